@@ -1,0 +1,54 @@
+// Package checkpoint frames the state that the library's types save.
+//
+// A checkpoint is a four-byte tag, a version byte, a little-endian payload,
+// and the little-endian CRC-32 (IEEE) of all that precedes it.
+package checkpoint
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+const (
+	headerSize   = 5
+	checksumSize = 4
+)
+
+// A Format is one version of one type's checkpoint.
+type Format struct {
+	Name    string // for errors
+	Tag     string // four bytes
+	Version byte
+}
+
+// Seal frames a payload.
+func (f Format) Seal(payload []byte) []byte {
+	data := make([]byte, 0, headerSize+len(payload)+checksumSize)
+	data = append(append(append(data, f.Tag...), f.Version), payload...)
+	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+}
+
+// Open checks the frame of data and returns the payload, without copying it.
+func (f Format) Open(data []byte) ([]byte, error) {
+	if len(data) < headerSize+checksumSize {
+		return nil, f.Damaged("it is cut short")
+	}
+	if tag := data[:headerSize-1]; string(tag) != f.Tag {
+		return nil, check.Invalidf("data is no %s checkpoint: it starts with %q, not %q", f.Name, tag, f.Tag)
+	}
+	body, checksum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
+	if crc32.ChecksumIEEE(body) != binary.LittleEndian.Uint32(checksum) {
+		return nil, f.Damaged("its checksum does not match")
+	}
+	if version := body[headerSize-1]; version != f.Version {
+		return nil, check.Invalidf("%s checkpoint has version %d, this release reads version %d", f.Name, version, f.Version)
+	}
+	return body[headerSize:], nil
+}
+
+// Damaged returns the error for a checkpoint that cannot have been written whole.
+func (f Format) Damaged(cause string) error {
+	return check.Invalidf("%s checkpoint is damaged: %s", f.Name, cause)
+}

@@ -1,0 +1,41 @@
+// Package enum gives the library's enumerations their text form.
+package enum
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// Names lists the text of each value of E, indexed by value. An empty string
+// marks a value that is not in use.
+type Names[E ~int] []string
+
+func (n Names[E]) has(value E) bool { return value >= 0 && int(value) < len(n) && n[value] != "" }
+
+// String returns the text of value, or its type and number if it has none.
+func (n Names[E]) String(value E) string {
+	if !n.has(value) {
+		return fmt.Sprintf("%T(%d)", value, int(value))
+	}
+	return n[value]
+}
+
+// Marshal returns the text of value, or an error if it has none.
+func (n Names[E]) Marshal(value E) ([]byte, error) {
+	if !n.has(value) {
+		return nil, check.Invalidf("%s has no name", n.String(value))
+	}
+	return []byte(n[value]), nil
+}
+
+// Unmarshal sets *value from its text.
+func (n Names[E]) Unmarshal(text []byte, value *E) error {
+	i := slices.Index(n, string(text))
+	if !n.has(E(i)) {
+		return check.Invalidf("%q is no %T", text, *value)
+	}
+	*value = E(i)
+	return nil
+}
