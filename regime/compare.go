@@ -1,0 +1,152 @@
+package regime
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/enum"
+)
+
+// A Lever is one answer to noise.
+type Lever int
+
+const (
+	Keep  Lever = iota // leave the step and the batch alone
+	Decay              // divide the step
+	Grow               // multiply the batch
+)
+
+var leverNames = enum.Names[Lever]{Keep: "keep", Decay: "decay", Grow: "grow"}
+
+// String returns "keep", "decay" or "grow".
+func (l Lever) String() string { return leverNames.String(l) }
+
+// MarshalText writes the same word as String.
+func (l Lever) MarshalText() ([]byte, error) { return leverNames.Marshal(l) }
+
+// UnmarshalText reverses MarshalText.
+func (l *Lever) UnmarshalText(text []byte) error { return leverNames.Unmarshal(text, l) }
+
+// A Choice sets out the decision that [State.Compare] weighs.
+type Choice struct {
+	Step  float64 // α, the step in use: positive and finite
+	Batch int     // b, the batch in use, whose variance the State holds: at least 1
+	Ratio int     // k, by which Decay divides α and Grow multiplies b: at least 2
+
+	// A step takes TimePerStep + b·TimePerExample, in any unit. The fixed part
+	// stands for communication and the update. Both are finite and not
+	// negative, and at least one is positive.
+	TimePerExample, TimePerStep float64
+}
+
+// An Outcome is the decrease in expected loss that Equation 13.2 promises for
+// one step, under three budgets. It is negative where the bound allows a rise.
+type Outcome struct {
+	Lever      Lever   `json:"lever"`
+	Step       float64 `json:"step"`
+	Batch      int     `json:"batch"`
+	PerStep    float64 `json:"per_step"`
+	PerExample float64 `json:"per_example"`
+	PerTime    float64 `json:"per_time"`
+}
+
+// A Comparison sets the levers side by side, over a horizon of one step.
+type Comparison struct {
+	Outcomes [3]Outcome `json:"outcomes"` // indexed by Lever
+
+	// The lever with the largest decrease under each budget, or the first of
+	// those that tie. If none descends it is the one that loses least.
+	BestPerStep    Lever `json:"best_per_step"`
+	BestPerExample Lever `json:"best_per_example"`
+	BestPerTime    Lever `json:"best_per_time"`
+}
+
+// Compare weighs keeping α and b against decaying the step to α/k and growing
+// the batch to kb. For each it takes the decrease of Equation 13.2,
+//
+//	α‖∇f‖² − Lα²(‖∇f‖² + σ²)/2
+//
+// with σ²/k for the larger batch, and divides by what one step spends.
+//
+// For the same examples, k decayed steps and one grown step pay the same noise
+// penalty, and the decayed steps pay less for curvature. So per example Decay
+// never trails Grow; Grow earns its place per step, or per unit of time where
+// steps have a fixed cost. The horizon is one step, and the figures are bounds:
+// they do not foresee how ‖∇f‖ and σ² will answer the change.
+func (s State) Compare(c Choice) (Comparison, error) {
+	if err := cmp.Or(s.check(), c.check()); err != nil {
+		return Comparison{}, err
+	}
+	grown, err := s.Batched(c.Ratio)
+	n := narrower{err}
+	outcome := func(lever Lever, s State, step float64, batch int) Outcome {
+		decrease, examples := s.decrease(step), widen(float64(batch))
+		time := widen(c.TimePerStep).add(examples.mul(widen(c.TimePerExample)))
+		return Outcome{
+			Lever:      lever,
+			Step:       step,
+			Batch:      batch,
+			PerStep:    n.narrow(decrease, "the decrease per step"),
+			PerExample: n.narrow(decrease.div(examples), "the decrease per example"),
+			PerTime:    n.narrow(decrease.div(time), "the decrease per unit of time"),
+		}
+	}
+	decayed := n.narrow(widen(c.Step).div(widen(float64(c.Ratio))), "the decayed step")
+	outcomes := [...]Outcome{
+		outcome(Keep, s, c.Step, c.Batch),
+		outcome(Decay, s, decayed, c.Batch),
+		outcome(Grow, grown, c.Step, c.Batch*c.Ratio),
+	}
+	best := func(rate func(Outcome) float64) Lever {
+		return slices.MaxFunc(outcomes[:], func(a, b Outcome) int { return cmp.Compare(rate(a), rate(b)) }).Lever
+	}
+	return finish(&n, Comparison{
+		Outcomes:       outcomes,
+		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),
+		BestPerExample: best(func(o Outcome) float64 { return o.PerExample }),
+		BestPerTime:    best(func(o Outcome) float64 { return o.PerTime }),
+	})
+}
+
+func (c Choice) check() error {
+	switch err := cmp.Or(
+		check.Positive("Choice.Step", c.Step),
+		check.AtLeast("Choice.Batch", c.Batch, 1),
+		check.AtLeast("Choice.Ratio", c.Ratio, 2),
+		check.NonNegative("Choice.TimePerExample", c.TimePerExample),
+		check.NonNegative("Choice.TimePerStep", c.TimePerStep),
+	); {
+	case err != nil:
+		return err
+	case c.TimePerExample == 0 && c.TimePerStep == 0:
+		return check.Invalidf("Choice.TimePerExample and Choice.TimePerStep are both 0, one must be positive")
+	case c.Batch > math.MaxInt/c.Ratio:
+		return check.Invalidf("Choice.Batch is %d and Choice.Ratio is %d, their product must fit an int", c.Batch, c.Ratio)
+	}
+	return nil
+}
+
+// String returns a table that names its horizon and its budgets.
+func (c Comparison) String() string {
+	var table strings.Builder
+	table.WriteString("Decrease in expected loss that the bound promises, over one step:\n")
+	const layout = "%-5v %9v %7v %11v %12v %14v"
+	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")
+	for _, o := range c.Outcomes {
+		fmt.Fprintf(&table, layout+"\n", o.Lever, figure(o.Step), o.Batch, figure(o.PerStep), figure(o.PerExample), figure(o.PerTime))
+	}
+	fmt.Fprintf(&table, layout, "best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
+	return table.String()
+}
+
+// figure prints three significant digits, or a whole number of up to six.
+func figure(x float64) string {
+	if size := math.Abs(x); size >= 100 && size < 1e6 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
+}

@@ -1,0 +1,168 @@
+package regime
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// A State is what the descent bound knows of a run just before a step
+// w ← w − αg. It assumes the contract of Equation 13.1: given the past,
+//
+//	E g = ∇f    and    E‖g − ∇f‖² ≤ σ²
+//
+// Every field must be finite and not negative. An infinite variance is an
+// [estimator.ErrInfiniteVariance], and a result that float64 cannot hold an
+// [estimator.ErrOutOfRange]. Squares that overflow on the way do no harm.
+type State struct {
+	// GradNorm is ‖∇f‖, the norm of the true gradient. That of a batch's
+	// gradient is larger, and will not do: see [Diagnose].
+	GradNorm float64
+
+	// EstimatorVariance is σ² of the gradient that the step uses, after any
+	// batch averaging, summed over coordinates.
+	EstimatorVariance float64
+
+	// Smoothness is L, a Lipschitz constant of ∇f. It must be positive, except
+	// for NoiseToSignal and Batched, which do not use it.
+	Smoothness float64
+}
+
+func (s State) checkNoise() error {
+	return cmp.Or(
+		check.NonNegative("State.GradNorm", s.GradNorm),
+		check.Variance("State.EstimatorVariance", s.EstimatorVariance),
+		check.NonNegative("State.Smoothness", s.Smoothness),
+	)
+}
+
+func (s State) check() error {
+	return cmp.Or(s.checkNoise(), check.Positive("State.Smoothness", s.Smoothness))
+}
+
+func (s State) signal() wide { return product(s.GradNorm, s.GradNorm) }
+
+// chi requires a gradient that is not zero.
+func (s State) chi() wide { return widen(s.EstimatorVariance).div(s.signal()) }
+
+// NoiseToSignal returns the ratio that decides the regime (Equation 13.3):
+//
+//	χ = σ² / ‖∇f‖²
+//
+// A zero gradient with noise gives +Inf. Without noise χ is 0/0, an error.
+func (s State) NoiseToSignal() (float64, error) {
+	switch err := s.checkNoise(); {
+	case err != nil:
+		return 0, err
+	case s.GradNorm > 0:
+		return s.chi().narrow("χ")
+	case s.EstimatorVariance > 0:
+		return math.Inf(1), nil
+	}
+	return 0, check.Invalidf("State.GradNorm and State.EstimatorVariance are both 0, so χ is undefined")
+}
+
+// SafeStep returns the threshold of Equation 13.3. For any positive step
+// strictly below it, [State.DescentBound] lies under the present loss:
+//
+//	α = (2/L) / (1 + χ)
+//
+// This speaks of the expected loss one step ahead, and is not a learning rate
+// to adopt. A smaller step tends to raise χ and so to lower the threshold
+// again; a run held beneath it can stall where one above it goes on learning.
+//
+// A zero gradient gives 0, with or without noise.
+func (s State) SafeStep() (float64, error) {
+	if err := s.check(); err != nil || s.GradNorm == 0 {
+		return 0, err
+	}
+	return safeStep(s.chi(), s.Smoothness).narrow("the safe step")
+}
+
+func safeStep(chi wide, smoothness float64) wide {
+	return widen(2).div(widen(smoothness).mul(widen(1).add(chi)))
+}
+
+// BestStep returns the step that minimises the bound of Equation 13.2, which
+// is half of [State.SafeStep]:
+//
+//	α = (1/L) / (1 + χ)
+//
+// The bound then falls by α‖∇f‖²/2. The step is best over a horizon of one
+// step, with the batch held fixed; over many steps a larger one often wins.
+//
+// A zero gradient gives 0.
+func (s State) BestStep() (float64, error) {
+	if err := s.check(); err != nil || s.GradNorm == 0 {
+		return 0, err
+	}
+	return safeStep(s.chi(), s.Smoothness).div(widen(2)).narrow("the best step")
+}
+
+// DescentBound returns an upper bound on the expected loss after one step of
+// size α from a point whose loss is f (Equation 13.2):
+//
+//	E f(w − αg) ≤ f − α(1 − Lα/2)‖∇f‖² + Lα²σ²/2
+//
+// It is an equality on a [Quadratic] of curvature L. The loss may be any finite
+// number, and a loss of 0 gives the change alone. The step must be finite and
+// not negative.
+func (s State) DescentBound(loss, step float64) (float64, error) {
+	if err := s.checkBound(loss, step); err != nil {
+		return 0, err
+	}
+	return widen(loss).sub(s.decrease(step)).narrow("the descent bound")
+}
+
+func (s State) checkBound(loss, step float64) error {
+	return cmp.Or(s.check(), check.Finite("loss", loss), check.NonNegative("step", step))
+}
+
+// decrease returns the fall in expected loss that Equation 13.2 promises.
+func (s State) decrease(step float64) wide {
+	progress := lessProduct(2, s.Smoothness, step).mul(s.signal())
+	penalty := product(s.Smoothness, step, s.EstimatorVariance)
+	return product(step, 0.5).mul(progress.sub(penalty))
+}
+
+// BiasedDescentBound is [State.DescentBound] for an estimator whose mean μ is
+// not ∇f, as after clipping or quantisation:
+//
+//	E f(w − αg) ≤ f − α⟨∇f, μ⟩ + Lα²(‖μ‖² + σ²)/2
+//
+// Here ‖μ‖ is meanNorm, finite and not negative; ⟨∇f, μ⟩ is cosine·‖∇f‖‖μ‖,
+// with cosine in [−1, 1]; and σ² is the variance of the biased estimator about
+// μ. It follows from L-smoothness as Equation 13.2 does, and is that equation
+// when μ = ∇f. Once cosine ≤ 0 it promises descent for no step, however small.
+func (s State) BiasedDescentBound(loss, step, meanNorm, cosine float64) (float64, error) {
+	if err := cmp.Or(s.checkBound(loss, step), check.NonNegative("meanNorm", meanNorm)); err != nil {
+		return 0, err
+	}
+	if !(math.Abs(cosine) <= 1) {
+		return 0, check.Invalidf("cosine is %v, must be from -1 to 1", cosine)
+	}
+	progress := product(step, cosine, s.GradNorm, meanNorm)
+	secondMoment := product(meanNorm, meanNorm).add(widen(s.EstimatorVariance))
+	penalty := product(s.Smoothness, step, step, 0.5).mul(secondMoment)
+	return widen(loss).sub(progress.sub(penalty)).narrow("the descent bound")
+}
+
+// Batched returns the state in which a step averages b ≥ 1 independent draws
+// of the estimator of s. By the chapter's batch law, only the variance changes:
+//
+//	σ² ← σ²/b
+//
+// The law fails for correlated draws, for draws without replacement, and for
+// infinite variance, which is refused.
+func (s State) Batched(b int) (State, error) {
+	if err := cmp.Or(s.checkNoise(), check.AtLeast("b", b, 1)); err != nil {
+		return State{}, err
+	}
+	variance, err := widen(s.EstimatorVariance).div(widen(float64(b))).narrow("σ²/b")
+	if err != nil {
+		return State{}, err
+	}
+	s.EstimatorVariance = variance
+	return s, nil
+}
