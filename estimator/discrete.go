@@ -32,27 +32,53 @@ func (l Discrete) validate() error {
 	return nil
 }
 
-// MeanVariance returns μ = Σpᵢxᵢ and Σpᵢ(xᵢ − μ)².
+// MeanVariance returns μ = Σpᵢxᵢ and Σpᵢ(xᵢ − μ)². Both keep their relative
+// accuracy when the mean is tiny or huge beside the spread.
 func (l Discrete) MeanVariance() (mean, variance float64, err error) {
 	if err := l.validate(); err != nil {
 		return 0, 0, err
 	}
-	total := floats.SumCompensated(l.Probabilities)
-	// Measuring from the likeliest value keeps a common offset out of the sums.
+	// Measuring from the likeliest value keeps a common offset out of the variance.
 	origin := l.Values[floats.MaxIdx(l.Probabilities)]
-	var shift, sd float64
+	var values, offsets, squares productSum
+	constant := true
 	for i, p := range l.Probabilities {
 		if p > 0 {
-			shift += p / total * (l.Values[i] - origin)
+			values.add(p, l.Values[i])
+			offsets.add(p, l.Values[i]-origin)
+			constant = constant && l.Values[i] == origin
 		}
 	}
+	if constant {
+		return origin, 0, nil
+	}
+	total := floats.SumCompensated(l.Probabilities)
+	shift := offsets.value() / total
 	for i, p := range l.Probabilities {
 		if p > 0 {
-			sd = math.Hypot(sd, math.Sqrt(p/total)*(l.Values[i]-origin-shift))
+			deviation := l.Values[i] - origin - shift
+			squares.add(p*deviation, deviation)
 		}
 	}
-	return withVariance(origin+shift, sd)
+	if variance = squares.value() / total; math.IsNaN(variance) {
+		variance = math.Inf(1) // a term overflowed
+	}
+	return withVariance(values.value()/total, variance)
 }
+
+// A productSum carries the rounding errors of its products and additions
+// along, which makes it as accurate as one taken in twice the precision.
+type productSum struct{ rounded, lost float64 }
+
+func (s *productSum) add(a, b float64) {
+	product := float64(a * b) // the conversion forbids fusing
+	next := s.rounded + product
+	taken := next - s.rounded
+	s.lost += (s.rounded - (next - taken)) + (product - taken) + math.FMA(a, b, -product)
+	s.rounded = next
+}
+
+func (s *productSum) value() float64 { return s.rounded + s.lost }
 
 // Fill draws by inverting the cumulative probabilities at one uniform each.
 func (l Discrete) Fill(dst []float64, g *seeds.Generator) error {

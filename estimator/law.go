@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -19,7 +17,9 @@ type Law interface {
 	MeanVariance() (mean, variance float64, err error)
 
 	// Fill sets dst to independent draws. One call gives the same values as
-	// several shorter ones. A draw beyond float64's range is ±Inf.
+	// several shorter ones. A draw beyond float64's range is ±Inf. A seed's
+	// stream will not change between releases, though its last bits follow
+	// package math, which rounds differently on some architectures.
 	Fill(dst []float64, g *seeds.Generator) error
 
 	// validate also keeps the set of laws closed, so that package clipping
@@ -40,7 +40,10 @@ func (l Gaussian) MeanVariance() (mean, variance float64, err error) {
 	if err := l.validate(); err != nil {
 		return 0, 0, err
 	}
-	return withVariance(l.Mean, l.SD)
+	if l.SD == 0 {
+		return l.Mean, 0, nil
+	}
+	return withVariance(l.Mean, l.SD*l.SD)
 }
 
 // Fill draws as NumPy's Generator.normal(Mean, SD) does, bit for bit.
@@ -73,19 +76,38 @@ func (l StudentT) MeanVariance() (mean, variance float64, err error) {
 	if l.Nu <= 2 {
 		return l.Mean, math.Inf(1), nil
 	}
-	return withVariance(l.Mean, l.Scale*math.Sqrt(l.Nu/(l.Nu-2)))
+	return withVariance(l.Mean, l.Scale*(l.Scale*(l.Nu/(l.Nu-2))))
 }
 
-// Fill draws with gonum's [distuv.StudentsT]. The stream is not NumPy's standard_t.
+// Fill draws by the polar method: for (u, v) uniform on the unit disc and
+// w = u² + v²,
+//
+//	T = u·√(ν(w^(−2/ν) − 1)/w)
+//
+// is one coordinate of a bivariate Student variable, whose radius R has
+// P(R > r) = (1 + r²/ν)^(−ν/2). The stream is not NumPy's standard_t.
 func (l StudentT) Fill(dst []float64, g *seeds.Generator) error {
 	if err := canDraw(l.validate(), g); err != nil {
 		return err
 	}
-	standard := distuv.StudentsT{Sigma: 1, Nu: l.Nu, Src: g}
+	nu := min(l.Nu, 0x1p100) // Gaussian to rounding, and ln(w)/ν cannot underflow
 	for i := range dst {
-		dst[i] = l.Mean + float64(l.Scale*standard.Rand())
+		u, w := onUnitDisc(g)
+		dst[i] = l.Mean + float64(l.Scale*(u*math.Sqrt(nu*math.Expm1(-2*math.Log(w)/nu)/w)))
 	}
 	return nil
+}
+
+// onUnitDisc returns the first coordinate and the squared radius of a uniform
+// point of the unit disc, other than its centre.
+func onUnitDisc(g *seeds.Generator) (u, w float64) {
+	for {
+		u, v := 2*g.Float64()-1, 2*g.Float64()-1
+		// The conversions forbid fusing, so every machine rejects the same points.
+		if w := float64(u*u) + float64(v*v); 0 < w && w < 1 {
+			return u, w
+		}
+	}
 }
 
 // Pareto is the centred Pareto law, moved to Mean: that of X − m + Mean, where
@@ -112,8 +134,8 @@ func (l Pareto) MeanVariance() (mean, variance float64, err error) {
 	if l.Shape <= 2 {
 		return l.Mean, math.Inf(1), nil
 	}
-	sd := l.Scale / (l.Shape - 1) * math.Sqrt(l.Shape/(l.Shape-2))
-	return withVariance(l.Mean, max(sd, math.SmallestNonzeroFloat64)) // an sd that underflows is not "no noise"
+	unit := l.Scale / (l.Shape - 1)
+	return withVariance(l.Mean, unit*(unit*(l.Shape/(l.Shape-2))))
 }
 
 // Fill draws X = s(1 − U)^(−1/a) from one uniform U each. The stream is not
@@ -141,11 +163,10 @@ func canDraw(invalid error, g *seeds.Generator) error {
 	return cmp.Or(invalid, check.Present("generator", g != nil))
 }
 
-// withVariance squares sd, refusing to let a finite variance pass for 0 or +Inf.
-func withVariance(mean, sd float64) (float64, float64, error) {
-	variance := sd * sd
-	if !check.IsFinite(mean) || sd != 0 && !check.IsNormal(variance) {
-		return 0, 0, check.Errorf(ErrOutOfRange, "the variance of a law with mean %v and standard deviation %v", mean, sd)
+// withVariance refuses to let a positive, finite variance pass for 0 or +Inf.
+func withVariance(mean, variance float64) (float64, float64, error) {
+	if !check.IsNormal(variance) {
+		return 0, 0, check.Errorf(ErrOutOfRange, "the law's variance is positive and finite, but rounds to %v", variance)
 	}
 	return mean, variance, nil
 }
