@@ -1,0 +1,18 @@
+// Package clipping answers the question: what does clipping a gradient do to
+// its mean and its variance?
+//
+// Clipping bounds an estimator and so tames its variance, but it moves the
+// mean. The contract of Equation 13.1, E g = ∇f, then fails, and a descent
+// bound has to carry the bias. An audit keeps the two effects apart:
+//
+//	law := estimator.Pareto{Shape: 1.5, Scale: 1} // mean 0, infinite variance
+//	audit, err := clipping.Exact(law, 4)          // Bias −0.756, ClippedVariance 2.55
+//	threshold, err := clipping.Threshold(law, 0.1) // 397: from there on, |Bias| ≤ 0.1
+//
+// [Exact] and [Threshold] start from a known law of one coordinate.
+// [Estimate] audits real gradient rows instead.
+// [ByValue] and [ByNorm] do the clipping itself.
+//
+// Errors are of the kinds that package estimator exports. "The chapter" is
+// chapter 13 of Heman Shakeri, Deep Learning: Making It Trainable (2026).
+package clipping
