@@ -56,6 +56,7 @@ type Outcome struct {
 
 // A Comparison sets the levers side by side, over a horizon of one step.
 type Comparison struct {
+	Horizon  string     `json:"horizon"`  // "one step"
 	Outcomes [3]Outcome `json:"outcomes"` // indexed by Lever
 
 	// The lever with the largest decrease under each budget, or the first of
@@ -105,6 +106,7 @@ func (s State) Compare(c Choice) (Comparison, error) {
 		return slices.MaxFunc(outcomes[:], func(a, b Outcome) int { return cmp.Compare(rate(a), rate(b)) }).Lever
 	}
 	return finish(&n, Comparison{
+		Horizon:        oneStep,
 		Outcomes:       outcomes,
 		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),
 		BestPerExample: best(func(o Outcome) float64 { return o.PerExample }),
@@ -141,12 +143,4 @@ func (c Comparison) String() string {
 	}
 	fmt.Fprintf(&table, layout, "best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
 	return table.String()
-}
-
-// figure prints three significant digits, or a whole number of up to six.
-func figure(x float64) string {
-	if size := math.Abs(x); size >= 100 && size < 1e6 {
-		return fmt.Sprintf("%.0f", x)
-	}
-	return fmt.Sprintf("%.3g", x)
 }

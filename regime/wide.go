@@ -70,8 +70,9 @@ func (a wide) narrow(name string) (float64, error) {
 // A narrower narrows the fields of a result, and keeps the first error.
 type narrower struct{ err error }
 
-func (n *narrower) narrow(a wide, name string) float64 {
-	x, err := a.narrow(name)
+func (n *narrower) narrow(a wide, name string) float64 { return n.keep(a.narrow(name)) }
+
+func (n *narrower) keep(x float64, err error) float64 {
 	n.err = cmp.Or(n.err, err)
 	return x
 }

@@ -1,0 +1,184 @@
+package regime
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// A Run is the training run that a [Report] is about. Step and Smoothness are
+// optional: each is positive and finite, or 0 if unknown.
+type Run struct {
+	Batch      int     // b, the examples averaged in a step: at least 1
+	Step       float64 // α; it is judged only if Smoothness is given
+	Smoothness float64 // L, or the local value from [TopCurvature]
+}
+
+// Diagnose reports what measured noise means for a run. It carries the 95%
+// interval for the noise scale B through
+//
+//	χ = B/b
+//
+// and, if the run allows, through [State.SafeStep] and [State.SmallestBatch],
+// taking L as exact. The run's batches are taken to be drawn with replacement;
+// without, from N examples, χ is smaller by the factor (N − b)/(N − 1).
+//
+// There is a verdict only when the whole interval lies on one side of χ = 1.
+// Correlated rows withhold every verdict that rests on the interval. A heavy
+// tail leaves the lower end standing, and so withholds only [GradientDominated]
+// and [DescentPromised]; [estimator.WarnFewStepsDominate] does the same.
+//
+// A Noise that no measurement could have given is an error. The zero Noise is
+// an [estimator.ErrTooFewRows].
+func Diagnose(n estimator.Noise, r Run) (Report, error) {
+	if err := cmp.Or(
+		checkMeasurement(n),
+		check.AtLeast("Run.Batch", r.Batch, 1),
+		check.NonNegative("Run.Step", r.Step),
+		check.NonNegative("Run.Smoothness", r.Smoothness),
+	); err != nil {
+		return Report{}, err
+	}
+	report := Report{
+		Rows:             n.Moments.Rows,
+		Steps:            n.Steps,
+		ExampleVariance:  n.Moments.ExampleVariance,
+		Signal:           n.Moments.Signal,
+		NoiseScale:       n.NoiseScale,
+		Batch:            r.Batch,
+		Smoothness:       r.Smoothness,
+		Step:             r.Step,
+		Horizon:          oneStep,
+		Budget:           "per step",
+		Tail:             n.Tail,
+		TailIndex:        n.TailIndex,
+		CorrelationScore: n.CorrelationScore,
+		Warnings:         append([]estimator.Warning{}, n.Warnings...),
+	}
+	if err := report.carryInterval(); err != nil {
+		return Report{}, err
+	}
+	report.Regime, report.Reason = report.judgeRegime()
+	report.Descent = report.judgeDescent()
+	report.Remedy = report.chooseRemedy()
+	return report, nil
+}
+
+const oneStep = "one step"
+
+func checkMeasurement(n estimator.Noise) error {
+	m, scale := n.Moments, n.NoiseScale
+	if m.Rows < 2 {
+		return check.Errorf(check.ErrTooFewRows, "Noise.Moments.Rows is %d, a measurement has at least 2", m.Rows)
+	}
+	if err := cmp.Or(
+		check.Variance("Noise.Moments.ExampleVariance", m.ExampleVariance),
+		check.Finite("Noise.Moments.Signal", m.Signal),
+		check.AtLeast("Noise.Steps", n.Steps, 0),
+		checkRatio("Noise.TailIndex", n.TailIndex),
+		check.Finite("Noise.CorrelationScore", n.CorrelationScore),
+	); err != nil {
+		return err
+	}
+	if !(0 <= scale.Low && scale.Low <= scale.Estimate && scale.Estimate <= scale.High) {
+		return check.Invalidf("Noise.NoiseScale is %+v, must have 0 ≤ Low ≤ Estimate ≤ High", scale)
+	}
+	// An interval left unset would otherwise pass for proof that there is no noise.
+	if scale.High == 0 && (m.ExampleVariance > 0 || m.Signal <= 0) {
+		return check.Invalidf("Noise.NoiseScale is 0, which does not fit Noise.Moments %+v", m)
+	}
+	if _, err := n.Tail.MarshalText(); err != nil {
+		return fmt.Errorf("Noise.Tail: %w", err)
+	}
+	for i, warning := range n.Warnings {
+		if _, err := warning.MarshalText(); err != nil {
+			return fmt.Errorf("Noise.Warnings[%d]: %w", i, err)
+		}
+	}
+	return nil
+}
+
+// carryInterval sets the intervals that follow from the noise scale.
+func (r *Report) carryInterval() error {
+	var n narrower
+	// carry applies a monotone function of B, whose value at +Inf is limit.
+	carry := func(limit float64, f func(scale wide) float64) estimator.Interval {
+		at := func(scale float64) float64 {
+			if math.IsInf(scale, 1) {
+				return limit
+			}
+			return f(widen(scale))
+		}
+		low, high := at(r.NoiseScale.Low), at(r.NoiseScale.High)
+		return estimator.Interval{Estimate: at(r.NoiseScale.Estimate), Low: min(low, high), High: max(low, high)}
+	}
+	batch := widen(float64(r.Batch))
+	r.NoiseToSignal = carry(math.Inf(1), func(scale wide) float64 { return n.narrow(scale.div(batch), "χ") })
+	if r.Smoothness > 0 {
+		r.SafeStep = new(carry(0, func(scale wide) float64 {
+			return n.narrow(safeStep(scale.div(batch), r.Smoothness), "the safe step")
+		}))
+	}
+	if r.Smoothness > 0 && r.Step > 0 {
+		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide) float64 {
+			return n.keep(smallestBatch(scale, r.Smoothness, r.Step))
+		}))
+	}
+	return n.err
+}
+
+func (r Report) warned(w estimator.Warning) bool { return slices.Contains(r.Warnings, w) }
+
+func (r Report) trustsLow() bool { return !r.warned(estimator.WarnCorrelatedRows) }
+
+func (r Report) trustsHigh() bool {
+	return r.trustsLow() && r.Tail != estimator.TailHeavy && !r.warned(estimator.WarnFewStepsDominate)
+}
+
+// tooCurved reports whether Lα ≥ 2, which rules out a promise whatever the noise.
+func (r Report) tooCurved() bool { return math.FMA(r.Smoothness, r.Step, -2) >= 0 }
+
+func (r Report) judgeRegime() (Regime, Reason) {
+	switch chi := r.NoiseToSignal; {
+	case !r.trustsLow():
+		return Undecided, ReasonCorrelatedRows
+	case chi.Low >= 1:
+		return NoiseDominated, 0
+	case chi.High < 1 && r.trustsHigh():
+		return GradientDominated, 0
+	case chi.High < 1:
+		return Undecided, ReasonHeavyTail
+	case chi.Low == 0 && math.IsInf(chi.High, 1):
+		return Undecided, ReasonNoInterval
+	}
+	return Undecided, ReasonWideInterval
+}
+
+func (r Report) judgeDescent() Descent {
+	switch batch := float64(r.Batch); {
+	case r.SmallestBatch == nil:
+		return 0
+	case r.tooCurved(), batch < r.SmallestBatch.Low && r.trustsLow():
+		return DescentNotPromised
+	case batch >= r.SmallestBatch.High && r.trustsHigh():
+		return DescentPromised
+	}
+	return DescentUndecided
+}
+
+func (r Report) chooseRemedy() Remedy {
+	oneSided := math.IsInf(r.NoiseScale.High, 1) && !math.IsInf(r.NoiseScale.Low, 1)
+	switch {
+	case r.Regime != Undecided && r.Descent != DescentUndecided && !oneSided:
+		return 0
+	case !r.trustsLow(), r.warned(estimator.WarnIdenticalRows), r.warned(estimator.WarnIdenticalSteps):
+		return RemedyIndependentRows
+	case r.Steps > 0:
+		return RemedyMoreSteps
+	}
+	return RemedyMoreRows
+}

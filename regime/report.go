@@ -1,0 +1,170 @@
+package regime
+
+import (
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/infjson"
+)
+
+// A Report is the result of [Diagnose]. Read its fields, print it for plain
+// sentences, or encode it as JSON. It prescribes no learning rate.
+type Report struct {
+	// The measurement, as in [estimator.Noise]. Steps is 0 unless it was pooled.
+	Rows            int                `json:"rows"`
+	Steps           int                `json:"steps,omitzero"`
+	ExampleVariance float64            `json:"example_variance"`
+	Signal          float64            `json:"signal"`
+	NoiseScale      estimator.Interval `json:"noise_scale"`
+
+	// NoiseToSignal is χ at this Batch, and Regime the verdict on it.
+	Batch         int                `json:"batch"`
+	NoiseToSignal estimator.Interval `json:"noise_to_signal"`
+	Regime        Regime             `json:"regime"`
+	Reason        Reason             `json:"reason,omitzero"`
+	Remedy        Remedy             `json:"remedy,omitzero"`
+
+	// SafeStep is the threshold of Equation 13.3, or nil without Smoothness.
+	// Its Low is 0 where χ has no upper limit.
+	Smoothness float64             `json:"smoothness,omitzero"`
+	SafeStep   *estimator.Interval `json:"safe_step,omitzero"`
+
+	// SmallestBatch is the least batch for which Step is below that threshold,
+	// with +Inf for none. It is nil without both Step and Smoothness.
+	Step          float64             `json:"step,omitzero"`
+	Descent       Descent             `json:"descent,omitzero"`
+	SmallestBatch *estimator.Interval `json:"smallest_batch,omitzero"`
+
+	// Horizon is "one step" and Budget "per step": the report looks no further
+	// ahead, and does not count what a larger batch costs.
+	Horizon string `json:"horizon"`
+	Budget  string `json:"budget"`
+
+	// The checks on the data, as in [estimator.Noise].
+	Tail             estimator.Tail      `json:"tail"`
+	TailIndex        float64             `json:"tail_index,omitzero"`
+	CorrelationScore float64             `json:"correlation_score,omitzero"`
+	Warnings         []estimator.Warning `json:"warnings"`
+}
+
+// MarshalJSON writes +Inf as null.
+func (r Report) MarshalJSON() ([]byte, error) { return infjson.Marshal(r) }
+
+// UnmarshalJSON reads null as +Inf.
+func (r *Report) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, r) }
+
+// String returns the report as sentences, one finding a line, with no final
+// newline. The wording may change; programs should read the fields.
+func (r Report) String() string {
+	var p page
+	r.describeNoise(&p)
+	r.describeStep(&p)
+	r.describeDoubts(&p)
+	p.say("Horizon: %s. Budget: %s. Intervals are 95%%. None of this prescribes a learning rate.", r.Horizon, r.Budget)
+	return strings.Join(p, "\n")
+}
+
+type page []string
+
+func (p *page) say(format string, args ...any) { *p = append(*p, fmt.Sprintf(format, args...)) }
+
+func (r Report) describeNoise(p *page) {
+	if r.Regime == Undecided {
+		p.say("At batch %d the regime is undecided: %v.", r.Batch, r.Reason)
+	} else {
+		p.say("At batch %d the step is %v.", r.Batch, r.Regime)
+	}
+	p.say("χ is %s.", describeRising(r.NoiseToSignal))
+	p.say("The noise scale, the batch at which χ = 1, is %s.", describeRising(r.NoiseScale))
+	source := fmt.Sprintf("%d rows", r.Rows)
+	if r.Steps > 0 {
+		source = fmt.Sprintf("%d pooled steps", r.Steps)
+	}
+	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, figure(r.ExampleVariance), figure(r.Signal))
+	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) {
+		p.say("The signal cannot be told from zero, so χ has no upper limit.")
+	}
+}
+
+func (r Report) describeStep(p *page) {
+	if r.SafeStep == nil {
+		if r.Step > 0 {
+			p.say("A step of %g cannot be judged without the smoothness L.", r.Step)
+		}
+		return
+	}
+	safe := describeRange(*r.SafeStep)
+	if r.SafeStep.Low == 0 && r.SafeStep.High > 0 {
+		safe = "at most " + figure(r.SafeStep.High)
+	}
+	p.say("With L = %s the safe step is %s.", figure(r.Smoothness), safe)
+	if r.SmallestBatch == nil {
+		return
+	}
+	switch r.Descent {
+	case DescentPromised:
+		p.say("A step of %g is below that, so the expected loss falls.", r.Step)
+	case DescentNotPromised:
+		p.say("A step of %g is not below that, so descent is not promised, though it may still happen.", r.Step)
+	default:
+		p.say("The data cannot tell whether a step of %g is below that.", r.Step)
+	}
+	switch {
+	case r.tooCurved():
+		p.say("No batch would make it safe, as Lα ≥ 2: the limit is curvature, not noise.")
+	case math.IsInf(r.SmallestBatch.Low, 1):
+		p.say("No batch would make it safe, as the gradient is zero.")
+	default:
+		p.say("The smallest batch that makes it safe is %s.", describeRising(*r.SmallestBatch))
+	}
+}
+
+func (r Report) describeDoubts(p *page) {
+	if r.Remedy != 0 {
+		p.say("To learn more, %v.", r.Remedy)
+	}
+	if r.Steps > 0 {
+		p.say("The intervals are for the pooled window, and lag behind a run that is changing.")
+	}
+	if r.Tail == estimator.TailHeavy {
+		p.say("Warning: the tail is heavy (index %s): a few rows carry the variance, which may be larger than measured.", figure(r.TailIndex))
+	}
+	for _, warning := range r.Warnings {
+		p.say("Warning: %v.", warning)
+	}
+}
+
+// describeRising words the interval of a quantity that grows with the noise scale.
+func describeRising(i estimator.Interval) string {
+	switch {
+	case math.IsInf(i.Low, 1):
+		return "infinite"
+	case !math.IsInf(i.High, 1):
+		return describeRange(i)
+	}
+	limit := "at least " + figure(i.Low)
+	if i.Low == 0 {
+		limit = "undetermined"
+	}
+	if math.IsInf(i.Estimate, 1) {
+		return limit
+	}
+	return fmt.Sprintf("%s (point estimate %s)", limit, figure(i.Estimate))
+}
+
+func describeRange(i estimator.Interval) string {
+	if i.Low == i.High {
+		return figure(i.Estimate)
+	}
+	return fmt.Sprintf("%s (%s to %s)", figure(i.Estimate), figure(i.Low), figure(i.High))
+}
+
+// figure prints three significant digits, or a whole number of up to six.
+func figure(x float64) string {
+	if size := math.Abs(x); size >= 100 && size < 1e6 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
+}
