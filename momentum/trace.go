@@ -1,0 +1,153 @@
+package momentum
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/infjson"
+)
+
+// A Stage is a run of updates with one method and one batch size. A schedule
+// that changes at every update is a list of stages of one step each.
+type Stage struct {
+	Method Method // its Step may be 0 here, as at the foot of a warm-up
+	Batch  int    // divides every mode's EstimatorVariance; 0 means 1
+	Steps  int    // the number of updates; a stage with none has no effect
+}
+
+func (s Stage) validate() error {
+	return cmp.Or(
+		check.NonNegative("Method.Step", s.Method.Step),
+		s.Method.validateBeta(),
+		check.AtLeast("Stage.Batch", s.Batch, 0),
+		check.Length("Stage.Steps", s.Steps, 0),
+	)
+}
+
+// A Point is the state of a run between two updates. JSON writes +Inf as null.
+type Point struct {
+	// Loss is the expected loss.
+	Loss float64 `json:"loss"`
+
+	// NoiseToSignal is χ for the update that comes next.
+	NoiseToSignal float64 `json:"noise_to_signal"`
+}
+
+// MarshalJSON writes +Inf as null.
+func (p Point) MarshalJSON() ([]byte, error) { return infjson.Marshal(p) }
+
+// UnmarshalJSON reads null as +Inf.
+func (p *Point) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, p) }
+
+// Trace returns the exact expected loss and χ (Equation 13.3) all along a
+// schedule, starting from rest. Entry k is the state after k updates, so entry 0
+// is the start and there is one more entry than there are updates:
+//
+//	Loss = Σλ·E w²/2,    χ = (Σσ²/b) / Σλ²·E w²
+//
+// Here b is the batch size of the next update, or in the final entry that of the
+// last one. So χ is the estimator's variance over the mean of ‖∇f‖² across runs.
+// It is not the mean of each run's own χ, which can be infinite because runs pass
+// close to the minimum. A zero gradient with noise gives +Inf. Modes without any
+// noise give the noiseless trace, and their χ is 0 throughout, even at the minimum.
+//
+// The velocity carries over unscaled from one stage to the next, as in PyTorch,
+// so a new step applies at once to the gradients already gathered in it. A stage
+// with Beta = 0 leaves its last gradient there, where PyTorch would leave the
+// buffer alone.
+//
+// It needs at least one mode, and from 1 to 2²⁸ updates in all. Time grows as
+// modes × updates; [Method.ExpectedLoss] reaches the end of a single stage much
+// sooner. Unstable stages are no error. An entry that overflows is +Inf and one
+// that underflows is 0, and neither spoils the entries after it.
+func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
+	if err := cmp.Or(validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
+		return nil, err
+	}
+	updates := 0
+	for _, stage := range schedule {
+		if updates += stage.Steps; updates > check.MaxLength {
+			break
+		}
+	}
+	if err := check.Length("the schedule's total of Steps", updates, 1); err != nil {
+		return nil, err
+	}
+
+	states := make([]moments, len(modes))
+	var totalVariance, noise wide
+	for i, mode := range modes {
+		states[i] = moments{curvature: widen(mode.Curvature), w: widen(mode.Start)}
+		totalVariance = totalVariance.add(widen(mode.EstimatorVariance))
+	}
+	points := make([]Point, 0, updates+1)
+	for _, stage := range schedule {
+		if stage.Steps == 0 {
+			continue
+		}
+		batch := widen(float64(max(stage.Batch, 1)))
+		noise = totalVariance.div(batch)
+		for i, mode := range modes {
+			states[i].enter(stage.Method, mode, batch)
+		}
+		for range stage.Steps {
+			points = append(points, observe(states, noise))
+			for i := range states {
+				states[i].advance()
+			}
+		}
+	}
+	return append(points, observe(states, noise)), nil
+}
+
+// moments follows the mean and covariance of one mode's (w, v).
+type moments struct {
+	w, v       wide
+	ww, wv, vv wide
+
+	// The stage's update is w ← keep·w + drift·v + kick·ξ and v ← λw + βv + ξ.
+	keep, drift, curvature, beta wide
+	noiseWW, noiseWV, noiseVV    wide // the covariance of (kick·ξ, ξ)
+}
+
+func (s *moments) enter(m Method, mode Mode, batch wide) {
+	u, back := m.on(mode.Curvature), widen(-m.Step)
+	s.keep, s.drift, s.beta = one.sub(u.gain.mul(u.rate)), back.mul(u.carry), u.beta
+	kick := back.mul(u.gain)
+	s.noiseVV = widen(mode.EstimatorVariance).div(batch)
+	s.noiseWV = s.noiseVV.mul(kick)
+	s.noiseWW = s.noiseWV.mul(kick)
+}
+
+func (s *moments) advance() {
+	s.w, s.v = s.nextW(s.w, s.v), s.nextV(s.w, s.v)
+	if s.noiseVV.isZero() {
+		return
+	}
+	// The covariance P becomes APAᵀ: apply A to its columns, then to its rows.
+	ww, wv := s.nextW(s.ww, s.wv), s.nextW(s.wv, s.vv)
+	vw, vv := s.nextV(s.ww, s.wv), s.nextV(s.wv, s.vv)
+	s.ww = s.nextW(ww, wv).add(s.noiseWW)
+	s.wv = s.nextV(ww, wv).add(s.noiseWV)
+	s.vv = s.nextV(vw, vv).add(s.noiseVV)
+}
+
+func (s *moments) nextW(w, v wide) wide { return s.keep.mul(w).add(s.drift.mul(v)) }
+func (s *moments) nextV(w, v wide) wide { return s.curvature.mul(w).add(s.beta.mul(v)) }
+
+func observe(states []moments, noise wide) Point {
+	var twiceLoss, signal wide
+	for i := range states {
+		s := &states[i]
+		share := s.curvature.mul(s.w.square().add(s.ww))
+		twiceLoss, signal = twiceLoss.add(share), signal.add(s.curvature.mul(share))
+	}
+	point := Point{Loss: twiceLoss.mul(half).float()}
+	if !signal.isZero() {
+		point.NoiseToSignal = noise.div(signal).float()
+	} else if !noise.isZero() {
+		point.NoiseToSignal = math.Inf(1)
+	}
+	return point
+}
