@@ -1,4 +1,4 @@
-package seeds
+package pcg
 
 // The ziggurat's layers, as measured from NumPy. Recomputing them from the
 // recurrence lands up to 3e-14 away, which loses bit equality.

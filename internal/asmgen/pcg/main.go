@@ -1,0 +1,174 @@
+// Command pcg writes the AVX-512 kernels of package internal/pcg. Run it with
+// go generate in that package.
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	lanes     = 8
+	groupSize = 32 // as in internal/pcg
+)
+
+// Truth tables of the three inputs of VPTERNLOGQ, in Go's operand order.
+const first, second, third = 0xAA, 0xCC, 0xF0
+
+func main() {
+	ConstraintExpr("!purego")
+	drawWords()
+	placePoints()
+	packScaled()
+	Generate()
+}
+
+func drawWords() {
+	TEXT("drawWords", NOSPLIT, "func(block []float64, high, low *uint64, startHigh, startLow, strideHigh, strideLow uint64)")
+	Doc("drawWords sets the bits of block[i] to output(start + (high[i], low[i])·stride).")
+	Pragma("noescape")
+	block, high, low := Load(Param("block").Base(), GP64()), pointer("high"), pointer("low")
+	startHigh, startLow := broadcastParam("startHigh"), broadcastParam("startLow")
+	strideHigh, strideLow := broadcastParam("strideHigh"), broadcastParam("strideLow")
+	lowHalf := constant(1<<32 - 1)
+	start0, start1 := apply(VPANDQ, lowHalf, startLow), upperHalf(startLow)
+	stride1 := upperHalf(strideLow)
+	oddHalves, pattern := K(), GP32()
+	MOVL(U32(0xAAAA), pattern)
+	KMOVW(pattern, oddHalves)
+
+	eachVector(func(at func(reg.Register) Mem, _ Mem) {
+		count0, count1, countHigh := apply(VMOVDQU64, at(low)), apply(VMOVSHDUP, at(low)), apply(VMOVDQU64, at(high))
+
+		// Long multiplication of the low words in 32-bit digits. A product of
+		// two digits has room for two more, so no sum overflows.
+		units := sum(apply(VPMULUDQ, count0, strideLow), start0)
+		middle := sum(apply(VPMULUDQ, count0, stride1), start1, upperHalf(units))
+		cross := sum(apply(VPMULUDQ, count1, strideLow), apply(VPANDQ, lowHalf, middle))
+		VPSHUFD(U8(0xA0), cross, oddHalves, units) // the state's low word
+
+		// These overwrite a source because some processors make VPMULLQ wait
+		// for its destination.
+		VPMULLQ(strideHigh, count0, count0)
+		VPMULLQ(strideLow, countHigh, countHigh)
+		state := sum(apply(VPMULUDQ, count1, stride1), startHigh, upperHalf(middle), upperHalf(cross), count0, countHigh)
+
+		VMOVDQU64(apply(VPRORVQ, apply(VPSRLQ, U8(58), state), apply(VPXORQ, state, units)), at(block))
+	}, nil)
+	finish()
+}
+
+func placePoints() {
+	TEXT("placePoints", NOSPLIT, "func(block []float64, layers, flagged *uint64)")
+	Doc("placePoints replaces each word of block with its point, and sets its bit of",
+		"flagged if it may lie outside the core. Layers is packedLayers.")
+	Pragma("noescape")
+	block, layers := Load(Param("block").Base(), GP64()), pointer("layers")
+	layerBits, widthBits, signBit := constant(255), constant(1<<55-1), constant(1<<63)
+	widthPrefix := constant(0x3C8 << 52) // every width lies in [2⁻⁵⁵, 2⁻⁴⁷)
+
+	eachVector(func(at func(reg.Register) Mem, flagged Mem) {
+		word := apply(VMOVDQU64, at(block))
+		entry, every := ZMM(), K()
+		KXNORW(reg.K0, reg.K0, every)
+		VPXORQ(entry.AsX(), entry.AsX(), entry.AsX()) // or the gather would wait for the last value here
+		VPGATHERQQ(Mem{Base: layers, Index: apply(VPANDQ, layerBits, word), Scale: 8}, every, entry)
+
+		const notLess = 5
+		aligned := apply(VPSLLQ, U8(3), word) // the magnitude, at the top
+		KMOVB(compare(notLess, apply(VPORQ, widthBits, aligned), entry), flagged)
+
+		VPTERNLOGQ(U8(third&second|first), widthPrefix, widthBits, entry)
+		VPTERNLOGQ(U8(first&second|third), apply(VPSLLQ, U8(55), word), signBit, entry)
+		VMOVUPD(apply(VMULPD, entry, apply(VCVTQQ2PD, apply(VPSRLQ, U8(12), aligned))), at(block))
+	}, pointer("flagged"))
+	finish()
+}
+
+func packScaled() {
+	TEXT("packScaled", NOSPLIT, "func(block []float64, dropped *uint64, mean, sd float64) (kept int)")
+	Doc("packScaled moves the points that were not dropped to the front of block, as",
+		"mean + sd·x. What follows them is left undefined.")
+	Pragma("noescape")
+	block, kept := Load(Param("block").Base(), GP64()), GP64()
+	mean, sd := broadcastParam("mean"), broadcastParam("sd")
+	XORQ(kept, kept)
+
+	eachVector(func(at func(reg.Register) Mem, dropped Mem) {
+		keep, count := K(), GP64()
+		MOVBQZX(dropped, count)
+		XORQ(U32(255), count)
+		KMOVB(count.As32(), keep)
+		x := apply(VADDPD, mean, apply(VMULPD, at(block), sd))
+		VCOMPRESSPD(x, keep, x) // compressing straight to memory is slow on some processors
+		VMOVUPD(x, Mem{Base: block, Index: kept, Scale: 8})
+		POPCNTQ(count, count)
+		ADDQ(count, kept)
+	}, pointer("dropped"))
+	Store(kept, Return("kept"))
+	finish()
+}
+
+// eachVector loops over the parameter block, whose length is a positive
+// multiple of groupSize. The body gets the address of the current vector in any
+// array, and of that vector's byte in a mask.
+func eachVector(body func(at func(reg.Register) Mem, maskByte Mem), mask reg.Register) {
+	length, index := Load(Param("block").Len(), GP64()), GP64()
+	XORQ(index, index)
+	Label("group")
+	for v := range groupSize / lanes {
+		body(func(array reg.Register) Mem {
+			return Mem{Base: array, Index: index, Scale: 8, Disp: 8 * lanes * v}
+		}, Mem{Base: mask, Disp: v})
+	}
+	if mask != nil {
+		ADDQ(U8(groupSize/lanes), mask)
+	}
+	ADDQ(U8(groupSize), index)
+	CMPQ(index, length)
+	JLT(LabelRef("group"))
+}
+
+func finish() {
+	VZEROUPPER()
+	RET()
+}
+
+// apply emits an instruction whose result goes to a fresh register.
+func apply(instruction func(...Op), sources ...Op) reg.VecVirtual {
+	result := ZMM()
+	instruction(append(sources, result)...)
+	return result
+}
+
+func sum(total reg.VecVirtual, terms ...Op) reg.VecVirtual {
+	for _, term := range terms {
+		total = apply(VPADDQ, term, total)
+	}
+	return total
+}
+
+func upperHalf(x Op) reg.VecVirtual { return apply(VPSRLQ, U8(32), x) }
+
+func compare(predicate U8, left, right Op) reg.OpmaskVirtual {
+	result := K()
+	VPCMPUQ(predicate, right, left, result)
+	return result
+}
+
+func constant(value uint64) reg.VecVirtual {
+	scalar := GP64()
+	MOVQ(U64(value), scalar)
+	return apply(VPBROADCASTQ, scalar)
+}
+
+func pointer(name string) reg.Register { return Load(Param(name), GP64()) }
+
+func broadcastParam(name string) reg.VecVirtual {
+	param, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return apply(VPBROADCASTQ, param.Addr)
+}

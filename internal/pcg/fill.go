@@ -1,0 +1,34 @@
+package pcg
+
+// FillNormal is a call of [Stream.Normal] for each element of dst.
+func (s *Stream) FillNormal(dst []float64, mean, sd float64) {
+	s.fillPortable(dst[s.fillBlocks(dst, mean, sd):], mean, sd)
+}
+
+// fillPortable is the Go twin of fillBlocks. It also finishes what that leaves.
+func (s *Stream) fillPortable(dst []float64, mean, sd float64) {
+	for {
+		dst = dst[s.fillCore(dst, mean, sd):]
+		if len(dst) == 0 {
+			return
+		}
+		dst[0], dst = s.Normal(mean, sd), dst[1:]
+	}
+}
+
+// fillCore stops short of the first word that misses its layer's core, and
+// returns how many values it wrote. Having no calls, it stays in registers.
+func (s *Stream) fillCore(dst []float64, mean, sd float64) int {
+	state, increment := s.State, s.Increment
+	for i := range dst {
+		next := step(state, increment)
+		word := output(next)
+		if !inCore(word) {
+			s.State = state
+			return i
+		}
+		state, dst[i] = next, scale(point(word), mean, sd)
+	}
+	s.State = state
+	return len(dst)
+}
