@@ -34,9 +34,8 @@ func drawWords() {
 	lowHalf := constant(1<<32 - 1)
 	start0, start1 := apply(VPANDQ, lowHalf, startLow), upperHalf(startLow)
 	stride1 := upperHalf(strideLow)
-	oddHalves, pattern := K(), GP32()
-	MOVL(U32(0xAAAA), pattern)
-	KMOVW(pattern, oddHalves)
+	oddHalves := K()
+	setMask(oddHalves, 0xAAAA)
 
 	eachVector(func(at func(reg.Register) Mem, _ Mem) {
 		count0, count1, countHigh := apply(VMOVDQU64, at(low)), apply(VMOVSHDUP, at(low)), apply(VMOVDQU64, at(high))
@@ -65,19 +64,33 @@ func placePoints() {
 		"flagged if it may lie outside the core. Layers is packedLayers.")
 	Pragma("noescape")
 	block, layers := Load(Param("block").Base(), GP64()), pointer("layers")
-	layerBits, widthBits, signBit := constant(255), constant(1<<55-1), constant(1<<63)
+	widthBits, signBit := constant(1<<55-1), constant(1<<63)
 	widthPrefix := constant(0x3C8 << 52) // every width lies in [2⁻⁵⁵, 2⁻⁴⁷)
+	laneMask := [lanes]reg.Register{1: reg.K1, reg.K2, reg.K3, reg.K4, reg.K5, reg.K6, reg.K7}
+	for lane := 1; lane < lanes; lane++ {
+		setMask(laneMask[lane], 1<<lane)
+	}
 
 	eachVector(func(at func(reg.Register) Mem, flagged Mem) {
 		word := apply(VMOVDQU64, at(block))
-		entry, every := ZMM(), K()
-		KXNORW(reg.K0, reg.K0, every)
-		VPXORQ(entry.AsX(), entry.AsX(), entry.AsX()) // or the gather would wait for the last value here
-		VPGATHERQQ(Mem{Base: layers, Index: apply(VPANDQ, layerBits, word), Scale: 8}, every, entry)
+
+		// Eight loads stand in for VPGATHERQQ, which microcode against the
+		// Downfall flaw makes several times slower than they are.
+		entry := ZMM()
+		for lane := range lanes {
+			layer := GP64()
+			MOVBQZX(at(block).Offset(8*lane), layer)
+			if source := (Mem{Base: layers, Index: layer, Scale: 8}); lane == 0 {
+				VPBROADCASTQ(source, entry)
+			} else {
+				VPBROADCASTQ(source, laneMask[lane], entry)
+			}
+		}
 
 		const notLess = 5
 		aligned := apply(VPSLLQ, U8(3), word) // the magnitude, at the top
-		KMOVB(compare(notLess, apply(VPORQ, widthBits, aligned), entry), flagged)
+		VPCMPUQ(U8(notLess), entry, apply(VPORQ, widthBits, aligned), reg.K0)
+		KMOVB(reg.K0, flagged)
 
 		VPTERNLOGQ(U8(third&second|first), widthPrefix, widthBits, entry)
 		VPTERNLOGQ(U8(first&second|third), apply(VPSLLQ, U8(55), word), signBit, entry)
@@ -151,10 +164,10 @@ func sum(total reg.VecVirtual, terms ...Op) reg.VecVirtual {
 
 func upperHalf(x Op) reg.VecVirtual { return apply(VPSRLQ, U8(32), x) }
 
-func compare(predicate U8, left, right Op) reg.OpmaskVirtual {
-	result := K()
-	VPCMPUQ(predicate, right, left, result)
-	return result
+func setMask(mask reg.Register, bits U32) {
+	scalar := GP32()
+	MOVL(bits, scalar)
+	KMOVW(scalar, mask)
 }
 
 func constant(value uint64) reg.VecVirtual {
