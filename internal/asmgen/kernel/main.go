@@ -1,0 +1,132 @@
+// Kernel writes the assembly of package kernel. Each routine is described once
+// and emitted for AVX2 and AVX-512, and for rows of float32 and float64.
+package main
+
+import (
+	"errors"
+	"log"
+	"os"
+
+	. "github.com/mmcloughlin/avo/build"   //lint:ignore ST1001 instructions read as assembly
+	. "github.com/mmcloughlin/avo/operand" //lint:ignore ST1001 operands read as assembly
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func main() {
+	// The signatures take their types from the package itself, in the build that needs no assembly.
+	if err := errors.Join(os.Chdir("../kernel"), os.Setenv("GOFLAGS", "-tags=purego")); err != nil {
+		log.Fatal(err)
+	}
+	Package(".")
+	ConstraintExpr("amd64,!purego")
+	for _, set := range []target{{name: "AVX2", lanes: 4}, {name: "AVX512", lanes: 8}} {
+		set.finish()
+		for _, set.size = range []int{4, 8} {
+			set.start()
+			set.accumulate()
+			set.project()
+		}
+	}
+	Generate()
+}
+
+func (t target) start() {
+	t.text("start", "func(q *Quad, centre, sum *float64, n int)")
+	q := Dereference(Param("q"))
+	row := pointers(q.Field("Row"), 1)[0]
+	gain := t.broadcast(q.Field("Gain").Index(0))
+	centre, sum, zero := pointer("centre"), pointer("sum"), t.zero()
+	t.loop(newCursor(), "loop", nil, func(at position) {
+		x := t.loadRow(row, at)
+		VMULPD(gain, x, x)
+		VMOVUPD(x, at.column(centre))
+		VMOVUPD(zero, at.column(sum))
+	})
+	leave()
+}
+
+func (t target) accumulate() {
+	t.text("accumulate", "func(q *Quad, centre, scale, sum *float64, n int) float64")
+	q := Dereference(Param("q"))
+	rows, ahead := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 4)
+	var gains, weights, squares [4]reg.VecVirtual
+	for r := range rows {
+		gains[r], weights[r], squares[r] = t.broadcast(q.Field("Gain").Index(r)), t.broadcast(q.Field("Weight").Index(r)), t.zero()
+	}
+	centre, sum := pointer("centre"), pointer("sum")
+	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+		c, s := t.load(at.column(centre)), t.load(at.column(sum))
+		for r, row := range rows {
+			e := t.loadRow(row, at)
+			VFMSUB132PD(gains[r], c, e)
+			VFMADD231PD(weights[r], e, s)
+			scale(e)
+			VFMADD231PD(e, e, squares[r])
+		}
+		VMOVUPD(s, at.column(sum))
+	})
+	total := t.zero()
+	for r := range rows {
+		VFMADD231PD(weights[r], squares[r], total)
+	}
+	Store(t.sumLanes(total), ReturnIndex(0))
+	leave()
+}
+
+func (t target) project() {
+	t.text("project", "func(q *Quad, mean, scale *float64, n int, out *Products)")
+	q := Dereference(Param("q"))
+	rows, ahead := pointers(q.Field("Row"), 5), pointers(q.Field("Ahead"), 4)
+	var gains [5]Op
+	for r := range rows {
+		gains[r] = t.spillIfCrowded(t.broadcast(q.Field("Gain").Index(r)))
+	}
+	var square, along, neighbour [4]reg.VecVirtual
+	for r := range square {
+		square[r], along[r], neighbour[r] = t.zero(), t.zero(), t.zero()
+	}
+	mean := pointer("mean")
+	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+		m, scaledMean := t.load(at.column(mean)), t.load(at.column(mean))
+		scale(scaledMean)
+		var previous reg.VecVirtual
+		for r, row := range rows {
+			e := t.loadRow(row, at)
+			VFMSUB132PD(gains[r], m, e)
+			scale(e)
+			if r > 0 {
+				VFMADD231PD(e, previous, neighbour[r-1])
+			}
+			if r < len(square) {
+				VFMADD231PD(e, e, square[r])
+				VFMADD231PD(e, scaledMean, along[r])
+			}
+			previous = e
+		}
+	})
+	out := pointer("out")
+	for field, sums := range [][4]reg.VecVirtual{square, along, neighbour} {
+		VMOVUPD(t.sumLanesOfFour(sums), Mem{Base: out, Disp: 32 * field})
+	}
+	leave()
+}
+
+func (t target) finish() {
+	t.text("finish", "func(centre, scale, sum *float64, n int, inverseWeight float64) (sumSquare, meanSquare float64)")
+	centre, sum, inverseWeight := pointer("centre"), pointer("sum"), t.broadcast(Param("inverseWeight"))
+	// Alternating between two sets of sums hides the latency of each.
+	sums, means := [2]reg.VecVirtual{t.zero(), t.zero()}, [2]reg.VecVirtual{t.zero(), t.zero()}
+	t.loopWithScale(nil, func(at position, scale func(reg.VecVirtual)) {
+		m, s, turn := t.load(at.column(centre)), t.load(at.column(sum)), at.offset/t.lanes%2
+		VFMADD231PD(inverseWeight, s, m)
+		scale(s)
+		scale(m)
+		VFMADD231PD(s, s, sums[turn])
+		VFMADD231PD(m, m, means[turn])
+	})
+	for i, pair := range [][2]reg.VecVirtual{sums, means} {
+		VADDPD(pair[1], pair[0], pair[0])
+		Store(t.sumLanes(pair[0]), ReturnIndex(i))
+	}
+	leave()
+}

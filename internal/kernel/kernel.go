@@ -1,0 +1,86 @@
+// Package kernel holds the inner loops over gradient rows. Each takes four
+// rows at a time, so that the per-column vectors are loaded once for four, and
+// does its arithmetic in float64.
+//
+// On amd64 the loops run as AVX-512 or AVX2+FMA assembly, chosen at start-up.
+// The Go twins in twin.go define what they compute, take the last few columns,
+// and take everything on other processors or under the purego tag. No loop
+// looks at an address, so results do not depend on alignment.
+//
+// Throughout, eᵣ = Gain[r]·Row[r] − centre, ∘ multiplies column by column, and
+// a nil scale stands for ones. The length of centre is the number of columns;
+// the caller guarantees that every row is as long.
+package kernel
+
+import "unsafe"
+
+//go:generate go run -C ../asmgen ./kernel -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
+
+// A Quad is four rows, and for [Project] the one that follows them.
+type Quad struct {
+	Row     [5]unsafe.Pointer
+	Gain    [5]float64
+	Weight  [4]float64
+	Ahead   [4]uintptr // the rows to prefetch; any address is harmless
+	Float32 bool       // the type of the rows, otherwise float64
+}
+
+// Products are the inner products of four rows' deviations, each scaled.
+type Products struct {
+	Square    [4]float64 // with itself
+	Along     [4]float64 // with the mean
+	Neighbour [4]float64 // with the next row's
+}
+
+// Start sets centre to Gain[0]·Row[0], and sum to zero.
+func Start(q *Quad, centre, sum []float64) {
+	sum = sum[:len(centre)]
+	done := startVector(q, centre, sum)
+	if q.Float32 {
+		start[float32](q, centre, sum, done)
+	} else {
+		start[float64](q, centre, sum, done)
+	}
+}
+
+// Accumulate adds Σᵣ Weight[r]·eᵣ to sum, and returns Σᵣ Weight[r]·‖scale∘eᵣ‖².
+func Accumulate(q *Quad, centre, scale, sum []float64) float64 {
+	scale, sum = matching(scale, centre), sum[:len(centre)]
+	squares, done := accumulateVector(q, centre, scale, sum)
+	switch {
+	case done == len(centre):
+		return squares
+	case q.Float32:
+		return squares + accumulate[float32](q, centre, scale, sum, done)
+	default:
+		return squares + accumulate[float64](q, centre, scale, sum, done)
+	}
+}
+
+// Project sets out to the products of the rows' deviations from mean.
+func Project(q *Quad, mean, scale []float64, out *Products) {
+	scale, *out = matching(scale, mean), Products{}
+	switch done := projectVector(q, mean, scale, out); {
+	case done == len(mean):
+	case q.Float32:
+		project[float32](q, mean, scale, out, done)
+	default:
+		project[float64](q, mean, scale, out, done)
+	}
+}
+
+// Finish returns ‖scale∘sum‖² and ‖scale∘(centre + sum/weight)‖².
+func Finish(centre, scale, sum []float64, weight float64) (sumSquare, meanSquare float64) {
+	scale, sum = matching(scale, centre), sum[:len(centre)]
+	sumSquare, meanSquare, done := finishVector(centre, scale, sum, 1/weight)
+	sumRest, meanRest := finish(centre, scale, sum, 1/weight, done)
+	return sumSquare + sumRest, meanSquare + meanRest
+}
+
+// matching has Go check the length of scale before assembly relies on it.
+func matching(scale, centre []float64) []float64 {
+	if scale == nil {
+		return nil
+	}
+	return scale[:len(centre)]
+}

@@ -1,0 +1,15 @@
+//go:build !amd64 || purego
+
+package kernel
+
+// Without assembly no column is done, which leaves them all to the twins.
+
+func startVector(*Quad, []float64, []float64) (done int) { return 0 }
+
+func accumulateVector(_ *Quad, _, _, _ []float64) (squares float64, done int) { return 0, 0 }
+
+func projectVector(_ *Quad, _, _ []float64, _ *Products) (done int) { return 0 }
+
+func finishVector(_, _, _ []float64, _ float64) (sumSquare, meanSquare float64, done int) {
+	return 0, 0, 0
+}
