@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 )
 
 // The kinds of error. Packages estimator and momentum export and document them.
@@ -94,6 +95,12 @@ func Present(name string, present bool) error {
 		return nil
 	}
 	return Invalidf("%s is nil", name)
+}
+
+// IsNil reports whether an interface is nil or holds a nil pointer.
+func IsNil[I any](argument I) bool {
+	value := reflect.ValueOf(argument)
+	return !value.IsValid() || value.Kind() == reflect.Pointer && value.IsNil()
 }
 
 // Data requires every value of a vector to be finite.

@@ -1,0 +1,79 @@
+package sweep
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+// examine looks into the two results that a fast pass cannot explain: a sum
+// that is not finite, and squares of exactly 0, which may have underflowed.
+func examine(v view.View, d design.Design, s design.Sums) (design.Sums, error) {
+	if !check.IsFinite(s.Squares + s.MeanSquare) {
+		return design.Sums{}, notFinite(v)
+	}
+	if s.Squares > 0 {
+		return s, nil
+	}
+	var value, gap float64
+	for tile := range v.Tiles(chunk) {
+		var first, row [chunk]float64
+		scale := tile.Part(d.Precondition)
+		tile.Copy(first[:tile.Width()], 0)
+		value = max(value, largest(first[:tile.Width()], scale))
+		for i := 1; i < d.Rows; i++ {
+			tile.Copy(row[:tile.Width()], i)
+			for j := range tile.Width() {
+				row[j] -= first[j]
+			}
+			gap = max(gap, largest(row[:tile.Width()], scale))
+		}
+	}
+	return design.Sums{Squares: underflowed(gap), MeanSquare: cmp.Or(s.MeanSquare, underflowed(value))}, nil
+}
+
+// chunk is the number of columns that examine keeps on the stack.
+const chunk = 256
+
+// notFinite names the first value that is NaN or infinite. If there is none,
+// the squares overflowed.
+func notFinite(v view.View) error {
+	rows, cols := v.Dims()
+	row := make([]float64, cols)
+	for i := range rows {
+		v.Row(row, i)
+		for j, x := range row {
+			if !check.IsFinite(x) {
+				return check.Errorf(check.ErrNonFinite, "row %d, column %d is %v", i, j, x)
+			}
+		}
+	}
+	return design.ErrOverflow
+}
+
+// largest returns the greatest magnitude in scale∘values, which is 0 only if
+// every product is exactly so.
+func largest(values, scale []float64) (most float64) {
+	for j, x := range values {
+		if x == 0 || scale != nil && scale[j] == 0 {
+			continue
+		}
+		if scale != nil {
+			x *= scale[j]
+		}
+		most = max(most, math.Abs(x), math.SmallestNonzeroFloat64)
+	}
+	return most
+}
+
+// underflowed returns what [design.Sums] asks in place of a sum of squares that
+// came out as 0, given the largest of the numbers squared.
+func underflowed(largest float64) float64 {
+	if largest > 0 && largest < 0x1p-500 {
+		return math.SmallestNonzeroFloat64
+	}
+	return 0
+}

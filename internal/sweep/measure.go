@@ -1,0 +1,92 @@
+package sweep
+
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+// Measure returns the sums of squares of v in one pass over memory. If mean is
+// not nil it receives the weighted mean of the rows as they are stored.
+func Measure(v view.View, d design.Design, mean []float64) (design.Sums, error) {
+	p := newPlan(v, d)
+	if p.bands > 1 {
+		return examine(v, d, p.measureBands(mean))
+	}
+	return examine(v, d, p.measureStrips(mean, nil))
+}
+
+// measureStrips takes all rows of a tile at once, and then calls visit, if there
+// is one, while the tile is still in cache.
+func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, tile *view.Block)) design.Sums {
+	partial := make([]sums, p.strips)
+	p.each(p.strips, func(w *worker, strip int) {
+		var total sums
+		tiles := p.strip(strip)
+		for t := range tiles {
+			tile := &tiles[t]
+			s := w.scratch(tile)
+			meanSquare := w.measure(tile, span{0, p.design.Rows}, &s)
+			total.add(design.Sums{Squares: s.Squares, MeanSquare: meanSquare})
+			if mean != nil {
+				s.Mean(tile.Part(mean))
+			}
+			if visit != nil {
+				visit(w, strip, tile)
+			}
+		}
+		partial[strip] = total
+	})
+	var total sums
+	for _, part := range partial {
+		total.add(part.value())
+	}
+	return total.value()
+}
+
+// measureBands is for samples with too few tiles to share out: bands of rows
+// are measured apart and merged.
+func (p *plan) measureBands(mean []float64) design.Sums {
+	bands := make([]Spread, p.bands)
+	for band := range bands {
+		bands[band] = newSpread(p.cols)
+	}
+	squares := make([]float64, p.bands*p.strips)
+	p.each(len(squares), func(w *worker, task int) {
+		band, tiles := task/p.strips, p.strip(task%p.strips)
+		for t := range tiles {
+			s := bands[band].part(&tiles[t])
+			w.measure(&tiles[t], share(p.design.Rows, band, p.bands), &s)
+			squares[task] += s.Squares
+			if task%p.strips == 0 {
+				bands[band].Weight = s.Weight
+			}
+		}
+	})
+	for task, part := range squares {
+		bands[task/p.strips].Squares += part
+	}
+	whole := &bands[0]
+	for band := 1; band < p.bands; band++ {
+		if !whole.Merge(&bands[band], 1, p.design.Precondition) {
+			return design.Sums{Squares: math.Inf(1)}
+		}
+	}
+	if mean != nil {
+		whole.Mean(mean)
+	}
+	return whole.Sums(p.design.Precondition)
+}
+
+// sums adds up the sums of squares of many tiles.
+type sums struct{ squares, meanSquare compensated }
+
+func (s *sums) add(part design.Sums) {
+	s.squares.add(part.Squares)
+	s.meanSquare.add(part.MeanSquare)
+}
+
+func (s *sums) value() design.Sums {
+	return design.Sums{Squares: s.squares.total, MeanSquare: s.meanSquare.total}
+}

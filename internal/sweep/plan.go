@@ -1,0 +1,75 @@
+// Package sweep drives the kernels over a whole sample.
+//
+// Columns are cut into tiles, whose per-column vectors stay in cache while the
+// rows stream past. A task is a strip of adjacent tiles over a band of rows.
+// Tasks depend on the sample's shape alone, and their results are added in a
+// fixed order, so the bits are the same for any number of workers.
+package sweep
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+const (
+	tileWidth     = 1024    // columns; a centre and a sum then fill half of a 32 KiB cache
+	maxTasks      = 32      // bounds the partial results, and so the extra memory
+	minBandRows   = 256     // makes merging two bands cheap beside measuring them
+	minTaskValues = 1 << 18 // makes a task worth waking a worker for
+)
+
+// A plan cuts a sample into tasks.
+type plan struct {
+	design        design.Design
+	gains         []float64
+	cols          int
+	tiles         []view.Block
+	tasks         int // as many as the sample's size is worth
+	strips, bands int
+}
+
+func newPlan(v view.View, d design.Design) *plan {
+	rows, cols := v.Dims()
+	p := &plan{design: d, gains: v.Gains(), cols: cols}
+	p.tiles = slices.AppendSeq(make([]view.Block, 0, cols/tileWidth+1), v.Tiles(tileWidth))
+	p.tasks = int(max(1, min(float64(rows)*float64(cols)/minTaskValues, maxTasks)))
+	p.strips = min(p.tasks, len(p.tiles))
+	p.bands = max(1, min(p.tasks/p.strips, rows/minBandRows))
+	return p
+}
+
+// A span is the rows from ≤ i < to.
+type span struct{ from, to int }
+
+// share returns part i of n things cut into near-equal parts.
+func share(n, i, parts int) span {
+	edge := func(i int) int { return int(int64(n) * int64(i) / int64(parts)) }
+	return span{edge(i), edge(i + 1)}
+}
+
+func (p *plan) strip(i int) []view.Block {
+	s := share(len(p.tiles), i, p.strips)
+	return p.tiles[s.from:s.to]
+}
+
+// each runs tasks 0 to n−1 on up to GOMAXPROCS workers, the caller among them.
+func (p *plan) each(n int, task func(w *worker, i int)) {
+	var next atomic.Int32
+	work := func() {
+		w := worker{design: p.design, gains: p.gains}
+		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+			task(&w, i-1)
+		}
+	}
+	var helpers sync.WaitGroup
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		helpers.Go(work)
+	}
+	work()
+	helpers.Wait()
+}

@@ -1,0 +1,118 @@
+package sweep
+
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/kernel"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+// A Spread summarises weighted rows. Their mean is kept in two parts,
+// Centre + Sum/Weight, so that a large offset does not round it.
+type Spread struct {
+	Centre, Sum []float64
+	Weight      float64 // examples in all
+	Squares     float64 // Σ weightᵢ·‖scale∘(gᵢ − mean)‖²
+}
+
+func newSpread(cols int) Spread {
+	return Spread{Centre: make([]float64, cols), Sum: make([]float64, cols)}
+}
+
+// Set makes s a copy of other, in the memory that s has if it is enough.
+func (s *Spread) Set(other *Spread) {
+	*s = Spread{append(s.Centre[:0], other.Centre...), append(s.Sum[:0], other.Sum...), other.Weight, other.Squares}
+}
+
+// part returns a spread that shares a tile's columns with s.
+func (s *Spread) part(tile *view.Block) Spread {
+	return Spread{Centre: tile.Part(s.Centre), Sum: tile.Part(s.Sum)}
+}
+
+// Mean sets dst, which may be s.Centre, to the mean.
+func (s *Spread) Mean(dst []float64) {
+	sum, dst, inverse := s.Sum[:len(s.Centre)], dst[:len(s.Centre)], 1/s.Weight
+	for j, c := range s.Centre {
+		dst[j] = c + inverse*sum[j]
+	}
+}
+
+// Sums returns the sums of squares, under the scale that Squares was taken with.
+func (s *Spread) Sums(scale []float64) design.Sums {
+	var meanSquare compensated
+	for from := 0; from < len(s.Centre); from += tileWidth {
+		var part []float64
+		if scale != nil {
+			part = scale[from:]
+		}
+		_, square := kernel.Finish(s.Centre[from:min(from+tileWidth, len(s.Centre))], part, s.Sum[from:], s.Weight)
+		meanSquare.add(square)
+	}
+	sums := design.Sums{Squares: s.Squares, MeanSquare: meanSquare.total}
+	if sums == (design.Sums{}) {
+		sums.MeanSquare = underflowed(largest(s.Centre, scale))
+	}
+	return sums
+}
+
+// Merge adds the rows of other, multiplied by gain, with the update of Chan,
+// Golub and LeVeque. It reports false, and changes nothing, if that overflows.
+func (s *Spread) Merge(other *Spread, gain float64, scale []float64) bool {
+	n := len(s.Centre)
+	centre, sum, otherCentre, otherSum := s.Centre, s.Sum[:n], other.Centre[:n], other.Sum[:n]
+	inverse, otherInverse := 1/s.Weight, gain/other.Weight
+	var distance compensated
+	var differs bool
+	for from := 0; from < n; from += tileWidth {
+		var squares float64
+		for j := from; j < min(from+tileWidth, n); j++ {
+			gap := (gain*otherCentre[j] - centre[j]) + (otherInverse*otherSum[j] - inverse*sum[j])
+			if scale != nil {
+				gap *= scale[j]
+			}
+			squares += gap * gap
+			differs = differs || gap != 0
+		}
+		distance.add(squares)
+	}
+	weight := s.Weight + other.Weight
+	squares := s.Squares + gain*(gain*other.Squares) + distance.total*(s.Weight/weight*other.Weight)
+	if !(squares <= math.MaxFloat64) {
+		return false
+	}
+	if differs || other.Squares > 0 {
+		squares = max(squares, math.SmallestNonzeroFloat64) // see [design.Sums]
+	}
+	for j := range sum {
+		sum[j] += gain*otherSum[j] + other.Weight*(gain*otherCentre[j]-centre[j])
+	}
+	s.Weight, s.Squares = weight, squares
+	return true
+}
+
+// A Reader measures samples on the calling goroutine. It keeps its buffers, so
+// that samples of a width it has seen allocate nothing.
+type Reader struct {
+	worker worker
+	spread Spread
+}
+
+// Read returns the spread of v, which is valid until the next call.
+func (r *Reader) Read(v view.View, d design.Design) (*Spread, error) {
+	_, cols := v.Dims()
+	w, s := &r.worker, &r.spread
+	resize(&s.Centre, cols)
+	resize(&s.Sum, cols)
+	w.design, w.gains = d, v.Gains()
+	var total sums
+	for tile := range v.Tiles(tileWidth) {
+		part := s.part(&tile)
+		meanSquare := w.measure(&tile, span{0, d.Rows}, &part)
+		total.add(design.Sums{Squares: part.Squares, MeanSquare: meanSquare})
+	}
+	w.design, w.gains, w.quad = design.Design{}, nil, kernel.Quad{} // let go of the caller's memory
+	checked, err := examine(v, d, total.value())
+	s.Weight, s.Squares = d.Examples, checked.Squares
+	return s, err
+}

@@ -1,0 +1,171 @@
+package sweep
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/kernel"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+const (
+	// maxCancellation is how much larger than their difference two sums of
+	// squares may be before a tile is measured again about its mean.
+	maxCancellation = 16
+
+	// Rows of up to maxFoldedWidth columns are too short to keep a kernel
+	// busy, so runs of them are read as single rows of about foldedWidth.
+	maxFoldedWidth = 64
+	foldedWidth    = 512
+)
+
+// A worker feeds tiles to the kernels. Its buffers grow on first use.
+type worker struct {
+	design design.Design
+	gains  []float64
+
+	quad                   kernel.Quad
+	vectors, folded, stage []float64
+}
+
+// resize returns *buffer with n values, whatever they hold.
+func resize(buffer *[]float64, n int) []float64 {
+	*buffer = slices.Grow((*buffer)[:0], n)[:n]
+	return *buffer
+}
+
+// scratch returns a spread for a tile, valid until the next call.
+func (w *worker) scratch(tile *view.Block) Spread {
+	n := tile.Width()
+	vectors := resize(&w.vectors, 2*n)
+	return Spread{Centre: vectors[:n], Sum: vectors[n:]}
+}
+
+// load points the quad at count rows from i on, repeating the last row of the
+// sample where they run out, and at the rows to prefetch.
+func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
+	q := &w.quad
+	q.Float32 = tile.Float32()
+	var stage []float64
+	for r := range count {
+		row := min(i+r, rows-1)
+		if tile.Staged() {
+			stage = resize(&w.stage, len(q.Row)*tile.Width())[r*tile.Width():]
+		}
+		q.Row[r], q.Gain[r] = tile.Row(row, stage), 1
+		if w.gains != nil {
+			q.Gain[r] = w.gains[row]
+		}
+	}
+	for r := range q.Ahead {
+		if !tile.Staged() {
+			q.Ahead[r] = uintptr(tile.Row(min(i+len(q.Ahead)+r, rows-1), nil))
+		}
+	}
+	return q
+}
+
+// accumulate adds Σ weight(i)·(gᵢ − centre) to sum, and returns the like sum of
+// scaled squares.
+func (w *worker) accumulate(tile *view.Block, rows span, weight func(int) float64, centre, scale, sum []float64) float64 {
+	var squares compensated
+	for i := rows.from; i < rows.to; i += 4 {
+		q := w.load(tile, i, 4, rows.to)
+		q.Weight = [4]float64{}
+		for r := range min(4, rows.to-i) {
+			q.Weight[r] = weight(i + r)
+		}
+		squares.add(kernel.Accumulate(q, centre, scale, sum))
+	}
+	return squares.total
+}
+
+// measure sets s to the spread of a tile's rows, and returns ‖mean‖².
+//
+// Sums are taken about the first row, which removes any common offset. If that
+// row is an outlier they cancel, and are taken again about the mean.
+func (w *worker) measure(tile *view.Block, rows span, s *Spread) (meanSquare float64) {
+	scale := tile.Part(w.design.Precondition)
+	s.Weight = w.examples(rows)
+	kernel.Start(w.load(tile, rows.from, 1, rows.to), s.Centre, s.Sum)
+	for recentred := false; ; recentred = true {
+		rest, squares := w.accumulateFolded(tile, rows, s, scale)
+		squares += w.accumulate(tile, rest, w.design.Size, s.Centre, scale, s.Sum)
+		sumSquare, meanSquare := kernel.Finish(s.Centre, scale, s.Sum, s.Weight)
+		s.Squares = squares - sumSquare/s.Weight
+		if cancelled := s.Squares < squares/maxCancellation; recentred || !cancelled {
+			s.Squares = math.Abs(s.Squares) // rounding can leave it a hair below 0
+			return meanSquare
+		}
+		s.Mean(s.Centre)
+		clear(s.Sum)
+	}
+}
+
+func (w *worker) examples(rows span) float64 {
+	if w.design.RowSizes == nil {
+		return float64(rows.to-rows.from) * float64(w.design.RowSize)
+	}
+	var examples float64
+	for _, size := range w.design.RowSizes[rows.from:rows.to] {
+		examples += float64(size)
+	}
+	return examples
+}
+
+// accumulateFolded is accumulate for many narrow rows, all of one size and
+// adjacent in memory. It returns the rows that it left, which may be all.
+func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale []float64) (rest span, squares float64) {
+	width := tile.Width()
+	k := max(16, foldedWidth/width&^15)
+	count := (rows.to - rows.from) / k
+	if width > maxFoldedWidth || count < 8 || w.gains != nil || w.design.RowSizes != nil {
+		return rows, 0
+	}
+	long, ok := tile.Fold(rows.from, k)
+	if !ok {
+		return rows, 0
+	}
+	n := k * width
+	vectors := resize(&w.folded, 3*n)
+	centre, sum, longScale := vectors[:n], vectors[n:2*n], vectors[2*n:]
+	clear(sum)
+	for at := 0; at < n; at += width {
+		copy(centre[at:], s.Centre)
+		copy(longScale[at:], scale)
+	}
+	if scale == nil {
+		longScale = nil
+	}
+	squares = w.accumulate(&long, span{0, count}, w.design.Size, centre, longScale, sum)
+	for part := range slices.Chunk(sum, width) {
+		for j, x := range part {
+			s.Sum[j] += x
+		}
+	}
+	return span{rows.from + count*k, rows.to}, squares
+}
+
+// project adds a tile's share of the given rows' products to out.
+func (w *worker) project(tile *view.Block, rows span, mean []float64, out *Products) {
+	scale := tile.Part(w.design.Precondition)
+	var four kernel.Products
+	for i := rows.from; i < rows.to; i += 4 {
+		kernel.Project(w.load(tile, i, 5, w.design.Rows), mean, scale, &four)
+		for r := range min(4, rows.to-i) {
+			out.Square[i+r] += four.Square[r]
+			out.Along[i+r] += four.Along[r]
+			out.Neighbour[i+r] += four.Neighbour[r]
+		}
+	}
+}
+
+// compensated is Kahan's running sum, whose error does not grow with its length.
+type compensated struct{ total, excess float64 }
+
+func (c *compensated) add(x float64) {
+	x -= c.excess
+	total := c.total + x
+	c.total, c.excess = total, (total-c.total)-x
+}

@@ -1,0 +1,120 @@
+package view
+
+import (
+	"unsafe"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// A table is rows in memory: either flat, or each in its own slice.
+type table[T ~float32 | ~float64] struct {
+	flat   []T
+	rows   [][]T
+	stride int // from one flat row to the next, or the length of a separate row
+}
+
+func (t *table[T]) row(i, from, cols int) []T {
+	if t.rows != nil {
+		return t.rows[i][from : from+cols]
+	}
+	return t.flat[i*t.stride+from:][:cols]
+}
+
+func (t *table[T]) fold(cols, first, k int) bool {
+	if t.flat == nil || t.stride != cols {
+		return false
+	}
+	t.flat, t.stride = t.flat[first*cols:], k*cols
+	return true
+}
+
+func (t *table[T]) ragged() error {
+	for i, row := range t.rows {
+		if len(row) != t.stride {
+			return check.Invalidf("row %d has %d values, where %d are expected", i, len(row), t.stride)
+		}
+	}
+	return nil
+}
+
+// A Block is adjacent columns of one of the caller's arrays.
+type Block struct {
+	// One of these three holds the array.
+	float32s table[float32]
+	float64s table[float64]
+	matrix   mat.Matrix
+
+	from, cols int // the columns within that array
+	start      int // the first of them within the View
+}
+
+// newBlock drops the name of T, which changes nothing in memory.
+func newBlock[T ~float32 | ~float64](t table[T], cols int) Block {
+	if unsafe.Sizeof(T(0)) == unsafe.Sizeof(float32(0)) {
+		return Block{float32s: *(*table[float32])(unsafe.Pointer(&t)), cols: cols}
+	}
+	return Block{float64s: *(*table[float64])(unsafe.Pointer(&t)), cols: cols}
+}
+
+func (b Block) slice(from, to int) Block {
+	b.from, b.start, b.cols = b.from+from, b.start+from, to-from
+	return b
+}
+
+// Width returns the number of columns.
+func (b *Block) Width() int { return b.cols }
+
+// Part returns the block's share of a vector with a value for each column of
+// the View. The share of nil is nil.
+func (b *Block) Part(vector []float64) []float64 {
+	if vector == nil {
+		return nil
+	}
+	return vector[b.start : b.start+b.cols]
+}
+
+// Float32 reports whether [Block.Row] points at float32 values, not float64.
+func (b *Block) Float32() bool { return b.float32s.stride > 0 }
+
+// Staged reports whether the rows are not in memory as such, so that
+// [Block.Row] needs somewhere to put them.
+func (b *Block) Staged() bool { return b.matrix != nil }
+
+// Row points at the block's columns of row i: in place, or if Staged in stage.
+func (b *Block) Row(i int, stage []float64) unsafe.Pointer {
+	switch {
+	case b.Float32():
+		return unsafe.Pointer(&b.float32s.row(i, b.from, b.cols)[0])
+	case b.Staged():
+		b.Copy(stage[:b.cols], i)
+		return unsafe.Pointer(&stage[0])
+	default:
+		return unsafe.Pointer(&b.float64s.row(i, b.from, b.cols)[0])
+	}
+}
+
+// Fold views the rows from first on as longer ones, each made of k. It reports
+// false unless they follow each other in memory without gaps.
+func (b Block) Fold(first, k int) (Block, bool) {
+	ok := b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k)
+	b.cols *= k
+	return b, ok
+}
+
+// Copy sets dst to the block's columns of row i.
+func (b *Block) Copy(dst []float64, i int) {
+	switch {
+	case b.Float32():
+		for j, x := range b.float32s.row(i, b.from, b.cols) {
+			dst[j] = float64(x)
+		}
+	case b.Staged():
+		for j := range dst {
+			dst[j] = b.matrix.At(i, b.from+j)
+		}
+	default:
+		copy(dst, b.float64s.row(i, b.from, b.cols))
+	}
+}

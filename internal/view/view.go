@@ -1,0 +1,173 @@
+// Package view gives the library's packages one way into gradient rows,
+// wherever and however the caller keeps them.
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// A View is blocks of columns side by side. A single block is held inline, so
+// that making a View of it allocates nothing.
+type View struct {
+	rows, cols int
+	first      Block
+	rest       []Block
+	gains      []float64
+	err        error
+}
+
+func single(rows int, b Block) View { return View{rows: rows, cols: b.cols, first: b} }
+
+// Flat views data as consecutive rows of dim values.
+func Flat[T ~float32 | ~float64](data []T, dim int) View {
+	if err := check.AtLeast("dim", dim, 1); err != nil {
+		return View{err: err}
+	}
+	if len(data)%dim != 0 {
+		return View{err: check.Invalidf("data has %d values, which is no whole number of rows of %d", len(data), dim)}
+	}
+	return single(len(data)/dim, newBlock(table[T]{flat: data, stride: dim}, dim))
+}
+
+// Rows views slices of equal length.
+func Rows[T ~float32 | ~float64](rows [][]T) View {
+	if len(rows) == 0 {
+		return View{}
+	}
+	width := len(rows[0])
+	v := single(len(rows), newBlock(table[T]{rows: rows, stride: width}, width))
+	if err := v.Err(); err != nil {
+		return View{err: err}
+	}
+	return v
+}
+
+// Matrix views the rows of m.
+func Matrix(m mat.Matrix) View {
+	if err := check.Present("matrix", !check.IsNil(m)); err != nil {
+		return View{err: err}
+	}
+	rows, cols := m.Dims()
+	if dense, ok := m.(mat.RawMatrixer); ok {
+		raw := dense.RawMatrix()
+		return single(rows, newBlock(table[float64]{flat: raw.Data, stride: raw.Stride}, cols))
+	}
+	return single(rows, Block{matrix: m, cols: cols})
+}
+
+// Join views others side by side.
+func Join(views []View) View {
+	var joined View
+	for i, v := range views {
+		if v.err != nil {
+			return View{err: fmt.Errorf("block %d: %w", i, v.err)}
+		}
+		if v.rows != views[0].rows {
+			return View{err: check.Invalidf("block %d has %d rows, block 0 has %d", i, v.rows, views[0].rows)}
+		}
+		joined.rows = v.rows
+		for b := range v.blocks() {
+			joined.append(b)
+		}
+	}
+	return joined
+}
+
+// Columns views the columns from ≤ j < to.
+func (v View) Columns(from, to int) View {
+	if v.err != nil {
+		return v
+	}
+	if from < 0 || to <= from || to > v.cols {
+		return View{err: check.Invalidf("columns [%d, %d) are empty or outside [0, %d)", from, to, v.cols)}
+	}
+	part := View{rows: v.rows}
+	for b := range v.blocks() {
+		part.append(b.slice(max(from-b.start, 0), min(to-b.start, b.cols)))
+	}
+	return part
+}
+
+func (v *View) append(b Block) {
+	if b.cols <= 0 {
+		return
+	}
+	if b.start = v.cols; b.start == 0 {
+		v.first = b
+	} else {
+		v.rest = append(v.rest, b)
+	}
+	v.cols += b.cols
+}
+
+// WithGains returns v with row i multiplied by gains[i]. Join and Columns drop gains.
+func (v View) WithGains(gains []float64) View {
+	v.gains = gains
+	return v
+}
+
+// Gains returns what multiplies each row, or nil if nothing does.
+func (v View) Gains() []float64 { return v.gains }
+
+// Dims returns the numbers of rows and columns, or zeros for a malformed view.
+func (v View) Dims() (rows, cols int) { return v.rows, v.cols }
+
+// Err returns why v cannot be read, if it cannot. It looks at the lengths of
+// separate rows anew, since their owner may have replaced some.
+func (v View) Err() error {
+	if v.err != nil {
+		return v.err
+	}
+	if v.rows > 0 && v.cols == 0 {
+		return check.Invalidf("the sample has no columns: row 0 is empty")
+	}
+	for b := range v.blocks() {
+		if err := cmp.Or(b.float32s.ragged(), b.float64s.ragged()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Row copies row i to dst, which must be as long.
+func (v View) Row(dst []float64, i int) {
+	for b := range v.blocks() {
+		b.Copy(dst[b.start:b.start+b.cols], i)
+	}
+	if v.gains != nil {
+		floats.Scale(v.gains[i], dst)
+	}
+}
+
+// Tiles yields the columns from left to right, in blocks of at most width.
+func (v *View) Tiles(width int) iter.Seq[Block] {
+	return func(yield func(Block) bool) {
+		for b := range v.blocks() {
+			for from := 0; from < b.cols; from += width {
+				if !yield(b.slice(from, min(from+width, b.cols))) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (v *View) blocks() iter.Seq[Block] {
+	return func(yield func(Block) bool) {
+		if !yield(v.first) {
+			return
+		}
+		for _, b := range v.rest {
+			if !yield(b) {
+				return
+			}
+		}
+	}
+}
