@@ -1,0 +1,111 @@
+package estimator
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/sweep"
+)
+
+// An Accumulator gives the results of [Measure] and [Mean] for rows that arrive
+// a few at a time or on several workers, all taken at the same weights. It
+// holds four float64 values a column and no rows, so it has no interval to
+// give: pass its Moments to a [Tracker] for one.
+//
+// The zero value is empty and ready to use. An Accumulator must not be copied
+// once used, nor used from two goroutines at once: give each worker its own,
+// and Merge them.
+type Accumulator struct {
+	design design.Design // Factor is that of the first rows; later ones are converted to it
+	spread sweep.Spread
+
+	// Buffers that outlive a Reset.
+	reader       sweep.Reader
+	precondition []float64
+}
+
+// Add adds the rows of s, of which there must be at least one. RowSize, RowSizes
+// and Factor may change from call to call. The number of columns, Population
+// and Precondition may not.
+//
+// After the first call Add allocates nothing, given samples of like shape.
+func (a *Accumulator) Add(s Sample, c Contract) error {
+	v, d, err := designOf(s, c, 1)
+	if err != nil {
+		return err
+	}
+	spread, err := a.reader.Read(v, d)
+	if err != nil {
+		return err
+	}
+	return a.absorb(spread, d)
+}
+
+// Merge adds the rows that other has seen, under the conditions of Add. The
+// result is that of adding them in order, up to rounding. Either accumulator
+// may be empty.
+func (a *Accumulator) Merge(other *Accumulator) error {
+	if err := check.Present("other", other != nil); err != nil || other.design.Rows == 0 {
+		return err
+	}
+	return a.absorb(&other.spread, other.design)
+}
+
+func (a *Accumulator) absorb(spread *sweep.Spread, d design.Design) error {
+	if a.design.Rows == 0 {
+		a.design = design.Design{Rows: d.Rows, Examples: d.Examples, Contract: design.Contract{
+			Population: d.Population, Factor: d.Factor,
+		}}
+		if d.Precondition != nil {
+			a.precondition = append(a.precondition[:0], d.Precondition...)
+			a.design.Precondition = a.precondition
+		}
+		a.spread.Set(spread)
+		return nil
+	}
+	merged := a.design
+	merged.Rows += d.Rows
+	merged.Examples += d.Examples
+	gain := merged.Factor / d.Factor
+	switch {
+	case len(spread.Centre) != len(a.spread.Centre):
+		return check.Invalidf("the rows have %d columns, earlier ones had %d", len(spread.Centre), len(a.spread.Centre))
+	case d.Population != merged.Population:
+		return check.Invalidf("Contract.Population is %d, earlier rows had %d", d.Population, merged.Population)
+	case !slices.Equal(d.Precondition, merged.Precondition):
+		return check.Invalidf("Contract.Precondition differs from that of earlier rows")
+	case d.Rows > math.MaxInt-a.design.Rows || !check.IsNormal(gain):
+		return check.Errorf(ErrOutOfRange, "%d rows with Factor %v after %d with Factor %v", d.Rows, d.Factor, a.design.Rows, merged.Factor)
+	}
+	if err := merged.FitsPopulation(); err != nil {
+		return err
+	}
+	if !a.spread.Merge(spread, gain, merged.Precondition) {
+		return design.ErrOverflow
+	}
+	a.design = merged
+	return nil
+}
+
+// Reset empties the accumulator for the next step, keeping its memory.
+func (a *Accumulator) Reset() { a.design = design.Design{} }
+
+// Moments returns what [Measure] would for all rows so far.
+func (a *Accumulator) Moments() (Moments, error) {
+	if err := design.EnoughRows(a.design.Rows, 2); err != nil {
+		return Moments{}, err
+	}
+	return momentsOf(a.design, a.spread.Sums(a.design.Precondition))
+}
+
+// Mean returns what the function [Mean] would for all rows so far.
+func (a *Accumulator) Mean(dst []float64) ([]float64, error) {
+	if err := design.EnoughRows(a.design.Rows, 1); err != nil {
+		return nil, err
+	}
+	mean := make([]float64, len(a.spread.Centre))
+	a.spread.Mean(mean)
+	return deliverMean(dst, mean, a.design)
+}

@@ -1,0 +1,114 @@
+package estimator
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/checkpoint"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/sweep"
+)
+
+var (
+	trackerFormat     = checkpoint.Format{Name: "Tracker", Tag: "GRtr", Version: 1}
+	accumulatorFormat = checkpoint.Format{Name: "Accumulator", Tag: "GRac", Version: 1}
+)
+
+// MarshalBinary saves the tracker, so that it can resume bit for bit.
+//
+// Version 1 is "GRtr", the byte 1, eleven little-endian 64-bit fields, and a
+// CRC-32 of all that. The fields are 1 − decay; the counts of steps and of
+// rows, as integers; Σdecay^age; Σwₜ²; the mean and standard deviation of V,
+// then of G; their correlation; and √Σ(wₜVₜ)².
+func (t Tracker) MarshalBinary() ([]byte, error) {
+	payload, err := binary.Append(nil, binary.LittleEndian, t.state)
+	return trackerFormat.Seal(payload), err
+}
+
+// UnmarshalBinary restores a tracker, decay included. Damaged data is an
+// [ErrInvalidArgument], and changes nothing.
+func (t *Tracker) UnmarshalBinary(data []byte) error {
+	payload, err := trackerFormat.Open(data)
+	if err != nil {
+		return err
+	}
+	var state trackerState
+	if n, err := binary.Decode(payload, binary.LittleEndian, &state); err != nil || n != len(payload) {
+		return trackerFormat.Damaged("it has the wrong length")
+	}
+	if !state.possible() {
+		return trackerFormat.Damaged("it holds impossible values")
+	}
+	t.state = state
+	return nil
+}
+
+type accumulatorHeader struct {
+	Rows, Columns, Population int64
+	Examples, Factor, Squares float64
+}
+
+func (h accumulatorHeader) possible() bool {
+	return h.Rows >= 1 && h.Rows <= math.MaxInt && h.Population >= 0 && h.Population <= math.MaxInt &&
+		h.Examples >= float64(h.Rows) && check.IsFinite(h.Examples) &&
+		(h.Population == 0 || h.Examples <= float64(h.Population)) &&
+		h.Factor != 0 && check.IsFinite(h.Factor) && h.Squares >= 0 && check.IsFinite(h.Squares)
+}
+
+// MarshalBinary saves the accumulator, so that it can resume bit for bit or be
+// merged on another machine.
+//
+// Version 1 is "GRac", the byte 1, little-endian 64-bit fields, and a CRC-32 of
+// all that. An empty accumulator has no fields. Otherwise they are the counts
+// of rows and columns and the Population, as integers; the count of examples,
+// the Factor and Σrᵢ‖gᵢ − ḡ‖²; then, with a value for each column, a centre c,
+// Σrᵢ(gᵢ − c), and the Precondition if there is one.
+func (a *Accumulator) MarshalBinary() ([]byte, error) {
+	d := a.design
+	if d.Rows == 0 {
+		return accumulatorFormat.Seal(nil), nil
+	}
+	header := accumulatorHeader{int64(d.Rows), int64(len(a.spread.Centre)), int64(d.Population), d.Examples, d.Factor, a.spread.Squares}
+	payload, err := binary.Append(nil, binary.LittleEndian, header)
+	if err != nil {
+		return nil, err
+	}
+	payload, err = binary.Append(payload, binary.LittleEndian, slices.Concat(a.spread.Centre, a.spread.Sum, d.Precondition))
+	return accumulatorFormat.Seal(payload), err
+}
+
+// UnmarshalBinary restores an accumulator. Damaged data is an
+// [ErrInvalidArgument], and changes nothing.
+func (a *Accumulator) UnmarshalBinary(data []byte) error {
+	payload, err := accumulatorFormat.Open(data)
+	if err != nil {
+		return err
+	}
+	if len(payload) == 0 {
+		a.Reset()
+		return nil
+	}
+	var header accumulatorHeader
+	n, err := binary.Decode(payload, binary.LittleEndian, &header)
+	payload = payload[n:]
+	count, cols := int64(len(payload)/8), header.Columns
+	if err != nil || len(payload)%8 != 0 || cols < 1 || cols > count || count != 2*cols && count != 3*cols {
+		return accumulatorFormat.Damaged("it has the wrong length")
+	}
+	values := make([]float64, count)
+	if _, err := binary.Decode(payload, binary.LittleEndian, values); err != nil {
+		return err
+	}
+	if !header.possible() || check.Data("", values) != nil {
+		return accumulatorFormat.Damaged("it holds impossible values")
+	}
+	d := design.Design{Rows: int(header.Rows), Examples: header.Examples}
+	d.Population, d.Factor = int(header.Population), header.Factor
+	if count == 3*cols {
+		d.Precondition = values[2*cols:]
+	}
+	a.Reset()
+	return a.absorb(&sweep.Spread{Centre: values[:cols], Sum: values[cols : 2*cols], Weight: d.Examples, Squares: header.Squares}, d)
+}

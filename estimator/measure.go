@@ -1,0 +1,78 @@
+package estimator
+
+import (
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/sweep"
+)
+
+// Measure returns unbiased estimates of the two quantities of Equation 13.1
+// from two or more rows. For n rows gᵢ of rᵢ examples each, m = Σrᵢ in all, and
+// their mean ḡ weighted by rᵢ,
+//
+//	V = Σrᵢ‖gᵢ − ḡ‖²/(n − 1)        G = ‖ḡ‖² − V/m
+//
+// Without replacement from N examples, G subtracts only (1 − m/N)·V/m, and V is
+// then multiplied by (N − 1)/N. Both are exact when the rows are all N examples.
+//
+// The second term of G matters. Without it V/G could never read much above m,
+// however noisy the gradients.
+//
+// Measure reads the sample once, on up to GOMAXPROCS workers, and reads again
+// only those parts whose first row is a far outlier. It adds in float64, and a
+// common offset costs it no accuracy. The bits of the result do not depend on
+// GOMAXPROCS or on alignment.
+//
+// NaN or ±Inf in the rows is an [ErrNonFinite] that gives the row and column.
+// Gradients above about 1e150 or below about 1e-144, whose squares float64
+// cannot hold, are an [ErrOutOfRange].
+func Measure(s Sample, c Contract) (Moments, error) {
+	v, d, err := designOf(s, c, 2)
+	if err != nil {
+		return Moments{}, err
+	}
+	sums, err := sweep.Measure(v, d, nil)
+	if err != nil {
+		return Moments{}, err
+	}
+	return momentsOf(d, sums)
+}
+
+// Mean returns ḡ = Σrᵢgᵢ/Σrᵢ, the estimate of the gradient from one or more
+// rows, with c.Factor removed and c.Precondition applied. It is stored in dst,
+// which must be nil or have a value for each column.
+//
+// Non-finite and huge rows are errors, as in [Measure].
+func Mean(dst []float64, s Sample, c Contract) ([]float64, error) {
+	v, d, err := designOf(s, c, 1)
+	if err != nil {
+		return nil, err
+	}
+	_, cols := v.Dims()
+	mean := make([]float64, cols)
+	if _, err := sweep.Measure(v, d, mean); err != nil {
+		return nil, err
+	}
+	return deliverMean(dst, mean, d)
+}
+
+// deliverMean applies the contract to the mean of the rows as stored, and hands
+// it over. It is kept apart from dst until then, so that an error changes nothing.
+func deliverMean(dst, mean []float64, d design.Design) ([]float64, error) {
+	if dst != nil && len(dst) != len(mean) {
+		return nil, check.Invalidf("dst has %d values for %d columns", len(dst), len(mean))
+	}
+	for j := range mean {
+		if d.Precondition != nil {
+			mean[j] *= d.Precondition[j]
+		}
+		if mean[j] /= d.Factor; !check.IsFinite(mean[j]) {
+			return nil, check.Errorf(ErrOutOfRange, "the mean of column %d, with Contract.Factor %v", j, d.Factor)
+		}
+	}
+	if dst == nil {
+		return mean, nil
+	}
+	copy(dst, mean)
+	return dst, nil
+}
