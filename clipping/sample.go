@@ -1,0 +1,159 @@
+package clipping
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+// A SampleAudit says what clipping does to real gradients, whose mean is ∇f
+// before clipping and μ after.
+type SampleAudit struct {
+	ShareClipped float64 `json:"share_clipped"` // of the rows
+	VarianceKept float64 `json:"variance_kept"` // the variance after clipping over that before
+
+	// Bias is ‖μ − ∇f‖. If the rows cannot tell it from zero, which does not
+	// show that it is small, BiasResolved is false and Bias is 0.
+	Bias         float64 `json:"bias"`
+	BiasResolved bool    `json:"bias_resolved"`
+
+	// Cosine is that of the angle between μ and ∇f; below 0, clipped steps lead
+	// uphill. If the rows cannot tell either vector from zero, CosineResolved
+	// is false and Cosine is 0.
+	Cosine         float64 `json:"cosine"`
+	CosineResolved bool    `json:"cosine_resolved"`
+
+	// Warnings are those of [estimator.Estimate] for the rows before clipping.
+	Warnings []estimator.Warning `json:"warnings,omitempty"`
+}
+
+// Estimate audits the estimator that clips each row as [ByNorm] does. The
+// threshold applies with c.Factor removed and c.Precondition applied.
+//
+// The rows "clipped minus raw" are a sample of the bias, so their signal G_δ
+// (see [estimator.Measure]) is unbiased for its squared norm. With G and G_c
+// the signals of the raw and the clipped rows,
+//
+//	Bias = √G_δ        Cosine = (G + G_c − G_δ)/(2√(G·G_c))
+//
+// The cosine between the two sample means would be no substitute: they share
+// their noise, which pulls it towards 1.
+//
+// A result is resolved when the 95% intervals of the signals in it exclude
+// zero. That takes at least 16 uncorrelated rows, or the whole population.
+//
+// The rows are not copied. They must not all be identical, and must be of one
+// size, since clipping biases each size differently. Other errors are those of
+// [estimator.Measure].
+func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
+	v := view.View(s)
+	d, err := design.For(v, design.Contract(c), 2)
+	if err := cmp.Or(err, check.Positive("threshold", threshold)); err != nil {
+		return SampleAudit{}, err
+	}
+	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
+		return SampleAudit{}, check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping",
+			slices.Min(d.RowSizes), slices.Max(d.RowSizes))
+	}
+	if d.Size(0) > 1 {
+		c.Population = 0 // clipped micro-batches are no draw from a fixed population
+	}
+	rows := rescaler{v, c}
+	raw, err := rows.estimate(nil)
+	if err != nil {
+		return SampleAudit{}, err
+	}
+	if raw.Moments.ExampleVariance == 0 {
+		return SampleAudit{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
+	}
+	gains, err := sweep.SquaredNorms(v, d)
+	if err != nil {
+		return SampleAudit{}, err
+	}
+	var clipped int
+	var shrinkage float64 // the largest gain of a row that is not zero
+	for i, squaredNorm := range gains {
+		gains[i] = 1
+		norm := math.Sqrt(squaredNorm) / math.Abs(d.Factor)
+		if norm > threshold {
+			gains[i] = threshold / norm
+			clipped++
+		}
+		if norm > 0 {
+			shrinkage = max(shrinkage, gains[i])
+		}
+	}
+	audit := SampleAudit{ShareClipped: float64(clipped) / float64(d.Rows), Warnings: raw.Warnings}
+	if err := audit.compare(rows, raw, gains, shrinkage); err != nil {
+		return SampleAudit{}, err
+	}
+	return audit, nil
+}
+
+// compare fills in what multiplying each row by its gain does. It overwrites gains.
+func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float64, shrinkage float64) error {
+	bias, err := rows.estimate(minusOne(gains))
+	if err != nil {
+		return err
+	}
+	// A low threshold shrinks every row. Undoing their common shrinkage leaves
+	// the angle alone, and keeps G + G_c − G_δ from cancelling.
+	difference := bias
+	if !check.IsNormal(shrinkage * shrinkage) {
+		return check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", shrinkage)
+	}
+	if shrinkage < 1 {
+		for i := range gains {
+			gains[i] = min(gains[i]/shrinkage, 1)
+		}
+		if difference, err = rows.estimate(minusOne(gains)); err != nil {
+			return err
+		}
+	}
+	clipped, err := rows.estimate(gains)
+	if err != nil {
+		return err
+	}
+	a.VarianceKept = clipped.Moments.ExampleVariance / raw.Moments.ExampleVariance * shrinkage * shrinkage
+
+	exact := rows.contract.Population == raw.Moments.Rows
+	usable := raw.NoiseScale.Low > 0 && !slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows)
+	resolved := func(n estimator.Noise) bool {
+		// Clipping can make the rows identical, which leaves them no interval and no doubt.
+		return usable && n.Moments.Signal > 0 && (n.Moments.ExampleVariance == 0 || !math.IsInf(n.NoiseScale.High, 1))
+	}
+	if a.BiasResolved = exact || resolved(bias); a.BiasResolved {
+		a.Bias = math.Sqrt(bias.Moments.Signal)
+	}
+	if a.CosineResolved = resolved(raw) && resolved(clipped); a.CosineResolved {
+		before, after := raw.Moments.Signal, clipped.Moments.Signal
+		inner := (before-difference.Moments.Signal)/2 + after/2
+		a.Cosine = clamp(inner/math.Sqrt(before)/math.Sqrt(after), 1)
+	}
+	return nil
+}
+
+// A rescaler measures a sample with each row multiplied by a gain, which the
+// kernels apply as they read.
+type rescaler struct {
+	view     view.View
+	contract estimator.Contract
+}
+
+func (r rescaler) estimate(gains []float64) (estimator.Noise, error) {
+	return estimator.Estimate(estimator.Sample(r.view.WithGains(gains)), r.contract)
+}
+
+func minusOne(gains []float64) []float64 {
+	differences := make([]float64, len(gains))
+	for i, gain := range gains {
+		differences[i] = gain - 1
+	}
+	return differences
+}

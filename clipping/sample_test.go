@@ -1,0 +1,179 @@
+package clipping_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/clipping"
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/reference"
+	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// auditByCopy clips a copy of a whole population, and compares the two directly.
+func auditByCopy(rows [][]float64, threshold float64) clipping.SampleAudit {
+	summarise := func(rows [][]float64) (mean []float64, variance float64) {
+		mean = make([]float64, len(rows[0]))
+		for _, row := range rows {
+			floats.AddScaled(mean, 1/float64(len(rows)), row)
+		}
+		for _, row := range rows {
+			variance += math.Pow(floats.Distance(row, mean, 2), 2)
+		}
+		return mean, variance
+	}
+	var audit clipping.SampleAudit
+	var clipped [][]float64
+	for _, row := range rows {
+		clipped = append(clipped, testkit.Must(clipping.ByNorm(nil, row, threshold)))
+		if floats.Norm(row, 2) > threshold {
+			audit.ShareClipped += 1 / float64(len(rows))
+		}
+	}
+	mean, variance := summarise(rows)
+	clippedMean, clippedVariance := summarise(clipped)
+	audit.VarianceKept, audit.Bias = clippedVariance/variance, floats.Distance(mean, clippedMean, 2)
+	audit.Cosine = floats.Dot(mean, clippedMean) / floats.Norm(mean, 2) / floats.Norm(clippedMean, 2)
+	return audit
+}
+
+// diabetesRows returns real gradients, each repeated side by side so that the
+// rows are long enough for the assembly, and one zero row.
+func diabetesRows() (rows [][]float64) {
+	for single := range slices.Chunk(reference.LeastSquares(), reference.LeastSquaresColumns) {
+		var row []float64
+		for _, x := range slices.Repeat(single, 4) {
+			row = append(row, float64(x)/2)
+		}
+		rows = append(rows, row)
+	}
+	return append(rows, make([]float64, len(rows[0])))
+}
+
+// Rounding tolerance, against clipping a copy.
+func TestAccuracySampleAudit(t *testing.T) {
+	rows := diabetesRows()
+	var worst testkit.Worst
+	for _, threshold := range []float64{1e-100, 1e-9, 0.1, 1, 3, 8, 1e9} {
+		want := auditByCopy(rows, threshold)
+		for _, unit := range []float64{1, -1e-30, 1e100} {
+			var stored []float64
+			for _, row := range rows {
+				stored = append(stored, floats.ScaleTo(make([]float64, len(row)), unit/4, row)...)
+			}
+			c := estimator.Contract{Population: len(rows), Factor: unit, Precondition: slices.Repeat([]float64{4}, len(rows[0]))}
+			got := testkit.Must(clipping.Estimate(estimator.Flat(stored, len(rows[0])), c, threshold))
+			if !got.BiasResolved || !got.CosineResolved {
+				t.Errorf("threshold %v: %+v is unresolved for a whole population", threshold, got)
+			}
+			worst.Compare(got.ShareClipped, want.ShareClipped, "share, threshold %v", threshold)
+			worst.Compare(got.VarianceKept, want.VarianceKept, "variance, threshold %v", threshold)
+			worst.Compare(got.Bias, want.Bias, "bias, threshold %v", threshold)
+			worst.Compare(got.Cosine, want.Cosine, "cosine, threshold %v", threshold)
+		}
+	}
+	worst.Require(t, "clipping.Estimate", 1e-12)
+}
+
+// Statistical: clipping moves no symmetric law's mean, so every resolved bias
+// is a false alarm. At the nominal 2.5%, 12 or more of 200 has probability 0.005.
+func TestSampleAuditFindsNoBiasInPureNoise(t *testing.T) {
+	g := seeds.New(seeds.Derive(t.Name()))
+	values := make([]float64, 64*20)
+	var biases, cosines int
+	for range 200 {
+		g.FillNormal(values, 0, 1)
+		audit := testkit.Must(clipping.Estimate(estimator.Flat(values, 20), estimator.Contract{}, 4))
+		if audit.BiasResolved {
+			biases++
+		}
+		if audit.CosineResolved {
+			cosines++
+		}
+	}
+	if biases >= 12 || cosines >= 12 {
+		t.Errorf("of 200 samples, %d resolved a bias and %d a cosine", biases, cosines)
+	}
+}
+
+func TestSampleAuditSaysWhenItCannotTell(t *testing.T) {
+	values := make([]float64, 200)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 10, 1)
+	for _, c := range []struct {
+		name         string
+		values       []float64
+		threshold    float64
+		bias, cosine bool
+	}{
+		{"plenty of rows", values, 10, true, true},
+		{"clipped rows all alike", values, 2, true, true},
+		{"nothing clipped", values, 100, false, true},
+		{"too few rows", values[:15], 2, false, false},
+		{"sorted rows", slices.Sorted(slices.Values(values)), 10, false, false},
+	} {
+		got := testkit.Must(clipping.Estimate(estimator.Flat(c.values, 1), estimator.Contract{}, c.threshold))
+		if got.BiasResolved != c.bias || got.CosineResolved != c.cosine || (got.Bias != 0) != c.bias || (got.Cosine != 0) != c.cosine {
+			t.Errorf("%s: %+v", c.name, got)
+		}
+	}
+}
+
+func TestSampleAuditOnHardInputs(t *testing.T) {
+	audit := func(values []float64, c estimator.Contract, threshold float64) error {
+		return testkit.Err(clipping.Estimate(estimator.Flat(values, 1), c, threshold))
+	}
+	testkit.Fails(t, audit([]float64{1}, estimator.Contract{}, 1), estimator.ErrTooFewRows)
+	testkit.Fails(t, audit([]float64{1, 2}, estimator.Contract{}, 0), estimator.ErrInvalidArgument, "threshold is 0")
+	testkit.Fails(t, audit([]float64{1, 1}, estimator.Contract{}, 1), estimator.ErrInvalidArgument, "identical")
+	testkit.Fails(t, audit([]float64{1, math.NaN()}, estimator.Contract{}, 1), estimator.ErrNonFinite, "row 1")
+	testkit.Fails(t, audit([]float64{1, 2}, estimator.Contract{RowSizes: []int{1, 2}}, 1), estimator.ErrInvalidArgument, "from 1 to 2")
+	for x := range testkit.HardFloats(4) {
+		c := estimator.Contract{Factor: x[2], Population: 18}
+		got, err := clipping.Estimate(estimator.Flat(slices.Repeat(x[:2], 9), 1), c, x[3])
+		testkit.Sound(t, got, err, x)
+	}
+}
+
+// The chapter's two-point law, seen only through draws. Clipping at 2 has a bias
+// of exactly 0.6 and keeps 13% of the variance.
+func ExampleEstimate() {
+	law := estimator.Discrete{Values: []float64{-9, 19.0 / 9}, Probabilities: []float64{0.1, 0.9}}
+	draws := make([]float64, 100_000)
+	if err := law.Fill(draws, seeds.New(seeds.Derive("clipping-rows"))); err != nil {
+		panic(err)
+	}
+	for _, rows := range []int{20, len(draws)} {
+		audit, err := clipping.Estimate(estimator.Flat(draws[:rows], 1), estimator.Contract{}, 2)
+		if err != nil {
+			panic(err)
+		}
+		fmt.Printf("%d rows: variance kept %.2f, ", rows, audit.VarianceKept)
+		if audit.BiasResolved {
+			fmt.Printf("bias %.1f\n", audit.Bias)
+		} else {
+			fmt.Println("bias unresolved")
+		}
+	}
+	// Output:
+	// 20 rows: variance kept 0.13, bias unresolved
+	// 100000 rows: variance kept 0.13, bias 0.6
+}
+
+func BenchmarkEstimate(b *testing.B) {
+	const rows, dim = 64, 1 << 20
+	values := make([]float32, rows*dim)
+	g := seeds.New(0)
+	for i := range values {
+		values[i] = float32(g.Float64())
+	}
+	b.SetBytes(4 * rows * dim)
+	b.ReportAllocs()
+	for b.Loop() {
+		testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{}, math.Sqrt(dim/3.0)))
+	}
+}
