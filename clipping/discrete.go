@@ -18,7 +18,7 @@ func (l discrete) average(weighted sum) wide {
 }
 
 func (l discrete) bias(threshold float64) float64 {
-	var moved sum
+	var moved, lost sum
 	for i, x := range l.Values {
 		if math.Abs(x) > threshold {
 			p := widen(l.Probabilities[i])
@@ -26,9 +26,10 @@ func (l discrete) bias(threshold float64) float64 {
 			move.add(widen(math.Copysign(threshold, x)))
 			move.add(widen(-x))
 			moved.addProduct(p, move.rounded)
-			moved.addProduct(p, move.lost)
+			lost.addProduct(p, move.lost)
 		}
 	}
+	moved.add(lost.total())
 	return l.average(moved).float()
 }
 

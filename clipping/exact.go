@@ -27,7 +27,35 @@ func (a Audit) MarshalJSON() ([]byte, error) { return infjson.Marshal(a) }
 func (a *Audit) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, a) }
 
 // Exact audits an estimator g of the given law, clipped to [−C, C] for
-// C = threshold.
+// C = threshold:
+//
+//	Bias = E max(−C − g, 0) − E max(g − C, 0)
+//
+// Unless the bias is 0, the clipped estimator breaks the contract of Equation
+// 13.1. For the chapter's centred Pareto law, with shape a, scale s and
+// m = as/(a − 1), and for C ≥ m − s, only the second term is left:
+//
+//	Bias = −sᵃ(m + C)^(1−a)/(a − 1)
+//
+// The law is a Gaussian, StudentT, Pareto or Discrete of package estimator, or
+// a pointer to one, and the threshold is positive and finite. Exact draws
+// nothing and allocates nothing. A result too small for float64 rounds to 0, as
+// the bias of a Gaussian clipped at 50 standard deviations does. One too large
+// is an [estimator.ErrOutOfRange], as is a law whose MeanVariance says so.
+//
+// # Accuracy
+//
+// The worst relative error measured in ClippedMean, ClippedVariance and Bias is
+// 2e-13, against closed forms at 1200 digits. That covers ν and shapes from
+// 1 + 1e-9 to 1e12, 2 and its neighbours among them, thresholds from 1e-190 to
+// 1e350 scales, means up to 1e200 scales, and units from 1e-100 to 1e100. Errors
+// of that size come from tails hundreds of decades small: for centred Pareto
+// laws at thresholds from 0.01 to 1e9 the worst is 2e-15.
+//
+// A result that is about to change sign keeps only absolute accuracy. For a
+// Pareto law the error there was 3e-16 of the threshold. A Discrete law is
+// summed in twice the precision: its error was 3e-16 relative, and at a change
+// of sign 4e-32 of the largest value.
 func Exact(law estimator.Law, threshold float64) (Audit, error) {
 	l, err := resolve(law)
 	if err := cmp.Or(err, l.varianceErr, check.Positive("threshold", threshold)); err != nil {

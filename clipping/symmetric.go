@@ -57,22 +57,26 @@ func (l symmetric) bias(threshold float64) float64 {
 	return l.signed(outside.add(l.ramp(l.bounds(threshold))[1].times(l.scale)).neg())
 }
 
+// clippedMoments works about the clipped median min(μ, C). A median is within
+// a standard deviation of the mean, so the variance loses at most one bit.
 func (l symmetric) clippedMoments(threshold float64) (mean, variance float64) {
 	near, gap := l.bounds(threshold)
-
-	// A draw and its mirror image average to min(μ, C) within the nearer
-	// bound's distance, and then to less and less until both are clipped.
-	inner := gap.mul(l.density.over(wide{}, near)[0])
-	fading := l.density.over(near, gap).mirrored(gap)[1]
-
-	// Moments about the clipped median min(μ, C) lose at most one bit to the
-	// subtraction, because a median is within a standard deviation of the mean.
 	ramp := l.ramp(near, gap)
-	second := ramp[2]
+	shrinkage, second := ramp[1], ramp[2]
 	if math.Abs(l.mean) < threshold {
 		second = l.ramp(wide{}, near)[2].add(l.ramp(wide{}, near.add(gap))[2])
 	}
-	return l.signed(inner.add(fading).times(l.scale)), second.sub(ramp[1].square()).times(l.scale).times(l.scale).float()
+	variance = second.sub(shrinkage.square()).times(l.scale).times(l.scale).float()
+
+	if shrinkage.times(4).less(gap) {
+		return l.signed(widen(min(math.Abs(l.mean), threshold)).sub(shrinkage.times(l.scale))), variance
+	}
+	// Most of the median is lost, so add up what is left instead. A draw and its
+	// mirror image average to min(μ, C) within the nearer bound's distance, and
+	// then to less and less until both are clipped.
+	inner := gap.mul(l.density.over(wide{}, near)[0])
+	fading := l.density.over(near, gap).mirrored(gap)[1]
+	return l.signed(inner.add(fading).times(l.scale)), variance
 }
 
 // threshold relies on |bias| falling from |mean| at C = 0 towards 0.

@@ -1,0 +1,115 @@
+package clipping_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"log"
+	"math"
+
+	"github.com/gradregime/gradregime/clipping"
+	"github.com/gradregime/gradregime/estimator"
+)
+
+// The chapter's two-point estimator. Clipping removes most of its variance,
+// and with it the contract of Equation 13.1: the mean is no longer the gradient.
+func ExampleExact() {
+	law := estimator.Discrete{Values: []float64{-9, 19.0 / 9}, Probabilities: []float64{0.1, 0.9}}
+	audit, err := clipping.Exact(law, 2)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("raw:     mean %.3g, variance %.4g/9\n", audit.Mean, 9*audit.Variance)
+	fmt.Printf("clipped: mean %.3g, variance %.3g, bias %.3g\n", audit.ClippedMean, audit.ClippedVariance, audit.Bias)
+	// Output:
+	// raw:     mean 1, variance 100/9
+	// clipped: mean 1.6, variance 1.44, bias 0.6
+}
+
+// Centred Pareto noise of infinite variance. A higher threshold C buys less
+// bias with more variance. The chapter's formula, −sᵃ(m + C)^(1−a)/(a − 1),
+// holds from C = m − s = 2; below that the lower side is cut too.
+func ExampleExact_pareto() {
+	law := estimator.Pareto{Shape: 1.5, Scale: 1} // a = 1.5, s = 1, m = 3
+	fmt.Println("   C    bias  formula  variance")
+	for _, c := range []float64{0.5, 2, 4, 16, 64} {
+		audit, err := clipping.Exact(law, c)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%4g  %.3f  %7.3f  %8.2f\n", c, audit.Bias, -2/math.Sqrt(3+c), audit.ClippedVariance)
+	}
+	// Output:
+	//    C    bias  formula  variance
+	//  0.5  -0.304   -1.069      0.14
+	//    2  -0.894   -0.894      1.51
+	//    4  -0.756   -0.756      2.55
+	//   16  -0.459   -0.459      7.98
+	//   64  -0.244   -0.244     22.15
+}
+
+// Symmetric noise can only shrink a gradient when it is clipped. Skewed noise
+// can reverse it, so that the clipped step goes uphill on average.
+func ExampleExact_uphill() {
+	const gradient = 0.5
+	for _, law := range []estimator.Law{
+		estimator.StudentT{Nu: 1.5, Scale: 1, Mean: gradient},
+		estimator.Pareto{Shape: 1.5, Scale: 1, Mean: gradient},
+	} {
+		audit, err := clipping.Exact(law, 2)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%T: clipped mean %+.2f\n", law, audit.ClippedMean)
+	}
+	// Output:
+	// estimator.StudentT: clipped mean +0.39
+	// estimator.Pareto: clipped mean -0.44
+}
+
+// JSON has no infinity, so a divergent variance is null.
+func ExampleAudit_MarshalJSON() {
+	data, err := json.Marshal(clipping.Audit{Variance: math.Inf(1), ClippedMean: -0.25, ClippedVariance: 0.71, Bias: -0.25})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(string(data))
+	// Output: {"mean":0,"variance":null,"clipped_mean":-0.25,"clipped_variance":0.71,"bias":-0.25}
+}
+
+// A heavy tail makes a small bias dear. This law's bias is never beyond −0.92,
+// so every threshold meets a budget of 1, and none meets a budget of 0.
+func ExampleThreshold() {
+	law := estimator.Pareto{Shape: 1.5, Scale: 1}
+	for _, budget := range []float64{1, 0.5, 0.1, 0.01, 0} {
+		threshold, err := clipping.Threshold(law, budget)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("budget %g: from %.6g on\n", budget, threshold)
+	}
+	// Output:
+	// budget 1: from 0 on
+	// budget 0.5: from 13 on
+	// budget 0.1: from 397 on
+	// budget 0.01: from 39997 on
+	// budget 0: from +Inf on
+}
+
+func ExampleByValue() {
+	gradient := []float32{-5, 0.5, 5}
+	if _, err := clipping.ByValue(gradient, gradient, 2); err != nil { // in place
+		log.Fatal(err)
+	}
+	fmt.Println(gradient)
+	// Output: [-2 0.5 2]
+}
+
+// The squares of this gradient overflow float32, which does no harm. A
+// gradient that has itself overflowed is refused.
+func ExampleByNorm() {
+	fmt.Println(clipping.ByNorm(nil, []float32{3e19, 4e19}, 1))
+	fmt.Println(clipping.ByNorm(nil, []float32{3, float32(math.Inf(1))}, 1))
+	// Output:
+	// [0.6 0.8] <nil>
+	// [] non-finite data: src[1] is +Inf
+}
