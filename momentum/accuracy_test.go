@@ -14,7 +14,7 @@ import (
 
 const (
 	closedFormTolerance = 0x1p-52 // one unit in the last place
-	lossTolerance       = 1e-12
+	lossTolerance       = 1e-13
 )
 
 func TestAccuracyAgainstReferenceModes(t *testing.T) {
@@ -66,6 +66,7 @@ func TestAccuracyOfRoots(t *testing.T) {
 }
 
 func TestAccuracyOfStationaryQuantities(t *testing.T) {
+	t.Parallel()
 	var variance, floor, amplification testkit.Worst
 	for _, c := range corners() {
 		mode := momentum.Mode{Curvature: c.curvature, EstimatorVariance: 3}
@@ -137,17 +138,20 @@ func compareLoss(worst *testkit.Worst, got, want float64, format string, args ..
 }
 
 func TestAccuracyOfExpectedLoss(t *testing.T) {
+	t.Parallel()
 	var worst testkit.Worst
 	for _, c := range corners() {
 		growth := math.Log2(rounded(oracleSpectrum(c.Method, c.curvature).radius))
+		one := newSystem(c.Method, c.curvature, exact(1))
 		for _, steps := range []int{1, 2, 7, 500, 1e6 + 1, 1e12} {
-			// From rest, the loss due to the start and that due to the noise are each checked alone.
+			loss := func(momentum.Mode) float64 { return math.Inf(1) }
+			if growth*float64(steps) < 1e4 { // or else big.Float itself may overflow
+				loss = one.repeated(steps).loss
+			}
+			// Each part is checked alone, so that the larger cannot hide the smaller.
 			for _, mode := range []momentum.Mode{{Curvature: c.curvature, Start: 3}, {Curvature: c.curvature, EstimatorVariance: 3}} {
-				want := math.Inf(1)
-				if growth*float64(steps) < 1e4 { // or else big.Float itself may overflow
-					want = oracleLoss(c.Method, mode, steps)
-				}
-				compareLoss(&worst, testkit.Must(c.ExpectedLoss([]momentum.Mode{mode}, steps)), want, "%+v, %+v, %d steps", c.Method, mode, steps)
+				got := testkit.Must(c.ExpectedLoss([]momentum.Mode{mode}, steps))
+				compareLoss(&worst, got, loss(mode), "%+v, %+v, %d steps", c.Method, mode, steps)
 			}
 		}
 	}
@@ -188,6 +192,7 @@ func TestAccuracyOfExpectedLossAtExtremeScales(t *testing.T) {
 }
 
 func TestAccuracyOfTrace(t *testing.T) {
+	t.Parallel()
 	var worst testkit.Worst
 	for name, schedule := range map[string][]momentum.Stage{
 		"warm up, decay and grow": {
@@ -242,10 +247,14 @@ func oracleTrace(modes []momentum.Mode, schedule []momentum.Stage) []momentum.Po
 	}
 	for _, stage := range schedule {
 		batch = exact(float64(max(stage.Batch, 1)))
+		var systems []system
+		for _, mode := range modes {
+			systems = append(systems, newSystem(stage.Method, mode.Curvature, quo(exact(mode.EstimatorVariance), batch)))
+		}
 		for range stage.Steps {
 			record()
-			for i, mode := range modes {
-				states[i] = newSystem(stage.Method, mode.Curvature, quo(exact(mode.EstimatorVariance), batch)).after(states[i], 1)
+			for i, s := range systems {
+				states[i] = s.update.pushed(states[i], s.noise)
 			}
 		}
 	}

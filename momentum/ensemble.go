@@ -83,7 +83,7 @@ func (e Ensemble) Simulate(ctx context.Context, g *seeds.Generator) ([]Outcome, 
 			rows := min(len(block)/width, e.Replicates-replicate)
 			for _, byMode := range swarms {
 				for column := range byMode {
-					byMode[column].advance(replicate, block[column:rows*width], width)
+					byMode[column].advance(replicate, block[column:rows*width], uint(width))
 				}
 			}
 			block, replicate = block[rows*width:], (replicate+rows)%e.Replicates
@@ -99,9 +99,9 @@ func (e Ensemble) Simulate(ctx context.Context, g *seeds.Generator) ([]Outcome, 
 	for i, byMode := range swarms {
 		clear(losses)
 		for column, mode := range e.Modes {
-			for r, state := range byMode[column].states {
-				if mode.Curvature > 0 {
-					losses[r] += float64(mode.Curvature * state.w * (state.w / 2))
+			for r, w := range byMode[column].w {
+				if mode.Curvature > 0 { // a flat mode adds nothing, even if it has overflowed
+					losses[r] += float64(mode.Curvature * w * (w / 2))
 				}
 			}
 		}

@@ -80,28 +80,40 @@ func atRest(start float64) matrix {
 	return matrix{{mul(exact(start), exact(start)), fresh()}, {fresh(), fresh()}}
 }
 
-func (s system) after(p matrix, steps int) matrix {
-	for ; steps > 0; steps /= 2 {
-		if steps%2 == 1 {
-			p = s.update.pushed(p, s.noise)
-		}
-		s = system{s.update.times(s.update), s.update.pushed(s.noise, s.noise)}
+func (s system) then(next system) system {
+	return system{next.update.times(s.update), next.update.pushed(s.noise, next.noise)}
+}
+
+// repeated needs steps ≥ 1.
+func (s system) repeated(steps int) system {
+	if steps == 1 {
+		return s
 	}
-	return p
+	half := s.repeated(steps / 2)
+	if steps%2 == 1 {
+		return half.then(half).then(s)
+	}
+	return half.then(half)
+}
+
+// loss is for a system made with unit variance.
+func (s system) loss(mode momentum.Mode) float64 {
+	mean := mul(s.update[0][0], exact(mode.Start))
+	square := add(mul(mean, mean), mul(s.noise[0][0], exact(mode.EstimatorVariance)))
+	return rounded(mul(exact(0.5), mul(exact(mode.Curvature), square)))
 }
 
 func oracleLoss(m momentum.Method, mode momentum.Mode, steps int) float64 {
-	p := newSystem(m, mode.Curvature, exact(mode.EstimatorVariance)).after(atRest(mode.Start), steps)
-	return rounded(mul(exact(0.5), mul(exact(mode.Curvature), p[0][0])))
+	return newSystem(m, mode.Curvature, exact(1)).repeated(steps).loss(mode)
 }
 
 // oracleVariance sums a stable mode's response to unit noise until nothing is left of it.
 func oracleVariance(m momentum.Method, curvature float64) number {
 	s := newSystem(m, curvature, exact(1))
 	for math.Abs(rounded(s.update[0][0]))+math.Abs(rounded(s.update[1][1]))+math.Abs(rounded(mul(s.update[0][1], s.update[1][0]))) > 1e-60 {
-		s = system{s.update.times(s.update), s.update.pushed(s.noise, s.noise)}
+		s = s.then(s)
 	}
-	return s.update.pushed(s.noise, s.noise)[0][0]
+	return s.then(s).noise[0][0]
 }
 
 type spectrum struct {

@@ -32,18 +32,22 @@ func (s *basis) inUnits(x wide) wide { return wide{x.pair, x.exp - s.exp} }
 // raise returns Aᵏ for k ≥ 1, and the gram of the k powers before it. It doubles
 // k, and adds one, as the binary digits of k direct.
 func (s *basis) raise(k int) (power, gram) {
-	p := power{a: s.centre, b: pair{hi: 1}, exp: s.exp}
-	g := gram{aa: 1}
+	p := &power{a: s.centre, b: pair{hi: 1}, exp: s.exp}
+	g := &gram{aa: 1}
 	for digit := bits.Len(uint(k)) - 2; digit >= 0; digit-- {
-		g = g.plus(g.after(&p, s.discriminant.hi))
-		p.set(p.a.times(p.a).plus(s.discriminant.times(p.b).times(p.b)), p.a.times(p.b).scale(2), 2*p.exp)
+		g.double(p, s.discriminant.hi)
+		p.square(s)
 		if k>>digit&1 != 0 {
 			a, b := p.a.hi, p.b.hi
-			g = g.plus(gram{a * a, a * b, b * b, 2 * p.exp})
-			p.set(s.centre.times(p.a).plus(s.discriminant.times(p.b)), s.centre.times(p.b).plus(p.a), p.exp+s.exp)
+			g.add(gram{a * a, a * b, b * b, 2 * p.exp})
+			p.step(s)
+		}
+		// Products of a few mantissas must stay within float64's range.
+		if size := p.a.hi*p.a.hi + p.b.hi*p.b.hi; size > 0x1p128 || size < 0x1p-128 && size != 0 {
+			p.rescale(int64(math.Ilogb(size) / 2))
 		}
 	}
-	return p, g
+	return *p, *g
 }
 
 // A power is the matrix 2^exp·(a·I + b·N).
@@ -52,26 +56,24 @@ type power struct {
 	exp  int64
 }
 
-func (p *power) set(a, b pair, exp int64) {
-	a, b = a.tidy(), b.tidy()
-	if excess := excess(math.Abs(a.hi) + math.Abs(b.hi)); excess != 0 {
-		a, b, exp = a.shift(-excess), b.shift(-excess), exp+excess
-	}
-	p.a, p.b, p.exp = a, b, saturate(exp)
+func (p *power) square(s *basis) {
+	a := p.a.times(p.a).plus(s.discriminant.times(p.b).times(p.b)).tidy()
+	p.a, p.b, p.exp = a, p.a.times(p.b).scale(2).tidy(), saturate(2*p.exp)
+}
+
+// step multiplies p by A.
+func (p *power) step(s *basis) {
+	a := s.centre.times(p.a).plus(s.discriminant.times(p.b)).tidy()
+	p.a, p.b, p.exp = a, s.centre.times(p.b).plus(p.a).tidy(), p.exp+s.exp
+}
+
+func (p *power) rescale(exp int64) {
+	p.a, p.b, p.exp = p.a.shift(-exp), p.b.shift(-exp), p.exp+exp
 }
 
 // combine returns the diagonal entry of p at which N has the given entry.
 func (p *power) combine(entry wide) wide {
 	return newWide(p.a, p.exp).add(newWide(p.b, p.exp).mul(entry))
-}
-
-// excess returns the exponent to take out of a size before products of a few
-// such numbers could leave float64's range. It is 0 for ordinary sizes.
-func excess(size float64) int64 {
-	if size > 0x1p128 || size < 0x1p-128 && size != 0 {
-		return int64(math.Ilogb(size))
-	}
-	return 0
 }
 
 // A gram holds Σa², Σab and Σb² over a run of powers, in units of 2^exp. Rounding
@@ -81,26 +83,25 @@ type gram struct {
 	exp        int64
 }
 
-// after returns the gram of the same run with every power multiplied by p.
-func (g gram) after(p *power, discriminant float64) gram {
+// double adds the same run again, with every power multiplied by p.
+func (g *gram) double(p *power, discriminant float64) {
 	a, b := p.a.hi, p.b.hi
 	c := discriminant * b // p maps (x, y) to (ax + cy, bx + ay)
 	ax, ay := a*g.aa+c*g.ab, a*g.ab+c*g.bb
 	bx, by := b*g.aa+a*g.ab, b*g.ab+a*g.bb
-	return gram{a*ax + c*ay, b*ax + a*ay, b*bx + a*by, g.exp + 2*p.exp}
+	g.add(gram{a*ax + c*ay, b*ax + a*ay, b*bx + a*by, g.exp + 2*p.exp})
 }
 
-func (g gram) plus(h gram) gram {
+func (g *gram) add(h gram) {
 	if g.exp < h.exp {
-		g = g.in(h.exp)
+		*g = g.in(h.exp)
 	} else if h.exp < g.exp {
 		h = h.in(g.exp)
 	}
-	g = gram{g.aa + h.aa, g.ab + h.ab, g.bb + h.bb, g.exp}
-	if excess := excess(g.aa + g.bb); excess != 0 {
-		g = g.in(g.exp + excess)
+	g.aa, g.ab, g.bb = g.aa+h.aa, g.ab+h.ab, g.bb+h.bb
+	if size := g.aa + g.bb; size > 0x1p128 || size < 0x1p-128 {
+		*g = g.in(g.exp + int64(math.Ilogb(size)))
 	}
-	return g
 }
 
 func (g gram) in(exp int64) gram {

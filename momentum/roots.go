@@ -13,7 +13,8 @@ import (
 //	r² − (1 + β)(1 − αλ)r + β(1 − αλ) = 0    Nesterov
 //
 // The root of larger modulus comes first, and of a complex pair the one above
-// the real axis. A root that overflows is −Inf.
+// the real axis. A root that overflows is −Inf. To judge stability use
+// [Method.Radius], since the modulus of a rounded pair can fall on either side of 1.
 func (m Method) Roots(curvature float64) ([2]complex128, error) {
 	if err := m.validateOn(curvature); err != nil {
 		return [2]complex128{}, err

@@ -81,8 +81,8 @@ func (m Method) NoiseFloor(modes []Mode) (float64, error) {
 // for two choices of plain descent's step. A ratio is 0 where plain descent
 // diverges at that step.
 type Amplification struct {
-	// EqualStep compares with plain descent at the step α. It is near
-	// 1/(1 − β) for small curvatures, along which momentum also moves that much faster.
+	// EqualStep compares with plain descent at the step α. It is near 1/(1 − β)
+	// for small curvatures, along which momentum also moves that much faster.
 	EqualStep float64 `json:"equal_step"`
 
 	// EqualEffectiveStep compares with plain descent at the step α/(1 − β),

@@ -9,51 +9,44 @@ import (
 type swarm struct {
 	rate, kick, beta float64 // αλ, ασ and β
 	nesterov         bool
-	states           []state
+	w, move          []float64 // move is αv, which saves a product at each update
 }
 
-// A state holds αv in place of v, which saves a product at each update.
-type state struct{ w, move float64 }
-
 func newSwarm(m Method, mode Mode, replicates int) swarm {
-	s := swarm{
-		beta:     m.Beta,
-		nesterov: m.Nesterov,
-		states:   slices.Repeat([]state{{w: mode.Start}}, replicates),
+	s := swarm{beta: m.Beta, nesterov: m.Nesterov, w: slices.Repeat([]float64{mode.Start}, replicates)}
+	if m.Beta != 0 {
+		s.move = make([]float64, replicates)
 	}
-	if mode.Start != 0 || mode.EstimatorVariance != 0 { // else it stays at 0, even if αλ overflows
+	if mode.Start != 0 || mode.EstimatorVariance != 0 { // or else it stays at 0, even if αλ overflows
 		s.rate, s.kick = m.Step*mode.Curvature, m.Step*math.Sqrt(mode.EstimatorVariance)
 	}
 	return s
 }
 
 // advance updates the replicates from first on, one for each stride-th standard
-// normal. The conversions forbid fusing, so every processor gives the same bits.
-func (s *swarm) advance(first int, normals []float64, stride int) {
+// normal. The conversions forbid fusing, so every processor rounds alike.
+func (s *swarm) advance(first int, normals []float64, stride uint) {
 	rate, kick, beta := s.rate, s.kick, s.beta
-	states := s.states[first:][:(len(normals)+stride-1)/stride]
-	at := 0
-	switch {
-	case beta == 0:
-		for i := range states {
-			x := &states[i]
-			x.w -= float64(rate*x.w) + float64(kick*normals[at])
-			at += stride
+	w, end := s.w[first:], uint(len(normals))
+	if beta == 0 {
+		for i, at := 0, uint(0); at < end; i, at = i+1, at+stride {
+			w[i] -= float64(rate*w[i]) + float64(kick*normals[at])
 		}
-	case s.nesterov:
-		for i := range states {
-			x := &states[i]
-			push := float64(rate*x.w) + float64(kick*normals[at])
-			x.move = float64(beta*x.move) + push
-			x.w -= push + float64(beta*x.move)
-			at += stride
+		return
+	}
+	move := s.move[first:][:len(w)]
+	if s.nesterov {
+		for i, at := 0, uint(0); at < end; i, at = i+1, at+stride {
+			x := w[i]
+			push := float64(rate*x) + float64(kick*normals[at])
+			next := float64(beta*move[i]) + push
+			w[i], move[i] = x-(push+float64(beta*next)), next
 		}
-	default:
-		for i := range states {
-			x := &states[i]
-			x.move = float64(beta*x.move) + (float64(rate*x.w) + float64(kick*normals[at]))
-			x.w -= x.move
-			at += stride
-		}
+		return
+	}
+	for i, at := 0, uint(0); at < end; i, at = i+1, at+stride {
+		x := w[i]
+		next := float64(beta*move[i]) + (float64(rate*x) + float64(kick*normals[at]))
+		w[i], move[i] = x-next, next
 	}
 }

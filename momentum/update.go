@@ -23,14 +23,15 @@ type update struct {
 
 // on needs finite arguments.
 func (m Method) on(curvature float64) *update {
-	u := new(update) // small enough to inline, which keeps u on the caller's stack
+	u := new(update) // on is small enough to inline, which keeps u on the caller's stack
 	u.set(m, curvature)
 	return u
 }
 
 func (u *update) set(m Method, curvature float64) {
 	beta := widen(m.Beta)
-	*u = update{beta: beta, rate: widen(m.Step).mul(widen(curvature)), gain: one, carry: beta, nesterov: m.Nesterov}
+	u.beta, u.rate, u.nesterov = beta, widen(m.Step).mul(widen(curvature)), m.Nesterov
+	u.gain, u.carry = one, beta
 	if m.Nesterov {
 		u.gain, u.carry = one.add(beta), beta.square()
 	}

@@ -38,12 +38,17 @@ func (x pair) times(y pair) pair {
 
 func (x pair) scale(powerOfTwo float64) pair { return pair{x.hi * powerOfTwo, x.lo * powerOfTwo} }
 
-func (x pair) shift(exp int64) pair { return pair{shift(x.hi, exp), shift(x.lo, exp)} }
+func (x pair) shift(exp int64) pair {
+	if exp == 0 {
+		return x
+	}
+	return pair{shift(x.hi, exp), shift(x.lo, exp)}
+}
 
 // shift returns x·2^exp.
 func shift(x float64, exp int64) float64 {
-	if exp == 0 {
-		return x
+	if -1022 <= exp && exp <= 1023 { // 2^exp is a float64, and a product is much quicker
+		return x * math.Float64frombits(uint64(exp+1023)<<52)
 	}
 	return math.Ldexp(x, int(saturate(exp)))
 }
@@ -69,15 +74,17 @@ var (
 // widen converts a finite x.
 func widen(x float64) wide { return newWide(pair{x, 0}, 0) }
 
+// newWide compares squares, which keeps it small enough to inline.
 func newWide(x pair, exp int64) wide {
-	for math.Abs(x.hi) > 0x1p256 {
-		x, exp = x.scale(0x1p-256), exp+256
+	for x.hi*x.hi > 0x1p512 {
+		x.hi *= 0x1p-256
+		x.lo *= 0x1p-256
+		exp += 256
 	}
-	for math.Abs(x.hi) < 0x1p-256 {
-		if x.hi == 0 {
-			return wide{}
-		}
-		x, exp = x.scale(0x1p256), exp-256
+	for x.hi*x.hi < 0x1p-512 && x.hi != 0 {
+		x.hi *= 0x1p256
+		x.lo *= 0x1p256
+		exp -= 256
 	}
 	return wide{x, exp}
 }
