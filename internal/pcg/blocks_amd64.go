@@ -74,7 +74,8 @@ func (s *Stream) settle(block []float64, stride Uint128, flagged, dropped *block
 			i := 64*part + bits.TrailingZeros64(flags)
 			state := strides.at(i).mul(stride).add(start)
 			word := output(state)
-			if i < next || inCore(word) {
+			x, inCore := locate(word)
+			if i < next || inCore {
 				continue
 			}
 			spent := 1
@@ -83,7 +84,7 @@ func (s *Stream) settle(block []float64, stride Uint128, flagged, dropped *block
 				block[i], spent = s.tail(word)
 			} else {
 				s.State = step(state, s.Increment)
-				dropped.set(i, !underCurve(layer, block[i], fraction(output(s.State))))
+				dropped.set(i, !underCurve(layer, x, fraction(output(s.State))))
 			}
 			next = i + 1 + spent
 			for j := i + 1; j < min(next, len(block)); j++ {

@@ -5,9 +5,9 @@ import "math"
 // exponential returns −log(1 − u) for a multiple u of 2⁻⁵³ in [0, 1).
 //
 // Its last bit reaches the normals of the tail, so it rounds as the log1p does
-// that NumPy calls on x86-64 Linux: glibc's, which is fdlibm's method with the
-// polynomial summed in pairs. [math.Log1p] sums it by Horner's rule, and rounds
-// differently again wherever Go fuses multiply-adds.
+// that NumPy calls on x86-64 Linux: fdlibm's method and coefficients, with the
+// terms grouped and fused as in glibc's build for processors with FMA.
+// [math.Log1p] rounds otherwise, and not alike on all platforms.
 func exponential(u float64) float64 {
 	if u < 0x1p-29 {
 		return u + float64(0.5*u*u)
@@ -27,10 +27,11 @@ func exponential(u float64) float64 {
 	s := f / (2 + f)
 	z := s * s
 	z2 := z * z
-	series := float64(z*6.666666666666735130e-01) +
-		float64(z2*(3.999999999940941908e-01+float64(z*2.857142874366239149e-01))) +
-		float64(z2*z2*(2.222219843214978396e-01+float64(z*1.818357216161805012e-01))) +
-		float64(z2*z2*z2*(1.531383769920937332e-01+float64(z*1.479819860511658591e-01)))
+	z4 := z2 * z2
+	series := z2 * math.FMA(z, 2.857142874366239149e-01, 3.999999999940941908e-01)
+	series = math.FMA(z, 6.666666666666735130e-01, series)
+	series = math.FMA(z4, math.FMA(z, 1.818357216161805012e-01, 2.222219843214978396e-01), series)
+	series = math.FMA(z4*z2, math.FMA(z, 1.479819860511658591e-01, 1.531383769920937332e-01), series)
 	halfSquare := float64(0.5 * f * f)
 	rest := float64(s * (halfSquare + series))
 

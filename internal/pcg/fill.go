@@ -12,23 +12,22 @@ func (s *Stream) fillPortable(dst []float64, mean, sd float64) {
 		if len(dst) == 0 {
 			return
 		}
-		dst[0], dst = s.Normal(mean, sd), dst[1:]
+		dst[0], dst = scale(s.finishDraw(), mean, sd), dst[1:]
 	}
 }
 
-// fillCore stops short of the first word that misses its layer's core, and
+// fillCore stops once it has drawn a word that misses its layer's core, and
 // returns how many values it wrote. Having no calls, it stays in registers.
-func (s *Stream) fillCore(dst []float64, mean, sd float64) int {
-	state, increment := s.State, s.Increment
-	for i := range dst {
-		next := step(state, increment)
-		word := output(next)
-		if !inCore(word) {
-			s.State = state
-			return i
+func (s *Stream) fillCore(dst []float64, mean, sd float64) (filled int) {
+	state := s.State
+	for ; filled < len(dst); filled++ {
+		state = step(state, s.Increment)
+		x, inCore := locate(output(state))
+		if !inCore {
+			break
 		}
-		state, dst[i] = next, scale(point(word), mean, sd)
+		dst[filled] = scale(x, mean, sd)
 	}
 	s.State = state
-	return len(dst)
+	return filled
 }

@@ -12,13 +12,14 @@ const (
 	inverseTailStart = 0.27366123732975827203338247596
 )
 
-// signedWidth is indexed by sign and layer together, which saves a branch that
-// would be mispredicted half the time.
-var signedWidth = func() (table [512]float64) {
+// These are indexed by sign and layer together, which saves a branch that would
+// be mispredicted half the time.
+var signedWidth, coreBound = func() (widths [512]float64, bounds [512]uint64) {
 	for layer, width := range layerWidth {
-		table[layer], table[256+layer] = width, -width
+		widths[layer], widths[256+layer] = width, -width
+		bounds[layer], bounds[256+layer] = layerBound[layer], layerBound[layer]
 	}
-	return table
+	return widths, bounds
 }()
 
 // layerHeight is the height of the curve at each layer's outer edge, except
@@ -34,22 +35,33 @@ var layerHeight = func() (table [256]float64) {
 
 func magnitude(word uint64) uint64 { return word << 3 >> 12 }
 
-func point(word uint64) float64 { return float64(int64(magnitude(word))) * signedWidth[word&511] }
-
-func inCore(word uint64) bool { return magnitude(word) < layerBound[uint8(word)] }
+// locate returns a word's point, and whether it is in the core of its layer.
+func locate(word uint64) (x float64, inCore bool) {
+	i, m := word&511, magnitude(word)
+	return float64(int64(m)) * signedWidth[i], m < coreBound[i]
+}
 
 // Normal returns mean + sd·x for the next standard normal x.
 func (s *Stream) Normal(mean, sd float64) float64 {
-	for {
-		word := s.Uint64()
-		switch x, layer := point(word), uint8(word); {
-		case inCore(word):
-			return scale(x, mean, sd)
+	x, inCore := locate(s.Uint64())
+	if !inCore {
+		x = s.finishDraw()
+	}
+	return scale(x, mean, sd)
+}
+
+// finishDraw returns the standard normal that begins with the word last drawn.
+func (s *Stream) finishDraw() float64 {
+	for word := output(s.State); ; word = s.Uint64() {
+		x, inCore := locate(word)
+		switch layer := uint8(word); {
+		case inCore:
+			return x
 		case layer == 0:
 			x, _ = s.tail(word)
-			return scale(x, mean, sd)
+			return x
 		case underCurve(layer, x, s.Float64()):
-			return scale(x, mean, sd)
+			return x
 		}
 	}
 }

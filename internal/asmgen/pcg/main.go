@@ -28,7 +28,7 @@ func drawWords() {
 	TEXT("drawWords", NOSPLIT, "func(block []float64, high, low *uint64, startHigh, startLow, strideHigh, strideLow uint64)")
 	Doc("drawWords sets the bits of block[i] to output(start + (high[i], low[i])·stride).")
 	Pragma("noescape")
-	block, high, low := Load(Param("block").Base(), GP64()), pointer("high"), pointer("low")
+	block, high, low := blockBase(), pointer("high"), pointer("low")
 	startHigh, startLow := broadcastParam("startHigh"), broadcastParam("startLow")
 	strideHigh, strideLow := broadcastParam("strideHigh"), broadcastParam("strideLow")
 	lowHalf := constant(1<<32 - 1)
@@ -37,7 +37,7 @@ func drawWords() {
 	oddHalves := K()
 	setMask(oddHalves, 0xAAAA)
 
-	eachVector(func(at func(reg.Register) Mem, _ Mem) {
+	eachVector(func(at, _ func(reg.Register) Mem) {
 		count0, count1, countHigh := apply(VMOVDQU64, at(low)), apply(VMOVSHDUP, at(low)), apply(VMOVDQU64, at(high))
 
 		// Long multiplication of the low words in 32-bit digits. A product of
@@ -54,7 +54,7 @@ func drawWords() {
 		state := sum(apply(VPMULUDQ, count1, stride1), startHigh, upperHalf(middle), upperHalf(cross), count0, countHigh)
 
 		VMOVDQU64(apply(VPRORVQ, apply(VPSRLQ, U8(58), state), apply(VPXORQ, state, units)), at(block))
-	}, nil)
+	})
 	finish()
 }
 
@@ -63,7 +63,7 @@ func placePoints() {
 	Doc("placePoints replaces each word of block with its point, and sets its bit of",
 		"flagged if it may lie outside the core. Layers is packedLayers.")
 	Pragma("noescape")
-	block, layers := Load(Param("block").Base(), GP64()), pointer("layers")
+	block, layers, flagged := blockBase(), pointer("layers"), pointer("flagged")
 	widthBits, signBit := constant(1<<55-1), constant(1<<63)
 	widthPrefix := constant(0x3C8 << 52) // every width lies in [2⁻⁵⁵, 2⁻⁴⁷)
 	laneMask := [lanes]reg.Register{1: reg.K1, reg.K2, reg.K3, reg.K4, reg.K5, reg.K6, reg.K7}
@@ -71,7 +71,7 @@ func placePoints() {
 		setMask(laneMask[lane], 1<<lane)
 	}
 
-	eachVector(func(at func(reg.Register) Mem, flagged Mem) {
+	eachVector(func(at, maskByte func(reg.Register) Mem) {
 		word := apply(VMOVDQU64, at(block))
 
 		// Eight loads stand in for VPGATHERQQ, which microcode against the
@@ -90,12 +90,12 @@ func placePoints() {
 		const notLess = 5
 		aligned := apply(VPSLLQ, U8(3), word) // the magnitude, at the top
 		VPCMPUQ(U8(notLess), entry, apply(VPORQ, widthBits, aligned), reg.K0)
-		KMOVB(reg.K0, flagged)
+		KMOVB(reg.K0, maskByte(flagged))
 
 		VPTERNLOGQ(U8(third&second|first), widthPrefix, widthBits, entry)
 		VPTERNLOGQ(U8(first&second|third), apply(VPSLLQ, U8(55), word), signBit, entry)
 		VMOVUPD(apply(VMULPD, entry, apply(VCVTQQ2PD, apply(VPSRLQ, U8(12), aligned))), at(block))
-	}, pointer("flagged"))
+	})
 	finish()
 }
 
@@ -104,43 +104,49 @@ func packScaled() {
 	Doc("packScaled moves the points that were not dropped to the front of block, as",
 		"mean + sd·x. What follows them is left undefined.")
 	Pragma("noescape")
-	block, kept := Load(Param("block").Base(), GP64()), GP64()
+	block, front, dropped, kept := blockBase(), blockBase(), pointer("dropped"), GP64()
 	mean, sd := broadcastParam("mean"), broadcastParam("sd")
 	XORQ(kept, kept)
 
-	eachVector(func(at func(reg.Register) Mem, dropped Mem) {
+	eachVector(func(at, maskByte func(reg.Register) Mem) {
 		keep, count := K(), GP64()
-		MOVBQZX(dropped, count)
+		MOVBQZX(maskByte(dropped), count)
 		XORQ(U32(255), count)
 		KMOVB(count.As32(), keep)
 		x := apply(VADDPD, mean, apply(VMULPD, at(block), sd))
 		VCOMPRESSPD(x, keep, x) // compressing straight to memory is slow on some processors
-		VMOVUPD(x, Mem{Base: block, Index: kept, Scale: 8})
+		VMOVUPD(x, Mem{Base: front, Index: kept, Scale: 8})
 		POPCNTQ(count, count)
 		ADDQ(count, kept)
-	}, pointer("dropped"))
+	})
 	Store(kept, Return("kept"))
 	finish()
 }
 
 // eachVector loops over the parameter block, whose length is a positive
-// multiple of groupSize. The body gets the address of the current vector in any
-// array, and of that vector's byte in a mask.
-func eachVector(body func(at func(reg.Register) Mem, maskByte Mem), mask reg.Register) {
-	length, index := Load(Param("block").Len(), GP64()), GP64()
-	XORQ(index, index)
+// multiple of groupSize. Each turn moves on every array that the body has
+// addressed, since an indexed address would cost the processor an extra slot.
+func eachVector(body func(vectorOf, maskByteOf func(reg.Register) Mem)) {
+	remaining := Load(Param("block").Len(), GP64())
 	Label("group")
+	var arrays []reg.Register
+	vectorBytes := map[reg.Register]int{}
 	for v := range groupSize / lanes {
-		body(func(array reg.Register) Mem {
-			return Mem{Base: array, Index: index, Scale: 8, Disp: 8 * lanes * v}
-		}, Mem{Base: mask, Disp: v})
+		addresser := func(bytes int) func(reg.Register) Mem {
+			return func(array reg.Register) Mem {
+				if vectorBytes[array] == 0 {
+					arrays, vectorBytes[array] = append(arrays, array), bytes
+				}
+				return Mem{Base: array, Disp: v * bytes}
+			}
+		}
+		body(addresser(8*lanes), addresser(1))
 	}
-	if mask != nil {
-		ADDQ(U8(groupSize/lanes), mask)
+	for _, array := range arrays {
+		ADDQ(U32(vectorBytes[array]*groupSize/lanes), array)
 	}
-	ADDQ(U8(groupSize), index)
-	CMPQ(index, length)
-	JLT(LabelRef("group"))
+	SUBQ(U8(groupSize), remaining)
+	JGT(LabelRef("group"))
 }
 
 func finish() {
@@ -175,6 +181,8 @@ func constant(value uint64) reg.VecVirtual {
 	MOVQ(U64(value), scalar)
 	return apply(VPBROADCASTQ, scalar)
 }
+
+func blockBase() reg.Register { return Load(Param("block").Base(), GP64()) }
 
 func pointer(name string) reg.Register { return Load(Param(name), GP64()) }
 
