@@ -65,9 +65,9 @@ func (g *Generator) Normal(mean, sd float64) float64 { return g.seeded().Normal(
 
 // FillNormal sets dst to the values that len(dst) calls of [Generator.Normal]
 // would return, and leaves g where they would, so it makes no difference how a
-// run of draws is split into calls. It is several times faster than those calls
-// and allocates nothing. On amd64 it uses AVX-512 if the processor has it and
-// the build tag purego is not set; the bits are the same either way.
+// run of draws is split into calls. It allocates nothing, and beyond a few values
+// is faster than those calls. On amd64 it uses AVX-512 if the processor has it
+// and the build tag purego is not set; the bits are the same either way.
 func (g *Generator) FillNormal(dst []float64, mean, sd float64) {
 	g.seeded().FillNormal(dst, mean, sd)
 }

@@ -110,3 +110,32 @@ func requireDraws[V comparable](t *testing.T, name string, g *seeds.Generator, w
 func digest(values []float64) string {
 	return fmt.Sprintf("%x", sha256.Sum256(testkit.Must(binary.Append(nil, binary.LittleEndian, values))))
 }
+
+// Claim: identical bits with NumPy, at the first three places in this stream
+// where a tail drawn with math.Log1p on amd64 is off in its last bit.
+func TestTailRoundsAsNumPy(t *testing.T) {
+	for steps, want := range map[uint64]float64{
+		117077698: 3.75428718794715,
+		157089300: -3.7587637822722195,
+		181500376: 3.7573242692688846,
+	} {
+		g := seeds.New(0)
+		g.Advance(steps)
+		if got := g.Normal(0, 1); got != want {
+			t.Errorf("normal after %d words = %v, want %v", steps, got, want)
+		}
+	}
+}
+
+// Claim: identical bits with NumPy, for grandchildren of entropy that overflows
+// the pool and of entropy that leaves room in it.
+func TestSpawnMatchesNumPy(t *testing.T) {
+	for want, s := range map[uint64]*seeds.Sequence{
+		7045953818112965099:  seeds.NewSequence(1, 2, 3, 4, 5),
+		12245867971459891073: seeds.NewSequence(1<<40, 7),
+	} {
+		if got := s.Spawn(3)[2].Spawn(2)[1].Generator().Uint64(); got != want {
+			t.Errorf("first word of child (2, 1) = %d, want %d", got, want)
+		}
+	}
+}
