@@ -1,0 +1,117 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/npy"
+	"github.com/gradregime/gradregime/regime"
+)
+
+// A fileDiagnosis is about a whole file, or one of its layers.
+type fileDiagnosis struct {
+	path    string
+	name    string // of a layer
+	columns int
+	report  regime.Report
+	layers  []fileDiagnosis // of an .npz file
+}
+
+func diagnose(s estimator.Sample, c estimator.Contract, run regime.Run) (regime.Report, error) {
+	noise, err := estimator.Estimate(s, c)
+	if err != nil {
+		return regime.Report{}, err
+	}
+	return regime.Diagnose(noise, run)
+}
+
+func diagnoseFile(o options) (fileDiagnosis, error) {
+	arrays, err := npy.ReadRows(o.file, o.maxBytes())
+	if err == nil && o.precondition != "" {
+		o.contract.Precondition, err = readPreconditioner(o.precondition, o.maxBytes(), arrays)
+	}
+	if errors.Is(err, npy.ErrTooLarge) {
+		err = fmt.Errorf("%w with -max-gib", err)
+	}
+	if err != nil {
+		return fileDiagnosis{}, err
+	}
+	d, err := diagnoseArrays(arrays, o.contract, o.run)
+	if err != nil {
+		return fileDiagnosis{}, fmt.Errorf("%s: %w", o.file, err)
+	}
+	d.path = o.file
+	return d, nil
+}
+
+func diagnoseArrays(arrays []npy.Array, contract estimator.Contract, run regime.Run) (d fileDiagnosis, err error) {
+	samples := make([]estimator.Sample, len(arrays))
+	for i, a := range arrays {
+		samples[i] = sampleOf(a)
+		// Layers go before the whole, so that a bad value is placed within its layer.
+		if a.Name != "" {
+			layer, err := diagnoseLayer(a, d.columns, contract, run)
+			if err != nil {
+				return d, err
+			}
+			d.layers = append(d.layers, layer)
+		}
+		d.columns += columnsOf(a)
+	}
+	d.report, err = diagnose(estimator.Join(samples...), contract, run)
+	return d, err
+}
+
+// diagnoseLayer reports on the layer that starts at the given column of the whole.
+func diagnoseLayer(a npy.Array, from int, contract estimator.Contract, run regime.Run) (fileDiagnosis, error) {
+	if contract.Precondition != nil {
+		contract.Precondition = contract.Precondition[from:][:columnsOf(a)]
+	}
+	report, err := diagnose(sampleOf(a), contract, run)
+	if errors.Is(err, estimator.ErrNonFinite) || errors.Is(err, estimator.ErrOutOfRange) {
+		err = fmt.Errorf("layer %.80q: %w", a.Name, err)
+	}
+	return fileDiagnosis{name: a.Name, columns: columnsOf(a), report: report}, err
+}
+
+func columnsOf(a npy.Array) int { return a.Len() / a.Shape[0] }
+
+func sampleOf(a npy.Array) estimator.Sample {
+	if a.Float64 != nil {
+		return estimator.Flat(a.Float64, columnsOf(a))
+	}
+	return estimator.Flat(a.Float32, columnsOf(a))
+}
+
+func (d fileDiagnosis) String() string {
+	text := fmt.Sprintf("%s: %d × %d (rows × columns)\n\n", inert(d.path), d.report.Rows, d.columns)
+	if d.layers != nil {
+		table := [][]string{{"layer", "columns", "variance", "signal", "noise scale", "χ", "regime"}}
+		for _, layer := range d.layers {
+			table = append(table, layer.cells(inert(layer.name)))
+		}
+		text += formatTable(append(table, d.cells("(all)"))) + "\n"
+	}
+	return text + d.report.String() + "\n"
+}
+
+func (d fileDiagnosis) cells(label string) []string {
+	r := d.report
+	return []string{
+		label, strconv.Itoa(d.columns), figure(r.ExampleVariance), figure(r.Signal),
+		formatInterval(r.NoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
+	}
+}
+
+func (d fileDiagnosis) MarshalJSON() ([]byte, error) {
+	before := struct {
+		Name    string `json:"name,omitempty"`
+		Columns int    `json:"columns"`
+	}{d.name, d.columns}
+	after := struct {
+		Layers []fileDiagnosis `json:"layers,omitempty"`
+	}{d.layers}
+	return joinObjects(before, d.report, after)
+}

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf16"
+
+	"github.com/gradregime/gradregime/estimator"
+)
+
+// figure rounds as the report's sentences do, so that the two agree.
+func figure(x float64) string {
+	if 100 <= math.Abs(x) && math.Abs(x) < 1e6 {
+		return strconv.FormatFloat(x, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(x, 'g', 3, 64)
+}
+
+func formatInterval(i estimator.Interval) string {
+	switch {
+	case math.IsInf(i.Low, 1):
+		return "infinite"
+	case i.Low == i.High:
+		return figure(i.Estimate)
+	case !math.IsInf(i.High, 1):
+		return fmt.Sprintf("%s (%s to %s)", figure(i.Estimate), figure(i.Low), figure(i.High))
+	case i.Low > 0:
+		return "at least " + figure(i.Low)
+	}
+	return "undetermined"
+}
+
+func formatTable(rows [][]string) string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, cells := range rows {
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	table.Flush() // writing to a Builder cannot fail
+	return text.String()
+}
+
+// inert spells out whatever a terminal would act on or hide: control codes,
+// line breaks, changes of direction and the like. Invalid UTF-8 becomes U+FFFD.
+func inert(text string) string {
+	return escapeUnprintable(text, func(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") })
+}
+
+func escapeUnprintable(text string, escape func(rune) string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			escaped.WriteRune(r)
+		} else {
+			escaped.WriteString(escape(r))
+		}
+	}
+	return escaped.String()
+}
+
+// formatJSON is as inert as the text, yet decodes to the names in the file.
+// By itself encoding/json escapes few control codes beyond ASCII's.
+func formatJSON(value json.Marshaler) (string, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return "", err
+	}
+	return escapeUnprintable(string(data)+"\n", func(r rune) (escaped string) {
+		if r == '\n' { // between values, since one in a string is already escaped
+			return "\n"
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped += fmt.Sprintf(`\u%04x`, unit)
+		}
+		return escaped
+	}), nil
+}
+
+// joinObjects encodes values as one JSON object that has the keys of them all.
+// Embedding a report would not do, as its MarshalJSON would hide the rest.
+func joinObjects(values ...any) ([]byte, error) {
+	var members [][]byte
+	for _, value := range values {
+		object, err := json.Marshal(value)
+		if err != nil {
+			return nil, err
+		}
+		if inner := object[1 : len(object)-1]; len(inner) > 0 {
+			members = append(members, inner)
+		}
+	}
+	return fmt.Appendf(nil, "{%s}", bytes.Join(members, []byte(","))), nil
+}

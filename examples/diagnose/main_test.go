@@ -1,0 +1,239 @@
+package main
+
+import (
+	"encoding/json"
+	"math"
+	"strings"
+	"testing"
+	"unicode"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+const leastSquares = "../../internal/reference/least_squares.npy"
+
+// A record is any object of the JSON output.
+type record struct {
+	Name            string
+	Stage           string
+	Rows, Columns   int
+	Batch           int
+	ExampleVariance float64 `json:"example_variance"`
+	Signal          float64
+	NoiseScale      estimator.Interval `json:"noise_scale"`
+	NoiseToSignal   estimator.Interval `json:"noise_to_signal"`
+	SafeStep        estimator.Interval `json:"safe_step"`
+	SmallestBatch   estimator.Interval `json:"smallest_batch"`
+	ExactNoiseScale float64            `json:"exact_noise_scale"`
+	Layers          []record
+	Checkpoints     []record
+}
+
+func output(t *testing.T, args string) string {
+	t.Helper()
+	var stdout strings.Builder
+	if err := run(strings.Fields(args), &stdout); err != nil {
+		t.Fatalf("%s: %v", args, err)
+	}
+	requireInert(t, strings.ReplaceAll(stdout.String(), "\n", ""))
+	return stdout.String()
+}
+
+func decoded(t *testing.T, args string) (r record) {
+	t.Helper()
+	if err := json.Unmarshal([]byte(output(t, "-json "+args)), &r); err != nil {
+		t.Fatalf("%s: %v", args, err)
+	}
+	return r
+}
+
+func requireInert(t *testing.T, text string) {
+	t.Helper()
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		t.Errorf("%q is not inert", text)
+	}
+}
+
+// requireMentions ignores the padding between columns.
+func requireMentions(t *testing.T, text string, mentions ...string) {
+	t.Helper()
+	for _, mention := range mentions {
+		if !strings.Contains(strings.Join(strings.Fields(text), " "), mention) {
+			t.Errorf("%q is missing from:\n%s", mention, text)
+		}
+	}
+}
+
+func requireMoments(t *testing.T, name string, r record, variance, signal float64) {
+	t.Helper()
+	testkit.Close(t, name+": variance", r.ExampleVariance, variance, 1e-12)
+	testkit.Close(t, name+": signal", r.Signal, signal, 1e-12)
+	testkit.Close(t, name+": noise scale", r.NoiseScale.Estimate, variance/signal, 1e-12)
+	testkit.Close(t, name+": χ", r.NoiseToSignal.Estimate, variance/signal/float64(r.Batch), 1e-12)
+}
+
+// Rounding tolerance against NumPy's mean and variance of the whole file.
+func TestWholePopulation(t *testing.T) {
+	const variance, signal = 8.17392904595394, 0.6877252264036628
+	r := decoded(t, "-population 442 -batch 4 -smoothness 2 -step 0.5 "+leastSquares)
+	requireMoments(t, "least squares", r, variance, signal)
+	if r.Rows != 442 || r.Columns != 11 || r.Batch != 4 || r.NoiseScale.Low != r.NoiseScale.High || r.Layers != nil {
+		t.Errorf("report = %+v", r)
+	}
+	testkit.Close(t, "safe step", r.SafeStep.Estimate, 1/(1+variance/signal/4), 1e-12)
+	testkit.Close(t, "smallest batch", r.SmallestBatch.Estimate, 12, 0) // the first above B·Lα/(2 − Lα)
+	requireMentions(t, output(t, "-population 442 "+leastSquares), "442 × 11", "batch 32", "gradient-dominated", "11.9", "8.17", "0.688")
+}
+
+// Rounding tolerance against fractions worked out from the files' few rows.
+func TestContractFlags(t *testing.T) {
+	for args, want := range map[string]struct{ variance, signal float64 }{
+		"testdata/rows.npy":                                          {22. / 3, 67. / 6},
+		"testdata/layers.npz":                                        {22. / 3, 67. / 6},
+		"testdata/frozen.npz":                                        {22. / 3, 67. / 6},
+		"testdata/rows.npy -factor 4":                                {22. / 3 / 16, 67. / 6 / 16},
+		"testdata/rows.npy -row-size 3":                              {22, 67. / 6},
+		"testdata/rows.npy -population 8":                            {22. / 3 * 7 / 8, 13 - 22./3/8},
+		"testdata/rows.npy -max-gib 1e300":                           {22. / 3, 67. / 6},
+		"testdata/unequal.npy -row-sizes 1,3":                        {3, 5.5},
+		"testdata/rows.npy -precondition testdata/multipliers.npy":   {58. / 3, 37 - 58./12},
+		"testdata/layers.npz -precondition testdata/multipliers.npy": {58. / 3, 37 - 58./12},
+		"testdata/layers.npz -precondition testdata/multipliers.npz": {58. / 3, 37 - 58./12},
+	} {
+		requireMoments(t, args, decoded(t, args), want.variance, want.signal)
+	}
+}
+
+// Rounding tolerance, as above.
+func TestLayers(t *testing.T) {
+	layers := decoded(t, "testdata/layers.npz -precondition testdata/multipliers.npz").Layers
+	if len(layers) != 2 || layers[0].Name != "weight" || layers[1].Name != "bias" {
+		t.Fatalf("layers = %+v", layers)
+	}
+	requireMoments(t, "weight", layers[0], 4*14./3, 4*47./6)
+	requireMoments(t, "bias", layers[1], 8./3/4, 10./3/4)
+	requireMentions(t, output(t, "testdata/layers.npz -population 4 -batch 2"),
+		"weight 1 3.5 9 0.389 0.194 gradient-dominated", "bias 1 2 4 0.5 0.25", "(all) 2 5.5 13 0.423 0.212")
+	requireMentions(t, output(t, "testdata/frozen.npz"), "frozen 3 0 0 undetermined")
+}
+
+func TestInfinityIsNull(t *testing.T) {
+	requireMentions(t, output(t, "-json testdata/rows.npy"), `"rows": 4`, `"low": 0, "high": null`, `"too_few_rows"`)
+}
+
+func TestFlagsGoOnEitherSide(t *testing.T) {
+	want := output(t, "-batch 8 -population 442 "+leastSquares)
+	for _, args := range []string{
+		leastSquares + " -batch 8 -population 442",
+		"--batch=8 " + leastSquares + " -population 442",
+		"-batch 08 -population 442 -- " + leastSquares,
+	} {
+		if got := output(t, args); got != want {
+			t.Errorf("%s prints\n%s\nwant\n%s", args, got, want)
+		}
+	}
+}
+
+func TestHelp(t *testing.T) {
+	var stdout strings.Builder
+	if err := run([]string{"-h"}, &stdout); err != nil {
+		t.Error(err)
+	}
+	requireMentions(t, stdout.String(), "usage: diagnose", "-row-sizes", "GiB of memory (default 4)")
+}
+
+func TestNamesAreInert(t *testing.T) {
+	requireMentions(t, output(t, "testdata/escapes.npz"), `é\x1b[2J\n\t\x7f\u009b\u202e\U000e0041 2 7.33`)
+	if got := decoded(t, "testdata/escapes.npz").Layers[0].Name; got != "é\x1b[2J\n\t\x7f\u009b\u202e\U000e0041" {
+		t.Errorf("JSON changes the name to %q", got)
+	}
+}
+
+func TestErrorsAreOneLine(t *testing.T) {
+	const precondition = " -precondition testdata/"
+	for args, mentions := range map[string][]string{
+		"testdata/absent\x1b\n.npy":           {`absent\x1b\n.npy`},
+		"testdata/make.py":                    {"make.py", "text", "np.save"},
+		"testdata/one_row.npy":                {"one_row.npy", "too few rows"},
+		"testdata/overflowed.npy":             {"row 2", "column 3", "+Inf"},
+		"testdata/overflowed.npz":             {`layer "second"`, "row 2", "column 3", "+Inf"},
+		"testdata/escapes_nan.npz":            {`layer "é\x1b[2J\n`, "row 0", "column 0", "NaN"},
+		"testdata/rows.npy -max-gib 2e-8":     {"32 bytes", "limit is 21", "-max-gib"},
+		"testdata/rows.npy -population 3":     {"Population", "3"},
+		"testdata/rows.npy -row-sizes 1,2":    {"RowSizes", "2"},
+		"testdata/rows.npy -row-sizes 1,,2,3": {"-row-sizes", "row 1"},
+		"testdata/rows.npy -factor 0":         {"-factor", "positive"},
+		"testdata/rows.npy -precondition=":    {"-precondition", "empty"},
+		"a.npy b.npy":                         {"one file", "b.npy"},
+		" -json":                              {"file name is empty"},
+		"-population 5":                       {"-population", "none was named"},
+		"-batch 0":                            {"-batch", "at least 1"},
+		"-batch 1.5":                          {"-batch", "whole number"},
+		"-batch":                              {"-batch", "needs an argument"},
+		"-step NaN":                           {"-step", "finite"},
+		"-smoothness Inf":                     {"-smoothness", "finite"},
+		"-\x1b[2J":                            {`-\x1b[2J`, "-h"},
+
+		"testdata/rows.npy" + precondition + "absent.npy":             {"-precondition", "absent.npy"},
+		"testdata/rows.npy" + precondition + "multipliers_column.npy": {"shape [2 1]", "shape [2]"},
+		"testdata/rows.npy" + precondition + "multipliers_nan.npy":    {"multipliers_nan.npy", "column[1] is NaN"},
+		"testdata/rows.npy" + precondition + "multipliers.npz":        {"2 layers", "one vector of 2"},
+		"testdata/frozen.npz" + precondition + "multipliers.npy":      {"shape [2]", "shape [5]"},
+		"testdata/frozen.npz" + precondition + "multipliers.npz":      {`no layer "trained"`},
+		"testdata/layers.npz" + precondition + "layers.npz":           {`layer "weight"`, "shape [4 1 1]", "shape [1 1]"},
+	} {
+		var stdout strings.Builder
+		err := run(strings.Split(args, " "), &stdout)
+		if err == nil || stdout.Len() > 0 {
+			t.Errorf("%q: error %v, output %q", args, err, &stdout)
+			continue
+		}
+		requireInert(t, err.Error())
+		requireMentions(t, err.Error(), mentions...)
+	}
+}
+
+func TestFormatInterval(t *testing.T) {
+	inf := math.Inf(1)
+	for want, interval := range map[string]estimator.Interval{
+		"1662":                     {Estimate: 1661.9, Low: 1661.9, High: 1661.9},
+		"12.3 (0.001 to 2.35e+06)": {Estimate: 12.34, Low: 0.001, High: 2345678},
+		"at least 63":              {Estimate: 500, Low: 63, High: inf},
+		"undetermined":             {Estimate: 2, High: inf},
+		"infinite":                 {Estimate: inf, Low: inf, High: inf},
+	} {
+		if got := formatInterval(interval); got != want {
+			t.Errorf("%+v prints as %q, want %q", interval, got, want)
+		}
+	}
+}
+
+// Rounding tolerance: the exact noise scale is E‖g‖²/‖∇f‖² − 1, here on a run
+// repeated from the start for each checkpoint.
+func TestDigits(t *testing.T) {
+	checkpoints, text := decoded(t, "").Checkpoints, output(t, "")
+	if len(checkpoints) != 3 {
+		t.Fatalf("checkpoints = %+v", checkpoints)
+	}
+	sumOfSquares := func(values []float64) (sum float64) {
+		for _, x := range values {
+			sum += x * x
+		}
+		return sum
+	}
+	for i, steps := range []int{10, 300, 6000} {
+		c, weights := checkpoints[i], make([]float64, digits.Dim)
+		digits.SGD(weights, steps, 0.5, 32, seeds.New(seeds.Derive("diagnose training")))
+		meanSquare := sumOfSquares(digits.Rows(nil, weights, digits.All())) / digits.Examples
+		exact := meanSquare/sumOfSquares(digits.Gradient(nil, weights, digits.All())) - 1
+		testkit.Close(t, c.Stage, c.ExactNoiseScale, exact, 1e-9)
+		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
+			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
+		}
+		requireMentions(t, text, c.Stage, formatInterval(c.NoiseScale)+" "+figure(exact)+" "+formatInterval(c.NoiseToSignal))
+	}
+	requireMentions(t, text, "The report at step 6000: At batch 32")
+}

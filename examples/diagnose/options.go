@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/regime"
+)
+
+const defaultMaxGiB = 4
+
+type options struct {
+	file         string // "" for the digits
+	json         bool
+	run          regime.Run
+	contract     estimator.Contract
+	precondition string // a file
+	maxGiB       float64
+}
+
+func (o *options) flagSet() *flag.FlagSet {
+	flags := flag.NewFlagSet("diagnose", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.BoolVar(&o.json, "json", false, "print one JSON object, in which null stands for +Inf")
+	flags.Func("batch", fmt.Sprintf("report χ for steps that average `B` examples (default %d)", digits.Batch), setCount(&o.run.Batch))
+	flags.Func("smoothness", "report the safe step for the smoothness `L`", setPositive(&o.run.Smoothness))
+	flags.Func("step", "judge the step size `α`; needs -smoothness", setPositive(&o.run.Step))
+
+	flags.Func("population", "the rows were drawn without replacement from `N` examples", setCount(&o.contract.Population))
+	flags.Func("row-size", "each row averages `R` examples (default 1)", setCount(&o.contract.RowSize))
+	flags.Func("row-sizes", "the rows average `R1,R2,…` examples, one number for each row", setCounts(&o.contract.RowSizes))
+	flags.Func("factor", "the rows carry the factor `F`, such as a loss scale (default 1)", setPositive(&o.contract.Factor))
+	flags.Func("precondition", "multiply each column by its value in this .npy or .npz `file`", setPath(&o.precondition))
+	flags.Func("max-gib", fmt.Sprintf("refuse a file whose values need more than `G` GiB of memory (default %d)", defaultMaxGiB), setPositive(&o.maxGiB))
+	return flags
+}
+
+// digitsFlags are those that mean something without a file.
+var digitsFlags = []string{"json", "batch", "smoothness", "step"}
+
+func parseOptions(args []string) (options, error) {
+	o := options{run: regime.Run{Batch: digits.Batch}, maxGiB: defaultMaxGiB}
+	flags := o.flagSet()
+	var files []string
+	for { // Parse stops at a file name, and flags may follow one
+		if err := flags.Parse(args); err != nil {
+			return o, fmt.Errorf("%w; -h lists the flags", err)
+		}
+		if flags.NArg() == 0 {
+			break
+		}
+		files, args = append(files, flags.Arg(0)), flags.Args()[1:]
+	}
+	if len(files) > 1 {
+		return o, fmt.Errorf("expected one file, got %q; layers go together in one .npz file", files)
+	}
+	if len(files) == 1 {
+		err := setPath(&o.file)(files[0])
+		return o, err
+	}
+	var err error
+	flags.Visit(func(f *flag.Flag) {
+		if !slices.Contains(digitsFlags, f.Name) {
+			err = fmt.Errorf("-%s describes a file of gradients, and none was named", f.Name)
+		}
+	})
+	return o, err
+}
+
+func usage() string {
+	var text strings.Builder
+	text.WriteString(`usage: diagnose [flags] [FILE]
+
+FILE is a .npy file of gradients with examples on the first axis, or an .npz
+file with one such array for each layer. With no file, diagnose trains a small
+model on handwritten digits and reports on that.
+
+`)
+	flags := new(options).flagSet()
+	flags.SetOutput(&text)
+	flags.PrintDefaults()
+	return text.String()
+}
+
+// maxBytes returns the size limit, capped so that it converts to an integer.
+func (o options) maxBytes() int64 { return int64(min(o.maxGiB, 1<<32) * (1 << 30)) }
+
+// The setters refuse 0 and "", which would otherwise pass for a flag left out.
+
+func setCount(dst *int) func(string) error {
+	return func(text string) (err error) {
+		if *dst, err = strconv.Atoi(strings.TrimSpace(text)); err != nil || *dst < 1 {
+			return errors.New("must be a whole number, at least 1")
+		}
+		return nil
+	}
+}
+
+func setCounts(dst *[]int) func(string) error {
+	return func(text string) error {
+		fields := strings.Split(text, ",")
+		*dst = make([]int, len(fields))
+		for row, field := range fields {
+			if err := setCount(&(*dst)[row])(field); err != nil {
+				return fmt.Errorf("the size of row %d %w", row, err)
+			}
+		}
+		return nil
+	}
+}
+
+func setPositive(dst *float64) func(string) error {
+	return func(text string) (err error) {
+		if *dst, err = strconv.ParseFloat(text, 64); err != nil || *dst <= 0 || !check.IsFinite(*dst) {
+			return errors.New("must be a positive, finite number")
+		}
+		return nil
+	}
+}
+
+func setPath(dst *string) func(string) error {
+	return func(text string) error {
+		if *dst = text; text == "" {
+			return errors.New("the file name is empty")
+		}
+		return nil
+	}
+}
