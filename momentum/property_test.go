@@ -13,10 +13,11 @@ import (
 	"github.com/gradregime/gradregime/momentum"
 )
 
+// drawMethod keeps β large enough for 1 + β to be exact in the 512-bit reference.
 func drawMethod(t *rapid.T) momentum.Method {
 	return momentum.Method{
 		Step:     rapid.Float64Range(1e-3, 4).Draw(t, "step"),
-		Beta:     rapid.Float64Range(0, 0.99).Draw(t, "beta"),
+		Beta:     rapid.OneOf(rapid.Just(0.0), rapid.Float64Range(1e-40, 0.99)).Draw(t, "beta"),
 		Nesterov: rapid.Bool().Draw(t, "nesterov"),
 	}
 }
