@@ -59,11 +59,11 @@ func (c *checkpoint) measure(weights []float64, run regime.Run, g *seeds.Generat
 }
 
 func (d digitsDiagnosis) String() string {
-	table := [][]string{{"", "step", "loss", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
+	table := [][]string{{"", "step", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
 	for _, c := range d {
 		r := c.report
 		table = append(table, []string{
-			c.Stage, strconv.Itoa(c.TrainingSteps), figure(c.Loss), figure(r.ExampleVariance), figure(r.Signal),
+			c.Stage, strconv.Itoa(c.TrainingSteps), figure(r.ExampleVariance), figure(r.Signal),
 			formatInterval(r.NoiseScale), figure(c.ExactNoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
 		})
 	}

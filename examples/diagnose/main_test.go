@@ -212,7 +212,8 @@ func TestFormatInterval(t *testing.T) {
 }
 
 // Rounding tolerance: the exact noise scale is E‖g‖²/‖∇f‖² − 1, here on a run
-// repeated from the start for each checkpoint.
+// repeated from the start for each checkpoint. Each interval holds it with
+// probability 0.95 or more, over the seed.
 func TestDigits(t *testing.T) {
 	checkpoints, text := decoded(t, "").Checkpoints, output(t, "")
 	if len(checkpoints) != 3 {

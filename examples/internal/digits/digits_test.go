@@ -101,6 +101,25 @@ func TestSGDLearnsAndResumes(t *testing.T) {
 	}
 }
 
+func TestMisusePanics(t *testing.T) {
+	weights := make([]float64, digits.Dim)
+	for want, misuse := range map[string]func(){
+		"digits: the batch is empty":                  func() { digits.Loss(weights, nil) },
+		"digits: weights has length 1, must have 650": func() { digits.Gradient(nil, weights[:1], []int{0}) },
+		"digits: dst has length 650, must have 1300":  func() { digits.Rows(weights, weights, []int{0, 1}) },
+		"digits: v has length 0, must have 650":       func() { digits.HessianVector(nil, weights, nil, []int{0}) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			defer func() {
+				if got := recover(); got != want {
+					t.Errorf("panic = %v", got)
+				}
+			}()
+			misuse()
+		})
+	}
+}
+
 func BenchmarkSGDStep(b *testing.B) {
 	weights, g := make([]float64, digits.Dim), seeds.New(0)
 	for b.Loop() {

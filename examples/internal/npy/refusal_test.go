@@ -117,6 +117,15 @@ func TestRefusesConcatenatedFiles(t *testing.T) {
 	}
 }
 
+// Past 4 GiB the end record holds all ones in place of the directory's offset.
+func TestHugeArchiveIsNotTakenForConcatenation(t *testing.T) {
+	file := testkit.Must(os.ReadFile("testdata/good/zip64.npz"))
+	copy(file[len(file)-6:], "\xff\xff\xff\xff")
+	if layers, err := readBytes(file, roomy); err != nil || len(layers) != 3 {
+		t.Errorf("%d layers, %v", len(layers), err)
+	}
+}
+
 func TestChecksumCatchesChangedValue(t *testing.T) {
 	array := buildArray(dictionary("<f4", "False", "(4,)"), make([]byte, 16))
 	for _, method := range []uint16{zip.Store, zip.Deflate} {
