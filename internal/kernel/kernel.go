@@ -21,8 +21,8 @@ type Quad struct {
 	Row     [5]unsafe.Pointer
 	Gain    [5]float64
 	Weight  [4]float64
-	Ahead   [4]uintptr // the rows to prefetch; any address is harmless
-	Float32 bool       // the type of the rows, otherwise float64
+	Ahead   [4]unsafe.Pointer // the rows to prefetch; any address is harmless
+	Float32 bool              // the type of the rows, otherwise float64
 }
 
 // Products are the inner products of four rows' deviations, each scaled.

@@ -15,12 +15,14 @@ func examine(v view.View, d design.Design, s design.Sums) (design.Sums, error) {
 	if !check.IsFinite(s.Squares + s.MeanSquare) {
 		return design.Sums{}, notFinite(v)
 	}
-	if s.Squares > 0 {
+	if s.Squares > 0 || d.Rows == 1 {
 		return s, nil
 	}
 	var value, gap float64
-	for tile := range v.Tiles(chunk) {
-		var first, row [chunk]float64
+	var first, row [chunk]float64
+	tiles := v.Tiles(chunk)
+	for tiles.Next() {
+		tile := &tiles.Tile
 		scale := tile.Part(d.Precondition)
 		tile.Copy(first[:tile.Width()], 0)
 		value = max(value, largest(first[:tile.Width()], scale))

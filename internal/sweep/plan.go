@@ -8,7 +8,6 @@ package sweep
 
 import (
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -36,7 +35,10 @@ type plan struct {
 func newPlan(v view.View, d design.Design) *plan {
 	rows, cols := v.Dims()
 	p := &plan{design: d, gains: v.Gains(), cols: cols}
-	p.tiles = slices.AppendSeq(make([]view.Block, 0, cols/tileWidth+1), v.Tiles(tileWidth))
+	p.tiles = make([]view.Block, 0, cols/tileWidth+1)
+	for tiles := v.Tiles(tileWidth); tiles.Next(); {
+		p.tiles = append(p.tiles, tiles.Tile)
+	}
 	p.tasks = int(max(1, min(float64(rows)*float64(cols)/minTaskValues, maxTasks)))
 	p.strips = min(p.tasks, len(p.tiles))
 	p.bands = max(1, min(p.tasks/p.strips, rows/minBandRows))

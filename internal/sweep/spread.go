@@ -62,30 +62,38 @@ func (s *Spread) Merge(other *Spread, gain float64, scale []float64) bool {
 	n := len(s.Centre)
 	centre, sum, otherCentre, otherSum := s.Centre, s.Sum[:n], other.Centre[:n], other.Sum[:n]
 	inverse, otherInverse := 1/s.Weight, gain/other.Weight
+	gap := func(j int) float64 { // between the two means
+		return (gain*otherCentre[j] - centre[j]) + (otherInverse*otherSum[j] - inverse*sum[j])
+	}
 	var distance compensated
-	var differs bool
+	differs := other.Squares > 0
 	for from := 0; from < n; from += tileWidth {
 		var squares float64
 		for j := from; j < min(from+tileWidth, n); j++ {
-			gap := (gain*otherCentre[j] - centre[j]) + (otherInverse*otherSum[j] - inverse*sum[j])
+			g := gap(j)
 			if scale != nil {
-				gap *= scale[j]
+				g *= scale[j]
 			}
-			squares += gap * gap
-			differs = differs || gap != 0
+			squares += g * g
+			differs = differs || g != 0
 		}
 		distance.add(squares)
 	}
 	weight := s.Weight + other.Weight
-	squares := s.Squares + gain*(gain*other.Squares) + distance.total*(s.Weight/weight*other.Weight)
+	otherShare := other.Weight / weight
+	squares := s.Squares + gain*(gain*other.Squares) + distance.total*(s.Weight*otherShare)
 	if !(squares <= math.MaxFloat64) {
 		return false
 	}
-	if differs || other.Squares > 0 {
+	if differs {
 		squares = max(squares, math.SmallestNonzeroFloat64) // see [design.Sums]
 	}
-	for j := range sum {
-		sum[j] += gain*otherSum[j] + other.Weight*(gain*otherCentre[j]-centre[j])
+	for j, c := range centre {
+		// The centre follows the mean, so that an outlying first row leaves no
+		// large sum behind; the sum keeps what that move loses to rounding.
+		move := inverse*sum[j] + otherShare*gap(j)
+		centre[j] = c + move
+		sum[j] = weight * (move - (centre[j] - c))
 	}
 	s.Weight, s.Squares = weight, squares
 	return true
@@ -106,9 +114,10 @@ func (r *Reader) Read(v view.View, d design.Design) (*Spread, error) {
 	resize(&s.Sum, cols)
 	w.design, w.gains = d, v.Gains()
 	var total sums
-	for tile := range v.Tiles(tileWidth) {
-		part := s.part(&tile)
-		meanSquare := w.measure(&tile, span{0, d.Rows}, &part)
+	tiles := v.Tiles(tileWidth)
+	for tiles.Next() {
+		part := s.part(&tiles.Tile)
+		meanSquare := w.measure(&tiles.Tile, span{0, d.Rows}, &part)
 		total.add(design.Sums{Squares: part.Squares, MeanSquare: meanSquare})
 	}
 	w.design, w.gains, w.quad = design.Design{}, nil, kernel.Quad{} // let go of the caller's memory

@@ -3,6 +3,9 @@ package sweep
 import (
 	"math"
 	"slices"
+	"unsafe"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/kernel"
@@ -47,20 +50,21 @@ func (w *worker) scratch(tile *view.Block) Spread {
 func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
 	q := &w.quad
 	q.Float32 = tile.Float32()
-	var stage []float64
-	for r := range count {
-		row := min(i+r, rows-1)
-		if tile.Staged() {
-			stage = resize(&w.stage, len(q.Row)*tile.Width())[r*tile.Width():]
+	if tile.Staged() {
+		stage := resize(&w.stage, len(q.Row)*tile.Width())
+		for r := range count {
+			row := stage[r*tile.Width():][:tile.Width()]
+			tile.Copy(row, min(i+r, rows-1))
+			q.Row[r] = unsafe.Pointer(&row[0])
 		}
-		q.Row[r], q.Gain[r] = tile.Row(row, stage), 1
-		if w.gains != nil {
-			q.Gain[r] = w.gains[row]
-		}
+	} else {
+		tile.Point(q.Row[:count], i, rows-1)
+		tile.Point(q.Ahead[:], i+len(q.Ahead), rows-1)
 	}
-	for r := range q.Ahead {
-		if !tile.Staged() {
-			q.Ahead[r] = uintptr(tile.Row(min(i+len(q.Ahead)+r, rows-1), nil))
+	q.Gain = [...]float64{1, 1, 1, 1, 1}
+	if w.gains != nil {
+		for r := range count {
+			q.Gain[r] = w.gains[min(i+r, rows-1)]
 		}
 	}
 	return q
@@ -139,10 +143,8 @@ func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale 
 		longScale = nil
 	}
 	squares = w.accumulate(&long, span{0, count}, w.design.Size, centre, longScale, sum)
-	for part := range slices.Chunk(sum, width) {
-		for j, x := range part {
-			s.Sum[j] += x
-		}
+	for at := 0; at < n; at += width {
+		floats.Add(s.Sum, sum[at:at+width])
 	}
 	return span{rows.from + count*k, rows.to}, squares
 }

@@ -22,6 +22,12 @@ func (t *table[T]) row(i, from, cols int) []T {
 	return t.flat[i*t.stride+from:][:cols]
 }
 
+func (t *table[T]) point(dst []unsafe.Pointer, i, last, from, cols int) {
+	for r := range dst {
+		dst[r] = unsafe.Pointer(unsafe.SliceData(t.row(min(i+r, last), from, cols)))
+	}
+}
+
 func (t *table[T]) fold(cols, first, k int) bool {
 	if t.flat == nil || t.stride != cols {
 		return false
@@ -75,23 +81,20 @@ func (b *Block) Part(vector []float64) []float64 {
 	return vector[b.start : b.start+b.cols]
 }
 
-// Float32 reports whether [Block.Row] points at float32 values, not float64.
+// Float32 reports whether [Block.Point] points at float32 values, not float64.
 func (b *Block) Float32() bool { return b.float32s.stride > 0 }
 
-// Staged reports whether the rows are not in memory as such, so that
-// [Block.Row] needs somewhere to put them.
+// Staged reports whether the rows are not in memory as such, so that they must
+// be copied out before they can be pointed at.
 func (b *Block) Staged() bool { return b.matrix != nil }
 
-// Row points at the block's columns of row i: in place, or if Staged in stage.
-func (b *Block) Row(i int, stage []float64) unsafe.Pointer {
-	switch {
-	case b.Float32():
-		return unsafe.Pointer(&b.float32s.row(i, b.from, b.cols)[0])
-	case b.Staged():
-		b.Copy(stage[:b.cols], i)
-		return unsafe.Pointer(&stage[0])
-	default:
-		return unsafe.Pointer(&b.float64s.row(i, b.from, b.cols)[0])
+// Point points dst at the block's columns of the rows from i on, repeating row
+// last where they run out. The block must not be Staged.
+func (b *Block) Point(dst []unsafe.Pointer, i, last int) {
+	if b.Float32() {
+		b.float32s.point(dst, i, last, b.from, b.cols)
+	} else {
+		b.float64s.point(dst, i, last, b.from, b.cols)
 	}
 }
 

@@ -5,7 +5,6 @@ package view
 import (
 	"cmp"
 	"fmt"
-	"iter"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -73,8 +72,8 @@ func Join(views []View) View {
 			return View{err: check.Invalidf("block %d has %d rows, block 0 has %d", i, v.rows, views[0].rows)}
 		}
 		joined.rows = v.rows
-		for b := range v.blocks() {
-			joined.append(b)
+		for k := range v.blocks() {
+			joined.append(*v.block(k))
 		}
 	}
 	return joined
@@ -89,7 +88,8 @@ func (v View) Columns(from, to int) View {
 		return View{err: check.Invalidf("columns [%d, %d) are empty or outside [0, %d)", from, to, v.cols)}
 	}
 	part := View{rows: v.rows}
-	for b := range v.blocks() {
+	for k := range v.blocks() {
+		b := v.block(k)
 		part.append(b.slice(max(from-b.start, 0), min(to-b.start, b.cols)))
 	}
 	return part
@@ -128,7 +128,8 @@ func (v View) Err() error {
 	if v.rows > 0 && v.cols == 0 {
 		return check.Invalidf("the sample has no columns: row 0 is empty")
 	}
-	for b := range v.blocks() {
+	for k := range v.blocks() {
+		b := v.block(k)
 		if err := cmp.Or(b.float32s.ragged(), b.float64s.ragged()); err != nil {
 			return err
 		}
@@ -138,7 +139,8 @@ func (v View) Err() error {
 
 // Row copies row i to dst, which must be as long.
 func (v View) Row(dst []float64, i int) {
-	for b := range v.blocks() {
+	for k := range v.blocks() {
+		b := v.block(k)
 		b.Copy(dst[b.start:b.start+b.cols], i)
 	}
 	if v.gains != nil {
@@ -146,28 +148,35 @@ func (v View) Row(dst []float64, i int) {
 	}
 }
 
-// Tiles yields the columns from left to right, in blocks of at most width.
-func (v *View) Tiles(width int) iter.Seq[Block] {
-	return func(yield func(Block) bool) {
-		for b := range v.blocks() {
-			for from := 0; from < b.cols; from += width {
-				if !yield(b.slice(from, min(from+width, b.cols))) {
-					return
-				}
-			}
-		}
-	}
+// Tiles is a cursor over a View's columns, from left to right. Unlike an
+// iterator function, it stays on the stack.
+type Tiles struct {
+	Tile Block // set by Next
+
+	view               View
+	width, block, from int
 }
 
-func (v *View) blocks() iter.Seq[Block] {
-	return func(yield func(Block) bool) {
-		if !yield(v.first) {
-			return
-		}
-		for _, b := range v.rest {
-			if !yield(b) {
-				return
-			}
+// Tiles returns a cursor over blocks of at most width columns.
+func (v View) Tiles(width int) Tiles { return Tiles{view: v, width: width} }
+
+// Next moves to the next tile, and reports whether there is one.
+func (t *Tiles) Next() bool {
+	for ; t.block < t.view.blocks(); t.block, t.from = t.block+1, 0 {
+		if b := t.view.block(t.block); t.from < b.cols {
+			t.Tile = b.slice(t.from, min(t.from+t.width, b.cols))
+			t.from += t.width
+			return true
 		}
 	}
+	return false
+}
+
+func (v *View) blocks() int { return 1 + len(v.rest) }
+
+func (v *View) block(i int) *Block {
+	if i == 0 {
+		return &v.first
+	}
+	return &v.rest[i-1]
 }
