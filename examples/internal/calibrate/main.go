@@ -1,0 +1,65 @@
+// Calibrate measures how often the library's intervals and checks are right, on
+// synthetic and on real gradients, and prints the table of docs/calibration.md.
+// It exits with status 1 if a figure misses its bar.
+//
+//	go run ./examples/internal/calibrate
+//
+// Every experiment is seeded from its name, so the table is the same on every run.
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// An experiment is one setting, repeated over many trials.
+type experiment struct {
+	name  string
+	quick bool // it also runs under go test
+	run   func(g *seeds.Generator) []reading
+}
+
+func experiments() []experiment {
+	return slices.Concat(intervalExperiments(), contractExperiments(), poolingExperiments(),
+		tailExperiments(), warningExperiments(), clippingExperiments(), limitExperiments())
+}
+
+func main() {
+	if !calibrate(os.Stdout, experiments()) {
+		fmt.Fprintln(os.Stderr, "calibrate: a figure misses its bar")
+		os.Exit(1)
+	}
+}
+
+// calibrate runs the experiments, prints their table, and reports whether all bars are met.
+func calibrate(w io.Writer, experiments []experiment) bool {
+	readings := make([][]reading, len(experiments))
+	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
+	var running sync.WaitGroup
+	for i, e := range experiments {
+		slots <- struct{}{}
+		running.Go(func() {
+			defer func() { <-slots }()
+			readings[i] = e.run(seeds.New(seeds.Derive("calibration: " + e.name)))
+			for r := range readings[i] {
+				readings[i][r].setting = e.name + readings[i][r].setting
+			}
+		})
+	}
+	running.Wait()
+	return printTable(w, slices.Concat(readings...))
+}
+
+// must is for calls whose arguments this program made itself.
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
