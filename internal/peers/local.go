@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+	"unsafe"
+
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// turn is how long a contender repeats its work in each round, as in peers.py.
+const turn = 300 * time.Millisecond
+
+// local is the runner for work done in this process.
+type local struct{ samples map[shape]sample }
+
+type sample struct {
+	view     estimator.Sample
+	bytes    []byte
+	float64s []float64 // nil for float32
+}
+
+func (l *local) sample(s shape) sample {
+	if cached, ok := l.samples[s]; ok {
+		return cached
+	}
+	values := make([]float64, s.Rows*s.Columns)
+	seeds.New(0).FillNormal(values, 0.1, 1)
+	made := sample{estimator.Flat(values, s.Columns), asBytes(values), values}
+	if s.Bits == 32 {
+		single := make([]float32, len(values))
+		for i, x := range values {
+			single[i] = float32(x)
+		}
+		made = sample{estimator.Flat(single, s.Columns), asBytes(single), nil}
+	}
+	if l.samples == nil {
+		l.samples = map[shape]sample{}
+	}
+	l.samples[s] = made
+	runtime.GC() // now, and not during a timing
+	return made
+}
+
+func asBytes[T float32 | float64](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(T(0))))
+}
+
+func (l *local) time(r request) (answer reply, err error) {
+	do := l.prepare(r)
+	if answer.Value, err = do(); err != nil {
+		return reply{}, err
+	}
+	for start := time.Now(); err == nil && time.Since(start) < turn; {
+		before := time.Now()
+		_, err = do()
+		answer.Seconds = append(answer.Seconds, time.Since(before).Seconds())
+	}
+	return answer, err
+}
+
+// The chapter's experiment on momentum.
+var (
+	methods = []momentum.Method{{Step: 0.5}, {Step: 0.5, Beta: 0.9}}
+	modes   = []momentum.Mode{{Curvature: 0.01, Start: 1, EstimatorVariance: 0.04}, {Curvature: 1, Start: 1, EstimatorVariance: 0.04}}
+)
+
+func (l *local) prepare(r request) func() (float64, error) {
+	s := l.sample(r.Shape)
+	switch r.Work {
+	case measure:
+		return func() (float64, error) {
+			m, err := estimator.Measure(s.view, estimator.Contract{})
+			return m.ExampleVariance, err
+		}
+	case estimate:
+		return func() (float64, error) {
+			n, err := estimator.Estimate(s.view, estimator.Contract{})
+			return n.Moments.ExampleVariance, err
+		}
+	case plainRead:
+		return func() (float64, error) {
+			// Counting a byte is the standard library's vectorised way to touch each once.
+			var workers sync.WaitGroup
+			for part := range slices.Chunk(s.bytes, len(s.bytes)/runtime.GOMAXPROCS(0)) {
+				workers.Go(func() { bytes.Count(part, []byte{0}) })
+			}
+			workers.Wait()
+			return 0, nil
+		}
+	case gonumColumns:
+		matrix, column := mat.NewDense(r.Shape.Rows, r.Shape.Columns, s.float64s), make([]float64, r.Shape.Rows)
+		return func() (total float64, _ error) {
+			for j := range r.Shape.Columns {
+				_, variance := stat.MeanVariance(mat.Col(column, j, matrix), nil)
+				total += variance
+			}
+			return total, nil
+		}
+	case normals:
+		g, values := seeds.New(0), make([]float64, 1<<20)
+		return func() (float64, error) {
+			g.FillNormal(values, 0, 1)
+			return values[len(values)-1], nil
+		}
+	case ensemble:
+		return func() (float64, error) {
+			e := momentum.Ensemble{Methods: methods, Modes: modes, Replicates: 20_000, Steps: 500}
+			outcomes, err := e.Simulate(context.Background(), seeds.New(seeds.Derive("c13-momentum-noise")))
+			if err != nil {
+				return 0, err
+			}
+			return outcomes[0].Loss + outcomes[1].Loss, nil
+		}
+	case expectation:
+		return func() (float64, error) {
+			plain, plainErr := methods[0].ExpectedLoss(modes, 500)
+			heavy, heavyErr := methods[1].ExpectedLoss(modes, 500)
+			return plain + heavy, errors.Join(plainErr, heavyErr)
+		}
+	}
+	return func() (float64, error) { return 0, fmt.Errorf("no work is called %q", r.Work) }
+}

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+)
+
+// A work names something to time, here and in peers.py.
+type work string
+
+const (
+	measure      work = "Measure"
+	estimate     work = "Estimate"
+	plainRead    work = "read"
+	gonumColumns work = "gonum"
+	numpyMoments work = "numpy"
+	torchMoments work = "torch"
+	blasShortcut work = "blas"
+	normals      work = "normals"
+	ensemble     work = "ensemble"
+	expectation  work = "expectation"
+)
+
+// A shape is that of a sample: N(0.1, 1) from seed 0, in floats of so many bits.
+type shape struct{ Rows, Columns, Bits int }
+
+func (s shape) String() string { return fmt.Sprintf("%d × %d float%d", s.Rows, s.Columns, s.Bits) }
+
+type request struct {
+	Work  work
+	Shape shape
+}
+
+// A reply holds the times of some repeats after a warm-up, and the work's
+// result, or 0 if there is none to compare.
+type reply struct {
+	Seconds []float64
+	Value   float64
+}
+
+type runner interface {
+	time(request) (reply, error)
+}
+
+// A process is a runner that takes requests and gives replies as lines of JSON.
+type process struct {
+	command *exec.Cmd
+	input   io.WriteCloser
+	output  *json.Decoder
+}
+
+func startProcess(name string, args ...string) (*process, error) {
+	command := exec.Command(name, args...)
+	command.Stderr = os.Stderr
+	input, inputErr := command.StdinPipe()
+	output, outputErr := command.StdoutPipe()
+	if err := errors.Join(inputErr, outputErr); err != nil {
+		return nil, err
+	}
+	return &process{command, input, json.NewDecoder(output)}, command.Start()
+}
+
+func (p *process) time(r request) (answer reply, err error) {
+	if err = json.NewEncoder(p.input).Encode(r); err == nil {
+		err = p.output.Decode(&answer)
+	}
+	return answer, err
+}
+
+// stop ignores errors: a process that failed has already failed a request.
+func (p *process) stop() {
+	_ = p.input.Close()
+	_ = p.command.Wait()
+}
+
+// serve is the other end of a process.
+func serve(input io.Reader, output io.Writer) error {
+	var here local
+	for requests := json.NewDecoder(input); requests.More(); {
+		var r request
+		if err := requests.Decode(&r); err != nil {
+			return err
+		}
+		answer, err := here.time(r)
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(output).Encode(answer); err != nil {
+			return err
+		}
+	}
+	return nil
+}
