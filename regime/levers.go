@@ -9,9 +9,11 @@ import (
 )
 
 // SmallestBatch returns the least b for which step lies below the safe step of
-// s.Batched(b). Solving Equation 13.3 for b gives the first integer with
+// s.Batched(b). By Equation 13.3 that is the first integer with
 //
 //	b > χ·Lα/(2 − Lα)
+//
+// or the next one, if that batch's safe step rounds to step itself.
 //
 // It counts draws of the estimator of s, and so examples if s holds one
 // example's variance. The horizon is one step and the budget is per step: what

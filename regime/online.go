@@ -97,7 +97,7 @@ func (o Online) check() error {
 		check.NonNegative("Online.Step", o.Step),
 		check.Length("Online.Batch", o.Batch, 2),
 		check.Length("Online.Steps", o.Steps, 1),
-		check.Present("Online.Noise", o.Noise != nil),
+		check.Present("Online.Noise", !check.IsNil(o.Noise)),
 	); err != nil {
 		return err
 	}

@@ -1,0 +1,152 @@
+package regime
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/view"
+)
+
+// A Prediction is the direction-aware threshold, with the terms that make it.
+type Prediction struct {
+	// Threshold is the step at which the expected loss stops falling, one step
+	// ahead. It is 0 if Signal ≤ 0, and otherwise +Inf if the curvature met is
+	// not positive.
+	Threshold float64 `json:"threshold"`
+
+	// Reliable is true if the rows tell Signal from zero and are not correlated,
+	// and Disagreement is at most 0.01. Threshold has sampling error even then.
+	Reliable bool `json:"reliable"`
+
+	Signal            float64 `json:"signal"`             // ‖∇f‖²
+	GradientCurvature float64 `json:"gradient_curvature"` // ∇fᵀH∇f
+	NoiseCurvature    float64 `json:"noise_curvature"`    // tr(HΣ), for one example
+
+	// Disagreement is that of the two spacings of [Differences], as in
+	// [Curvature]. It is 0 for [Products].
+	Disagreement float64 `json:"disagreement"`
+}
+
+// MarshalJSON writes +Inf as null.
+func (p Prediction) MarshalJSON() ([]byte, error) { return infjson.Marshal(p) }
+
+// UnmarshalJSON reads null as +Inf.
+func (p *Prediction) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, p) }
+
+// PredictThreshold is the chapter's direction-aware counterpart of
+// [State.SafeStep]. In place of the worst curvature L it uses the curvature
+// along the gradient and along the noise. For a batch of b ≥ 1 independent
+// examples of covariance Σ, the second-order change in expected loss is 0 at
+//
+//	α = 2‖∇f‖² / (∇fᵀH∇f + tr(HΣ)/b)
+//
+// This is a prediction for one step, exact on quadratics, and no bound: it errs
+// either way when curvature changes along the step, as it does early in training.
+//
+// Each term is estimated without bias as in [estimator.Measure], with vᵀHv in
+// place of ‖v‖², provided that h does not depend on which rows were drawn: take
+// it from other examples, or from all. The cost is a product for each of the two
+// or more rows, and one for their mean.
+//
+// With c.Precondition = P, which must not be negative, the step is w ← w − αPg,
+// and the terms become ∇fᵀP∇f, ∇fᵀPHP∇f and tr(PHPΣ). Pass h without P.
+func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c estimator.Contract, batch int) (Prediction, error) {
+	rows := view.View(s)
+	d, err := design.For(rows, design.Contract(c), 2)
+	if err := cmp.Or(check.Present("ctx", ctx != nil), h.check(), err, check.AtLeast("batch", batch, 1)); err != nil {
+		return Prediction{}, err
+	}
+	if _, cols := rows.Dims(); cols != h.dim {
+		return Prediction{}, check.Invalidf("the sample has %d columns, the Hessian %d", cols, h.dim)
+	}
+	noise, err := estimateSlope(s, c)
+	if err != nil {
+		return Prediction{}, err
+	}
+	mean, err := estimator.Mean(nil, s, c)
+	if err != nil {
+		return Prediction{}, err
+	}
+	m := newMultiplier(h)
+	alongGradient, alongNoise, err := curvatureTerms(ctx, m, rows, d, mean)
+	if err != nil {
+		return Prediction{}, err
+	}
+
+	var n narrower
+	p := Prediction{
+		Reliable: !math.IsInf(noise.NoiseScale.High, 1) &&
+			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) &&
+			m.disagreement() <= maxDisagreement,
+		Signal:            noise.Moments.Signal,
+		GradientCurvature: n.narrow(alongGradient, "the curvature along the gradient"),
+		NoiseCurvature:    n.narrow(alongNoise, "the curvature along the noise"),
+		Disagreement:      m.disagreement(),
+	}
+	switch met := alongGradient.add(alongNoise.div(widen(float64(batch)))); {
+	case p.Signal > 0 && met.fraction > 0:
+		p.Threshold = n.narrow(product(2, p.Signal).div(met), "the threshold")
+	case p.Signal > 0:
+		p.Threshold = math.Inf(1)
+	}
+	return finish(&n, p)
+}
+
+// estimateSlope returns a measurement whose signal is ∇fᵀP∇f, the rate at which
+// a preconditioned step lowers the loss. That takes √P, where ‖P∇f‖² takes P.
+func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, error) {
+	c.Precondition = slices.Clone(c.Precondition)
+	for j, p := range c.Precondition {
+		if p < 0 {
+			return estimator.Noise{}, check.Invalidf("Contract.Precondition[%d] is %v, must not be negative", j, p)
+		}
+		c.Precondition[j] = math.Sqrt(p)
+	}
+	return estimator.Estimate(s, c)
+}
+
+// curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
+// contract applied.
+func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design.Design, mean []float64) (alongGradient, alongNoise wide, err error) {
+	deviation, image := make([]float64, len(mean)), make([]float64, len(mean))
+	// form returns vᵀHv, and leaves v normalised.
+	form := func(v []float64) (wide, error) {
+		length := normalise(v)
+		switch {
+		case length == 0:
+			return wide{}, nil
+		case !check.IsFinite(length):
+			return wide{}, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
+		}
+		err := m.apply(ctx, image, v)
+		return product(length, length, floats.Dot(v, image)), err
+	}
+	for i := range d.Rows {
+		rows.Row(deviation, i)
+		if d.Precondition != nil {
+			floats.Mul(deviation, d.Precondition)
+		}
+		for j := range deviation {
+			deviation[j] = deviation[j]/d.Factor - mean[j]
+		}
+		term, err := form(deviation)
+		if err != nil {
+			return wide{}, wide{}, err
+		}
+		alongNoise = alongNoise.add(term.mul(widen(d.Size(i) / float64(d.Rows-1))))
+	}
+	alongMean, err := form(mean)
+	alongGradient = alongMean.sub(alongNoise.mul(widen((1 - d.Drawn()) / d.Examples)))
+	if d.Population > 0 {
+		alongNoise = alongNoise.mul(widen(float64(d.Population-1) / float64(d.Population)))
+	}
+	return alongGradient, alongNoise, err
+}
