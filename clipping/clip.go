@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // ByValue clips each coordinate of src to [−C, C], for C = threshold:
@@ -51,11 +52,11 @@ func ByNorm[T ~float32 | ~float64](dst, src []T, threshold T) ([]T, error) {
 		return nil, err
 	}
 	dst = copyInto(dst, src)
-	excess := length.div(widen(float64(threshold)))
-	switch divisor := excess.float(); {
+	excess := length.Div(wide.Of(float64(threshold)))
+	switch divisor := excess.Round(); {
 	case math.IsInf(divisor, 1):
 		for i, x := range dst {
-			dst[i] = T(widen(float64(x)).div(excess).float())
+			dst[i] = T(wide.Of(float64(x)).Div(excess).Round())
 		}
 	case divisor > 1:
 		for i, x := range dst {
@@ -84,20 +85,20 @@ func copyInto[T ~float32 | ~float64](dst, src []T) []T {
 }
 
 // norm returns ‖src‖. One pass does, unless the squares leave float64's range.
-func norm[T ~float32 | ~float64](src []T) (wide, error) {
+func norm[T ~float32 | ~float64](src []T) (wide.Float, error) {
 	exponent := 0
 	switch squares := sumSquares(src, 1); {
 	case squares < 0x1p-900: // squares that underflowed might have counted
 		exponent = -600
 	case check.IsFinite(squares):
-		return widen(math.Sqrt(squares)), nil
+		return wide.Of(math.Sqrt(squares)), nil
 	default:
 		if err := check.Data("src", src); err != nil {
-			return wide{}, err
+			return wide.Float{}, err
 		}
 		exponent = 600
 	}
-	return scaled(math.Sqrt(sumSquares(src, math.Ldexp(1, -exponent))), exponent), nil
+	return wide.Of(math.Sqrt(sumSquares(src, math.Ldexp(1, -exponent)))).Shift(int64(exponent)), nil
 }
 
 // sumSquares returns Σ(factor·x)². Summing by halves keeps the rounding error

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/integrate/quad"
+
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A density is that of a standardised law from its mode outwards:
@@ -19,54 +21,54 @@ type density struct{ peak, power, linear, quadratic float64 }
 
 // moments holds the integrals of f(start + u), u·f(start + u) and u²·f(start + u)
 // over a span of u that begins at 0.
-type moments [3]wide
+type moments [3]wide.Float
 
 // unbounded is a width that no span of an audit reaches.
-var unbounded = scaled(1, 1<<20)
+var unbounded = wide.Of(1).Shift(1 << 20)
 
 // over returns the moments of the span from start to start + width. The width
 // is passed, not the end, because it can be far below the rounding of start.
-func (d density) over(start, width wide) moments { return d.integrate(start, width, 2) }
+func (d density) over(start, width wide.Float) moments { return d.integrate(start, width, 2) }
 
 // beyond returns P(Z > z).
-func (d density) beyond(z wide) wide { return d.integrate(z, unbounded, 0)[0] }
+func (d density) beyond(z wide.Float) wide.Float { return d.integrate(z, unbounded, 0)[0] }
 
 // integrate adds panel after panel until the span ends, or the moment of the
 // given order, and with it every lower one, has stopped growing.
-func (d density) integrate(start, width wide, order int) (total moments) {
-	for covered := (wide{}); covered.less(width); {
-		part, step := d.panel(start.add(covered), width.sub(covered))
+func (d density) integrate(start, width wide.Float, order int) (total moments) {
+	for covered := (wide.Float{}); covered.Less(width); {
+		part, step := d.panel(start.Add(covered), width.Sub(covered))
 		part = part.about(covered)
 		for i := range total {
-			total[i] = total[i].add(part[i])
+			total[i] = total[i].Add(part[i])
 		}
-		if !total[order].times(0x1p-60).less(part[order]) {
+		if !total[order].Times(0x1p-60).Less(part[order]) {
 			break
 		}
-		covered = covered.add(step)
+		covered = covered.Add(step)
 	}
 	return total
 }
 
 // panel returns the moments and the width of the widest span from z, up to
 // limit, that one Gauss–Legendre rule integrates to rounding error.
-func (d density) panel(z, limit wide) (moments, wide) {
-	power := widen(d.power)
-	growth := z.times(d.quadratic).add(widen(d.linear)).mul(z).div(power)
-	height := growth.log1p().mul(power).decay().times(d.peak)
+func (d density) panel(z, limit wide.Float) (moments, wide.Float) {
+	power := wide.Of(d.power)
+	growth := z.Times(d.quadratic).Add(wide.Of(d.linear)).Mul(z).Div(power)
+	height := decay(log1p(growth).Mul(power)).Times(d.peak)
 
 	// f(z + u) = f(z)·(1 + (slope·u + bend·u²)/power)^(−power). Capping the
 	// quadratic at rise keeps f's poles away and its fall below a factor of e⁸.
-	base := growth.add(widen(1))
-	slope := z.times(2 * d.quadratic).add(widen(d.linear)).div(base)
-	bend := widen(d.quadratic).div(base)
+	base := growth.Add(wide.Of(1))
+	slope := z.Times(2 * d.quadratic).Add(wide.Of(d.linear)).Div(base)
+	bend := wide.Of(d.quadratic).Div(base)
 	rise := min(d.power, 8)
-	width := widen(2 * rise).div(slope.add(slope.square().add(bend.times(4 * rise)).sqrt()))
-	if limit.less(width) {
+	width := wide.Of(2 * rise).Div(slope.Add(slope.Square().Add(bend.Times(4 * rise)).Sqrt()))
+	if limit.Less(width) {
 		width = limit
 	}
 
-	a, b := slope.mul(width).float(), bend.mul(width.square()).float()
+	a, b := slope.Mul(width).Round(), bend.Mul(width.Square()).Round()
 	k := min(d.power, exponentialPower)
 	var unit [3]float64
 	for i, x := range nodes {
@@ -77,8 +79,8 @@ func (d density) panel(z, limit wide) (moments, wide) {
 	}
 	var m moments
 	for i := range m {
-		height = height.mul(width)
-		m[i] = height.times(unit[i])
+		height = height.Mul(width)
+		m[i] = height.Times(unit[i])
 	}
 	return m, width
 }
@@ -94,19 +96,19 @@ var nodes, weights = func() (x, w [16]float64) {
 }()
 
 // about returns the moments of u + offset.
-func (m moments) about(offset wide) moments {
-	first := m[1].add(offset.mul(m[0]))
-	return moments{m[0], first, m[2].add(offset.mul(m[1].add(first)))}
+func (m moments) about(offset wide.Float) moments {
+	first := m[1].Add(offset.Mul(m[0]))
+	return moments{m[0], first, m[2].Add(offset.Mul(m[1].Add(first)))}
 }
 
 // mirrored returns the moments of width − u. Little cancels, since a falling
 // density has most of its mass near u = 0.
-func (m moments) mirrored(width wide) moments {
-	return moments{m[0], m[1].neg(), m[2]}.about(width)
+func (m moments) mirrored(width wide.Float) moments {
+	return moments{m[0], m[1].Neg(), m[2]}.about(width)
 }
 
 // withAtom adds a point mass at u = position, as clipping piles up at a bound.
-func (m moments) withAtom(position, mass wide) moments {
-	first := position.mul(mass)
-	return moments{m[0].add(mass), m[1].add(first), m[2].add(position.mul(first))}
+func (m moments) withAtom(position, mass wide.Float) moments {
+	first := position.Mul(mass)
+	return moments{m[0].Add(mass), m[1].Add(first), m[2].Add(position.Mul(first))}
 }

@@ -8,48 +8,19 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 type discrete estimator.Discrete
 
-// average divides a sum that is weighted by the probabilities by their total.
-func (l discrete) average(weighted sum) wide {
-	return weighted.total().div(widen(floats.SumCompensated(l.Probabilities)))
-}
-
 func (l discrete) bias(threshold float64) float64 {
-	var moved, lost sum
-	for i, x := range l.Values {
-		if math.Abs(x) > threshold {
-			p := widen(l.Probabilities[i])
-			var move sum
-			move.add(widen(math.Copysign(threshold, x)))
-			move.add(widen(-x))
-			moved.addProduct(p, move.rounded)
-			lost.addProduct(p, move.lost)
-		}
-	}
-	moved.add(lost.total())
-	return l.average(moved).float()
+	moved := func(i int) wide.Float { return wide.Of(clamp(l.Values[i], threshold)).Sub(wide.Of(l.Values[i])) }
+	return wide.Mean(l.Probabilities, moved).Round()
 }
 
 func (l discrete) clippedMoments(threshold float64) (mean, variance float64) {
-	// Measuring from the likeliest value keeps a common offset out of the variance.
-	origin := widen(clamp(l.Values[floats.MaxIdx(l.Probabilities)], threshold))
-	var values, offsets, squares sum
-	for i, x := range l.Values {
-		p, clipped := widen(l.Probabilities[i]), widen(clamp(x, threshold))
-		values.addProduct(p, clipped)
-		offsets.addProduct(p, clipped.sub(origin))
-	}
-	shift := l.average(offsets)
-	for i, x := range l.Values {
-		squares.addProduct(widen(l.Probabilities[i]), widen(clamp(x, threshold)).sub(origin).sub(shift).square())
-	}
-	if !squares.total().positive() {
-		return origin.float(), 0
-	}
-	return l.average(values).float(), l.average(squares).float()
+	m, v := wide.MeanVariance(l.Probabilities, func(i int) float64 { return clamp(l.Values[i], threshold) })
+	return m.Round(), v.Round()
 }
 
 // threshold follows the bias down from the largest value, where it is 0. It is
@@ -63,18 +34,14 @@ func (l discrete) threshold(budget float64) float64 {
 	}
 	slices.SortStableFunc(atoms, func(a, b atom) int { return cmp.Compare(b.size, a.size) })
 
-	total := widen(floats.SumCompensated(l.Probabilities))
+	total := wide.Of(floats.SumCompensated(l.Probabilities))
 	meets := func(c float64) bool { return math.Abs(l.bias(c)) <= budget }
-	var slope, bias sum
+	var slope, bias wide.Float
 	for i, lower := range atoms[1:] {
 		upper := atoms[i]
-		slope.add(widen(upper.signedProbability))
-		var stretch sum
-		stretch.add(widen(lower.size))
-		stretch.add(widen(-upper.size))
-		bias.addProduct(slope.rounded, stretch.rounded)
-		bias.add(slope.rounded.mul(stretch.lost).add(slope.lost.mul(stretch.rounded)))
-		if math.Abs(bias.total().div(total).float()) > budget {
+		slope = slope.Add(wide.Of(upper.signedProbability))
+		bias = bias.Add(slope.Mul(wide.Of(lower.size).Sub(wide.Of(upper.size))))
+		if math.Abs(bias.Div(total).Round()) > budget {
 			return bisect(lower.size, upper.size, meets)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // pareto measures a Pareto law from its lower end in units of its scale:
@@ -16,85 +17,79 @@ func (l pareto) density() density {
 
 // position returns the z at which g = x. Near a = 1 the mean lies very many
 // scales above the lower end, so the terms can cancel and are summed with care.
-func (l pareto) position(x float64) wide {
-	var offset, numerator sum
-	offset.add(widen(x))
-	offset.add(widen(-l.Mean))
-	excess := widen(l.Shape - 1)
-	numerator.addProduct(offset.rounded, excess)
-	numerator.add(widen(l.Scale))
-	numerator.addProduct(offset.lost, excess)
-	return numerator.total().div(excess.times(l.Scale))
+func (l pareto) position(x float64) wide.Float {
+	excess := wide.Of(l.Shape - 1)
+	return wide.Of(x).Sub(wide.Of(l.Mean)).Mul(excess).Add(wide.Of(l.Scale)).Div(excess.Times(l.Scale))
 }
 
 // hazard returns −ln P(Z > z).
-func (l pareto) hazard(z wide) wide {
-	if !z.positive() {
-		return wide{}
+func (l pareto) hazard(z wide.Float) wide.Float {
+	if !z.IsPositive() {
+		return wide.Float{}
 	}
-	return z.log1p().times(l.Shape)
+	return log1p(z).Times(l.Shape)
 }
 
-func (l pareto) above(z wide) wide { return l.hazard(z).decay() }
+func (l pareto) above(z wide.Float) wide.Float { return decay(l.hazard(z)) }
 
-func (l pareto) below(z wide) wide {
+func (l pareto) below(z wide.Float) wide.Float {
 	hazard := l.hazard(z)
-	if hazard.less(widen(0x1p-64)) {
+	if hazard.Less(wide.Of(0x1p-64)) {
 		return hazard
 	}
-	return widen(-math.Expm1(-hazard.float()))
+	return wide.Of(-math.Expm1(-hazard.Round()))
 }
 
 // cutAbove returns E(g − C)₊ for the bound at z ≥ 0: the chapter's formula.
-func (l pareto) cutAbove(z wide) wide {
-	return z.log1p().times(l.Shape - 1).decay().times(l.Scale).div(widen(l.Shape - 1))
+func (l pareto) cutAbove(z wide.Float) wide.Float {
+	return decay(log1p(z).Times(l.Shape - 1)).Times(l.Scale).Div(wide.Of(l.Shape - 1))
 }
 
 // cutBelow returns E(−C − g)₊ for the bound at z.
-func (l pareto) cutBelow(z wide) wide {
-	return l.density().over(wide{}, z).mirrored(z)[1].times(l.Scale)
+func (l pareto) cutBelow(z wide.Float) wide.Float {
+	return l.density().over(wide.Float{}, z).mirrored(z)[1].Times(l.Scale)
 }
 
 // clip returns the clipped mean, the clipped variance and the bias.
 func (l pareto) clip(threshold float64) (mean, variance, bias float64) {
 	low, high := l.position(-threshold), l.position(threshold)
-	if !high.positive() {
+	if !high.IsPositive() {
 		return threshold, 0, threshold - l.Mean
 	}
 
 	// The clipped law runs from start to start + width. Its moments are taken
 	// about the pivot: the upper end if most draws pile up there, else the lower.
-	pivot, start, width := widen(-threshold), low, widen(threshold).times(2).div(widen(l.Scale))
-	if !low.positive() {
-		pivot, start, width = l.position(0).times(-l.Scale), wide{}, high
+	pivot, start, width := wide.Of(-threshold), low, wide.Of(threshold).Times(2).Div(wide.Of(l.Scale))
+	if !low.IsPositive() {
+		pivot, start, width = l.position(0).Times(-l.Scale), wide.Float{}, high
 	}
 	m, unit := l.density().over(start, width), l.Scale
-	if above := l.above(high); above.float() > 0.5 {
-		m, pivot, unit = m.mirrored(width).withAtom(width, l.below(low)), widen(threshold), -l.Scale
+	if above := l.above(high); above.Round() > 0.5 {
+		m, pivot, unit = m.mirrored(width).withAtom(width, l.below(low)), wide.Of(threshold), -l.Scale
 	} else {
 		m = m.withAtom(width, above)
 	}
-	variance = m[2].sub(m[1].square()).times(unit).times(unit).float()
+	variance = m[2].Sub(m[1].Square()).Times(unit).Times(unit).Round()
 
 	// What is left gives the mean, and what is cut off gives the bias. Either
 	// gives the other too, and does so better if its terms are the smaller.
-	mu, shift := widen(l.Mean), m[1].times(unit)
+	mu, shift := wide.Of(l.Mean), m[1].Times(unit)
 	raised, lowered := l.cutBelow(low), l.cutAbove(high)
-	mean = leastCancelled([3]wide{pivot, shift}, [3]wide{raised, lowered.neg(), mu})
-	if !low.positive() {
-		return mean, variance, lowered.neg().float()
+	mean = leastCancelled([3]wide.Float{pivot, shift}, [3]wide.Float{raised, lowered.Neg(), mu})
+	if !low.IsPositive() {
+		return mean, variance, lowered.Neg().Round()
 	}
-	return mean, variance, leastCancelled([3]wide{raised, lowered.neg()}, [3]wide{pivot.sub(mu), shift})
+	return mean, variance, leastCancelled([3]wide.Float{raised, lowered.Neg()}, [3]wide.Float{pivot.Sub(mu), shift})
 }
 
 // leastCancelled returns the sum of a or of b, which are equal but for
 // rounding, from whichever has the smaller terms.
-func leastCancelled(a, b [3]wide) float64 {
-	size := func(terms [3]wide) wide { return terms[0].abs().add(terms[1].abs()).add(terms[2].abs()) }
-	if size(b).less(size(a)) {
+func leastCancelled(a, b [3]wide.Float) float64 {
+	size := func(terms [3]wide.Float) wide.Float { return terms[0].Abs().Add(terms[1].Abs()).Add(terms[2].Abs()) }
+	if size(b).Less(size(a)) {
 		a = b
 	}
-	return a[0].add(a[1]).add(a[2]).float()
+	return a[0].Add(a[1]).Add(a[2]).Round()
 }
 
 // bias is that of clip, without the quadrature where only the upper side is cut.
@@ -102,8 +97,8 @@ func (l pareto) bias(threshold float64) float64 {
 	if threshold == 0 {
 		return -l.Mean
 	}
-	if high := l.position(threshold); high.positive() && !l.position(-threshold).positive() {
-		return l.cutAbove(high).neg().float()
+	if high := l.position(threshold); high.IsPositive() && !l.position(-threshold).IsPositive() {
+		return l.cutAbove(high).Neg().Round()
 	}
 	_, _, bias := l.clip(threshold)
 	return bias
@@ -116,7 +111,7 @@ func (l pareto) threshold(budget float64) (float64, error) {
 	if budget == 0 {
 		return math.Inf(1), nil
 	}
-	climbing := func(c float64) bool { return !l.above(l.position(c)).less(l.below(l.position(-c))) }
+	climbing := func(c float64) bool { return !l.above(l.position(c)).Less(l.below(l.position(-c))) }
 	var trough float64
 	if !climbing(0) {
 		var err error

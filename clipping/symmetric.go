@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // symmetric is the law of mean + scale·Z, for a Z that is symmetric about 0.
@@ -37,24 +38,24 @@ func studentPeak(nu float64) float64 {
 
 // bounds returns, in units of the scale, the distance |C − μ| from the mean to
 // the nearer bound, and by how much the other bound is further.
-func (l symmetric) bounds(threshold float64) (near, gap wide) {
-	mu, scale := math.Abs(l.mean), widen(l.scale)
-	return widen(math.Abs(threshold - mu)).div(scale), widen(min(mu, threshold)).times(2).div(scale)
+func (l symmetric) bounds(threshold float64) (near, gap wide.Float) {
+	mu, scale := math.Abs(l.mean), wide.Of(l.scale)
+	return wide.Of(math.Abs(threshold - mu)).Div(scale), wide.Of(min(mu, threshold)).Times(2).Div(scale)
 }
 
 // ramp returns the moments of Z − start clipped to [0, width].
-func (l symmetric) ramp(start, width wide) moments {
-	return l.density.over(start, width).withAtom(width, l.density.beyond(start.add(width)))
+func (l symmetric) ramp(start, width wide.Float) moments {
+	return l.density.over(start, width).withAtom(width, l.density.beyond(start.Add(width)))
 }
 
 // signed gives x, worked out for |mean|, the sign that belongs to mean.
-func (l symmetric) signed(x wide) float64 { return x.times(math.Copysign(1, l.mean)).float() }
+func (l symmetric) signed(x wide.Float) float64 { return x.Times(math.Copysign(1, l.mean)).Round() }
 
 // bias pairs each draw with its mirror image. Their two errors cancel except
 // between the distances of the two bounds, which leaves terms of one sign.
 func (l symmetric) bias(threshold float64) float64 {
-	outside := widen(max(math.Abs(l.mean)-threshold, 0))
-	return l.signed(outside.add(l.ramp(l.bounds(threshold))[1].times(l.scale)).neg())
+	outside := wide.Of(max(math.Abs(l.mean)-threshold, 0))
+	return l.signed(outside.Add(l.ramp(l.bounds(threshold))[1].Times(l.scale)).Neg())
 }
 
 // clippedMoments works about the clipped median min(μ, C). A median is within
@@ -64,19 +65,19 @@ func (l symmetric) clippedMoments(threshold float64) (mean, variance float64) {
 	ramp := l.ramp(near, gap)
 	shrinkage, second := ramp[1], ramp[2]
 	if math.Abs(l.mean) < threshold {
-		second = l.ramp(wide{}, near)[2].add(l.ramp(wide{}, near.add(gap))[2])
+		second = l.ramp(wide.Float{}, near)[2].Add(l.ramp(wide.Float{}, near.Add(gap))[2])
 	}
-	variance = second.sub(shrinkage.square()).times(l.scale).times(l.scale).float()
+	variance = second.Sub(shrinkage.Square()).Times(l.scale).Times(l.scale).Round()
 
-	if shrinkage.times(4).less(gap) {
-		return l.signed(widen(min(math.Abs(l.mean), threshold)).sub(shrinkage.times(l.scale))), variance
+	if shrinkage.Times(4).Less(gap) {
+		return l.signed(wide.Of(min(math.Abs(l.mean), threshold)).Sub(shrinkage.Times(l.scale))), variance
 	}
 	// Most of the median is lost, so add up what is left instead. A draw and its
 	// mirror image average to min(μ, C) within the nearer bound's distance, and
 	// then to less and less until both are clipped.
-	inner := gap.mul(l.density.over(wide{}, near)[0])
+	inner := gap.Mul(l.density.over(wide.Float{}, near)[0])
 	fading := l.density.over(near, gap).mirrored(gap)[1]
-	return l.signed(inner.add(fading).times(l.scale)), variance
+	return l.signed(inner.Add(fading).Times(l.scale)), variance
 }
 
 // threshold relies on |bias| falling from |mean| at C = 0 towards 0.

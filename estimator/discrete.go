@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -39,47 +40,12 @@ func (l Discrete) MeanVariance() (mean, variance float64, err error) {
 	if err := l.validate(); err != nil {
 		return 0, 0, err
 	}
-	// Measuring from the likeliest value keeps a common offset out of the variance.
-	origin := l.Values[floats.MaxIdx(l.Probabilities)]
-	var values, offsets, squares productSum
-	constant := true
-	for i, p := range l.Probabilities {
-		if p > 0 {
-			values.add(p, l.Values[i])
-			offsets.add(p, l.Values[i]-origin)
-			constant = constant && l.Values[i] == origin
-		}
+	m, v := wide.MeanVariance(l.Probabilities, func(i int) float64 { return l.Values[i] })
+	if v.IsZero() {
+		return m.Round(), 0, nil
 	}
-	if constant {
-		return origin, 0, nil
-	}
-	total := floats.SumCompensated(l.Probabilities)
-	shift := offsets.value() / total
-	for i, p := range l.Probabilities {
-		if p > 0 {
-			deviation := l.Values[i] - origin - shift
-			squares.add(p*deviation, deviation)
-		}
-	}
-	if variance = squares.value() / total; math.IsNaN(variance) {
-		variance = math.Inf(1) // a term overflowed
-	}
-	return withVariance(values.value()/total, variance)
+	return withVariance(m.Round(), v.Round())
 }
-
-// A productSum carries the rounding errors of its products and additions
-// along, which makes it as accurate as one taken in twice the precision.
-type productSum struct{ rounded, lost float64 }
-
-func (s *productSum) add(a, b float64) {
-	product := float64(a * b) // the conversion forbids fusing
-	next := s.rounded + product
-	taken := next - s.rounded
-	s.lost += (s.rounded - (next - taken)) + (product - taken) + math.FMA(a, b, -product)
-	s.rounded = next
-}
-
-func (s *productSum) value() float64 { return s.rounded + s.lost }
 
 // Fill draws as NumPy's Generator.choice(Values, p=Probabilities) does, by
 // inverting the cumulative probabilities at one uniform each.

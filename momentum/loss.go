@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // ExpectedLoss returns the exact mean of the loss Σλw²/2 after k = steps updates
@@ -22,18 +23,18 @@ func (m Method) ExpectedLoss(modes []Mode, steps int) (float64, error) {
 	if err := cmp.Or(m.validate(), validateModes(modes), check.AtLeast("steps", steps, 0)); err != nil {
 		return 0, err
 	}
-	var sum wide
+	var sum wide.Float
 	for _, mode := range modes {
-		sum = sum.add(widen(mode.Curvature).mul(m.meanSquare(mode, steps)))
+		sum = sum.Add(wide.Of(mode.Curvature).Mul(m.meanSquare(mode, steps)))
 	}
-	return sum.mul(half).float(), nil
+	return sum.Mul(half).Round(), nil
 }
 
 // meanSquare returns E w² after the given number of updates.
-func (m Method) meanSquare(mode Mode, steps int) wide {
-	start := widen(mode.Start)
+func (m Method) meanSquare(mode Mode, steps int) wide.Float {
+	start := wide.Of(mode.Start)
 	if steps == 0 {
-		return start.square()
+		return start.Square()
 	}
 	u := m.on(mode.Curvature)
 	centre := u.centre()
@@ -41,9 +42,9 @@ func (m Method) meanSquare(mode Mode, steps int) wide {
 	power, earlier := basis.raise(steps)
 
 	// The first row of A − centre·I is (corner, −α·carry).
-	corner := centre.sub(u.beta)
-	mean := power.combine(basis.inUnits(corner)).mul(start)
-	echo := basis.inUnits(u.gain.mul(corner).add(u.carry))
-	responses := earlier.sumOfSquares(u.gain.float(), echo.float())
-	return mean.square().add(responses.mul(widen(m.Step).square()).mul(widen(mode.EstimatorVariance)))
+	corner := centre.Sub(u.beta)
+	mean := power.combine(basis.inUnits(corner)).Mul(start)
+	echo := basis.inUnits(u.gain.Mul(corner).Add(u.carry))
+	responses := earlier.sumOfSquares(u.gain.Round(), echo.Round())
+	return mean.Square().Add(responses.Mul(wide.Of(m.Step).Square()).Mul(wide.Of(mode.EstimatorVariance)))
 }

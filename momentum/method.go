@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // ErrUnstable marks a request for a stationary quantity of a mode that has
@@ -97,13 +98,13 @@ func Polyak(least, greatest float64) (Method, error) {
 	if least > greatest {
 		return Method{}, check.Invalidf("least is %v, must be at most greatest, %v", least, greatest)
 	}
-	low, high := widen(least), widen(greatest)
-	sumSquared := low.sqrt().add(high.sqrt()).square()
-	step, err := widen(4).div(sumSquared).inRange("Polyak's step")
+	low, high := wide.Of(least), wide.Of(greatest)
+	sumSquared := low.Sqrt().Add(high.Sqrt()).Square()
+	step, err := wide.Of(4).Div(sumSquared).Narrow("Polyak's step")
 	if err != nil {
 		return Method{}, err
 	}
-	m := Method{Step: step, Beta: high.sub(low).div(sumSquared).square().float()}
+	m := Method{Step: step, Beta: high.Sub(low).Div(sumSquared).Square().Round()}
 	if m.Beta == 1 {
 		return Method{}, check.Errorf(check.ErrOutOfRange, "Polyak's β rounds to 1 for least %v and greatest %v", least, greatest)
 	}

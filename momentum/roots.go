@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/enum"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // Roots returns the two factors by which the parts of a noiseless mode of the
@@ -22,20 +23,20 @@ func (m Method) Roots(curvature float64) ([2]complex128, error) {
 	u := m.on(curvature)
 	centre := u.centre()
 	discriminant := u.discriminant(centre)
-	if !discriminant.isPositive() {
-		re, im := centre.float(), discriminant.neg().sqrt()
-		return [2]complex128{complex(re, im.float()), complex(re, 0-im.float())}, nil
+	if !discriminant.IsPositive() {
+		re, im := centre.Round(), discriminant.Neg().Sqrt()
+		return [2]complex128{complex(re, im.Round()), complex(re, 0-im.Round())}, nil
 	}
 	outer := outerRoot(centre, discriminant)
-	return [2]complex128{complex(u.keepSide(outer.float()), 0), complex(u.determinant().div(outer).float(), 0)}, nil
+	return [2]complex128{complex(u.keepSide(outer.Round()), 0), complex(u.determinant().Div(outer).Round(), 0)}, nil
 }
 
 // outerRoot returns the real root of larger modulus, in which nothing cancels.
-func outerRoot(centre, discriminant wide) wide {
-	if centre.isNegative() {
-		return centre.sub(discriminant.sqrt())
+func outerRoot(centre, discriminant wide.Float) wide.Float {
+	if centre.IsNegative() {
+		return centre.Sub(discriminant.Sqrt())
 	}
-	return centre.add(discriminant.sqrt())
+	return centre.Add(discriminant.Sqrt())
 }
 
 // keepSide stops rounding from putting a stable root on the unit circle.
@@ -59,10 +60,10 @@ func (m Method) Radius(curvature float64) (float64, error) {
 	}
 	u := m.on(curvature)
 	centre := u.centre()
-	if discriminant := u.discriminant(centre); discriminant.isPositive() {
-		return u.keepSide(math.Abs(outerRoot(centre, discriminant).float())), nil
+	if discriminant := u.discriminant(centre); discriminant.IsPositive() {
+		return u.keepSide(math.Abs(outerRoot(centre, discriminant).Round())), nil
 	}
-	return u.keepSide(u.determinant().sqrt().float()), nil
+	return u.keepSide(u.determinant().Sqrt().Round()), nil
 }
 
 // MaxCurvature returns the curvature at which the method loses stability. A mode
@@ -99,13 +100,13 @@ func (m Method) MaxCurvature() (float64, error) {
 	if err := m.validate(); err != nil {
 		return 0, err
 	}
-	beta := widen(m.Beta)
-	rate := two.mul(one.add(beta))
+	beta := wide.Of(m.Beta)
+	rate := two.Mul(one.Add(beta))
 	if m.Nesterov {
-		rate = rate.div(one.add(two.mul(beta)))
+		rate = rate.Div(one.Add(two.Mul(beta)))
 	}
-	edge := rate.div(widen(m.Step))
-	curvature, err := edge.inRange("the greatest curvature")
+	edge := rate.Div(wide.Of(m.Step))
+	curvature, err := edge.Narrow("the greatest curvature")
 	if err == nil && m.on(curvature).stable() {
 		curvature = math.Nextafter(curvature, math.Inf(1))
 	}
@@ -157,9 +158,9 @@ func (m Method) Damping(curvature float64) (Damping, error) {
 	}
 	u := m.on(curvature)
 	switch discriminant := u.discriminant(u.centre()); {
-	case discriminant.isPositive():
+	case discriminant.IsPositive():
 		return Overdamped, nil
-	case discriminant.isNegative():
+	case discriminant.IsNegative():
 		return Underdamped, nil
 	}
 	return CriticallyDamped, nil

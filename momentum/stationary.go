@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // StationaryVariance returns the variance at which a noisy mode's w settles,
@@ -48,7 +49,7 @@ func (m Method) StationaryVariance(mode Mode) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return level.mul(widen(mode.EstimatorVariance)).div(widen(mode.Curvature)).inRange("the stationary variance")
+	return level.Mul(wide.Of(mode.EstimatorVariance)).Div(wide.Of(mode.Curvature)).Narrow("the stationary variance")
 }
 
 // NoiseFloor returns the limit of [Method.ExpectedLoss] over many steps:
@@ -66,15 +67,15 @@ func (m Method) NoiseFloor(modes []Mode) (float64, error) {
 	if err := cmp.Or(m.validate(), validateModes(modes)); err != nil {
 		return 0, err
 	}
-	var sum wide
+	var sum wide.Float
 	for i, mode := range modes {
 		level, err := m.noiseLevel(mode.Curvature)
 		if err != nil {
 			return 0, fmt.Errorf("%w, in modes[%d]", err, i)
 		}
-		sum = sum.add(level.mul(widen(mode.EstimatorVariance)))
+		sum = sum.Add(level.Mul(wide.Of(mode.EstimatorVariance)))
 	}
-	return sum.mul(half).inRange("the noise floor")
+	return sum.Mul(half).Narrow("the noise floor")
 }
 
 // An Amplification is a method's stationary variance over that of plain descent,
@@ -106,31 +107,31 @@ func (m Method) Amplification(curvature float64) (Amplification, error) {
 	if err != nil {
 		return Amplification{}, err
 	}
-	overPlain := func(step wide) float64 {
-		margin := two.sub(step.mul(widen(curvature)))
-		if !margin.isPositive() {
+	overPlain := func(step wide.Float) float64 {
+		margin := two.Sub(step.Mul(wide.Of(curvature)))
+		if !margin.IsPositive() {
 			return 0
 		}
-		return level.mul(margin).div(step).float()
+		return level.Mul(margin).Div(step).Round()
 	}
-	step := widen(m.Step)
+	step := wide.Of(m.Step)
 	return Amplification{
 		EqualStep:          overPlain(step),
-		EqualEffectiveStep: overPlain(step.div(one.sub(widen(m.Beta)))),
+		EqualEffectiveStep: overPlain(step.Div(one.Sub(wide.Of(m.Beta)))),
 	}, nil
 }
 
 // noiseLevel returns λS/σ², where S is the stationary variance.
-func (m Method) noiseLevel(curvature float64) (wide, error) {
+func (m Method) noiseLevel(curvature float64) (wide.Float, error) {
 	u := m.on(curvature)
 	if !u.stable() {
-		return wide{}, check.Errorf(ErrUnstable, "curvature %v has no stationary state under %+v", curvature, m)
+		return wide.Float{}, check.Errorf(ErrUnstable, "curvature %v has no stationary state under %+v", curvature, m)
 	}
-	forcing, friction := one.add(u.beta), one.sub(u.beta)
+	forcing, friction := one.Add(u.beta), one.Sub(u.beta)
 	if m.Nesterov {
-		lookAhead := u.beta.mul(u.rate)
-		forcing = forcing.add(lookAhead.mul(u.gain.add(u.beta)))
-		friction = friction.add(lookAhead)
+		lookAhead := u.beta.Mul(u.rate)
+		forcing = forcing.Add(lookAhead.Mul(u.gain.Add(u.beta)))
+		friction = friction.Add(lookAhead)
 	}
-	return widen(m.Step).mul(forcing).div(friction.mul(u.margin())), nil
+	return wide.Of(m.Step).Mul(forcing).Div(friction.Mul(u.margin())), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A Stage is a run of updates with one method and one batch size. A schedule
@@ -76,18 +77,18 @@ func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 	}
 
 	states := make([]moments, len(modes))
-	var totalVariance, noise wide
+	var totalVariance, noise wide.Float
 	for i, mode := range modes {
-		states[i] = moments{curvature: widen(mode.Curvature), w: widen(mode.Start)}
-		totalVariance = totalVariance.add(widen(mode.EstimatorVariance))
+		states[i] = moments{curvature: wide.Of(mode.Curvature), w: wide.Of(mode.Start)}
+		totalVariance = totalVariance.Add(wide.Of(mode.EstimatorVariance))
 	}
 	points := make([]Point, 0, updates+1)
 	for _, stage := range schedule {
 		if stage.Steps == 0 {
 			continue
 		}
-		batch := widen(float64(max(stage.Batch, 1)))
-		noise = totalVariance.div(batch)
+		batch := wide.Of(float64(max(stage.Batch, 1)))
+		noise = totalVariance.Div(batch)
 		for i, mode := range modes {
 			states[i].enter(stage.Method, mode, batch)
 		}
@@ -103,50 +104,50 @@ func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 
 // moments follows the mean and covariance of one mode's (w, v).
 type moments struct {
-	w, v       wide
-	ww, wv, vv wide
+	w, v       wide.Float
+	ww, wv, vv wide.Float
 
 	// The stage's update is w ← keep·w + drift·v + kick·ξ and v ← λw + βv + ξ.
-	keep, drift, curvature, beta wide
-	noiseWW, noiseWV, noiseVV    wide // the covariance of (kick·ξ, ξ)
+	keep, drift, curvature, beta wide.Float
+	noiseWW, noiseWV, noiseVV    wide.Float // the covariance of (kick·ξ, ξ)
 }
 
-func (s *moments) enter(m Method, mode Mode, batch wide) {
-	u, back := m.on(mode.Curvature), widen(-m.Step)
-	s.keep, s.drift, s.beta = one.sub(u.gain.mul(u.rate)), back.mul(u.carry), u.beta
-	kick := back.mul(u.gain)
-	s.noiseVV = widen(mode.EstimatorVariance).div(batch)
-	s.noiseWV = s.noiseVV.mul(kick)
-	s.noiseWW = s.noiseWV.mul(kick)
+func (s *moments) enter(m Method, mode Mode, batch wide.Float) {
+	u, back := m.on(mode.Curvature), wide.Of(-m.Step)
+	s.keep, s.drift, s.beta = one.Sub(u.gain.Mul(u.rate)), back.Mul(u.carry), u.beta
+	kick := back.Mul(u.gain)
+	s.noiseVV = wide.Of(mode.EstimatorVariance).Div(batch)
+	s.noiseWV = s.noiseVV.Mul(kick)
+	s.noiseWW = s.noiseWV.Mul(kick)
 }
 
 func (s *moments) advance() {
 	s.w, s.v = s.nextW(s.w, s.v), s.nextV(s.w, s.v)
-	if s.noiseVV.isZero() {
+	if s.noiseVV.IsZero() {
 		return
 	}
 	// The covariance P becomes APAᵀ: apply A to its columns, then to its rows.
 	ww, wv := s.nextW(s.ww, s.wv), s.nextW(s.wv, s.vv)
 	vw, vv := s.nextV(s.ww, s.wv), s.nextV(s.wv, s.vv)
-	s.ww = s.nextW(ww, wv).add(s.noiseWW)
-	s.wv = s.nextV(ww, wv).add(s.noiseWV)
-	s.vv = s.nextV(vw, vv).add(s.noiseVV)
+	s.ww = s.nextW(ww, wv).Add(s.noiseWW)
+	s.wv = s.nextV(ww, wv).Add(s.noiseWV)
+	s.vv = s.nextV(vw, vv).Add(s.noiseVV)
 }
 
-func (s *moments) nextW(w, v wide) wide { return s.keep.mul(w).add(s.drift.mul(v)) }
-func (s *moments) nextV(w, v wide) wide { return s.curvature.mul(w).add(s.beta.mul(v)) }
+func (s *moments) nextW(w, v wide.Float) wide.Float { return s.keep.Mul(w).Add(s.drift.Mul(v)) }
+func (s *moments) nextV(w, v wide.Float) wide.Float { return s.curvature.Mul(w).Add(s.beta.Mul(v)) }
 
-func observe(states []moments, noise wide) Point {
-	var twiceLoss, signal wide
+func observe(states []moments, noise wide.Float) Point {
+	var twiceLoss, signal wide.Float
 	for i := range states {
 		s := &states[i]
-		share := s.curvature.mul(s.w.square().add(s.ww))
-		twiceLoss, signal = twiceLoss.add(share), signal.add(s.curvature.mul(share))
+		share := s.curvature.Mul(s.w.Square().Add(s.ww))
+		twiceLoss, signal = twiceLoss.Add(share), signal.Add(s.curvature.Mul(share))
 	}
-	point := Point{Loss: twiceLoss.mul(half).float()}
-	if !signal.isZero() {
-		point.NoiseToSignal = noise.div(signal).float()
-	} else if !noise.isZero() {
+	point := Point{Loss: twiceLoss.Mul(half).Round()}
+	if !signal.IsZero() {
+		point.NoiseToSignal = noise.Div(signal).Round()
+	} else if !noise.IsZero() {
 		point.NoiseToSignal = math.Inf(1)
 	}
 	return point

@@ -4,7 +4,10 @@ import (
 	"cmp"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
+
+var half, one, two = wide.Of(0.5), wide.Of(1), wide.Of(2)
 
 // An update is one step of a method on one curvature. It is linear:
 //
@@ -14,10 +17,10 @@ import (
 // The matrix A of that map has the characteristic polynomial
 // p(r) = r² − 2·centre·r + determinant, and p(1) = αλ.
 type update struct {
-	beta     wide
-	rate     wide // αλ
-	gain     wide // the weight of this step's gradient: 1, or 1 + β for Nesterov
-	carry    wide // the weight of the old velocity: β, or β² for Nesterov
+	beta     wide.Float
+	rate     wide.Float // αλ
+	gain     wide.Float // the weight of this step's gradient: 1, or 1 + β for Nesterov
+	carry    wide.Float // the weight of the old velocity: β, or β² for Nesterov
 	nesterov bool
 }
 
@@ -29,11 +32,11 @@ func (m Method) on(curvature float64) *update {
 }
 
 func (u *update) set(m Method, curvature float64) {
-	beta := widen(m.Beta)
-	u.beta, u.rate, u.nesterov = beta, widen(m.Step).mul(widen(curvature)), m.Nesterov
+	beta := wide.Of(m.Beta)
+	u.beta, u.rate, u.nesterov = beta, wide.Of(m.Step).Mul(wide.Of(curvature)), m.Nesterov
 	u.gain, u.carry = one, beta
 	if m.Nesterov {
-		u.gain, u.carry = one.add(beta), beta.square()
+		u.gain, u.carry = one.Add(beta), beta.Square()
 	}
 }
 
@@ -42,36 +45,36 @@ func (m Method) validateOn(curvature float64) error {
 }
 
 // centre returns the mean of the roots.
-func (u *update) centre() wide {
+func (u *update) centre() wide.Float {
 	if u.nesterov {
-		return one.sub(u.rate).mul(u.gain).mul(half)
+		return one.Sub(u.rate).Mul(u.gain).Mul(half)
 	}
-	return one.sub(u.rate).add(u.beta).mul(half)
+	return one.Sub(u.rate).Add(u.beta).Mul(half)
 }
 
 // determinant returns the product of the roots.
-func (u *update) determinant() wide {
+func (u *update) determinant() wide.Float {
 	if u.nesterov {
-		return u.beta.mul(one.sub(u.rate))
+		return u.beta.Mul(one.Sub(u.rate))
 	}
 	return u.beta
 }
 
 // margin returns p(−1), which reaches 0 at the edge of stability.
-func (u *update) margin() wide {
-	return two.sub(u.rate).add(two.mul(u.determinant()))
+func (u *update) margin() wide.Float {
+	return two.Sub(u.rate).Add(two.Mul(u.determinant()))
 }
 
-func (u *update) stable() bool { return u.rate.isPositive() && u.margin().isPositive() }
+func (u *update) stable() bool { return u.rate.IsPositive() && u.margin().IsPositive() }
 
 // discriminant returns Δ such that the roots are centre ± √Δ. For any x it is
 // (centre − x)² − p(x), and the nearest x of −1, 0 and 1 cancels least.
-func (u *update) discriminant(centre wide) wide {
-	switch c := centre.float(); {
+func (u *update) discriminant(centre wide.Float) wide.Float {
+	switch c := centre.Round(); {
 	case c > 0.5:
-		return one.sub(u.beta).add(u.gain.mul(u.rate)).mul(half).square().sub(u.rate)
+		return one.Sub(u.beta).Add(u.gain.Mul(u.rate)).Mul(half).Square().Sub(u.rate)
 	case c < -0.5:
-		return centre.add(one).square().sub(u.margin())
+		return centre.Add(one).Square().Sub(u.margin())
 	}
-	return centre.square().sub(u.determinant())
+	return centre.Square().Sub(u.determinant())
 }

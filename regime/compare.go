@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/enum"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A Lever is one answer to noise.
@@ -85,18 +86,18 @@ func (s State) Compare(c Choice) (Comparison, error) {
 	grown, err := s.Batched(c.Ratio)
 	n := narrower{err}
 	outcome := func(lever Lever, s State, step float64, batch int) Outcome {
-		decrease, examples := s.decrease(step), widen(float64(batch))
-		time := widen(c.TimePerStep).add(examples.mul(widen(c.TimePerExample)))
+		decrease, examples := s.decrease(step), wide.Of(float64(batch))
+		time := wide.Of(c.TimePerStep).Add(examples.Mul(wide.Of(c.TimePerExample)))
 		return Outcome{
 			Lever:      lever,
 			Step:       step,
 			Batch:      batch,
 			PerStep:    n.narrow(decrease, "the decrease per step"),
-			PerExample: n.narrow(decrease.div(examples), "the decrease per example"),
-			PerTime:    n.narrow(decrease.div(time), "the decrease per unit of time"),
+			PerExample: n.narrow(decrease.Div(examples), "the decrease per example"),
+			PerTime:    n.narrow(decrease.Div(time), "the decrease per unit of time"),
 		}
 	}
-	decayed := n.narrow(widen(c.Step).div(widen(float64(c.Ratio))), "the decayed step")
+	decayed := n.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
 	outcomes := [...]Outcome{
 		outcome(Keep, s, c.Step, c.Batch),
 		outcome(Decay, s, decayed, c.Batch),

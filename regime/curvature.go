@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -162,7 +163,7 @@ func (l *lanczos) solve() (Curvature, error) {
 
 	var n narrower
 	return finish(&n, Curvature{
-		Top:          n.narrow(product(values[k-1], unit), "the top eigenvalue"),
+		Top:          n.narrow(wide.Product(values[k-1], unit), "the top eigenvalue"),
 		Reliable:     converged && l.disagreement() <= maxDisagreement,
 		Converged:    converged,
 		Residual:     residual,

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A Run is the training run that a [Report] is about. Step and Smoothness are
@@ -106,25 +107,25 @@ func checkMeasurement(n estimator.Noise) error {
 func (r *Report) carryInterval() error {
 	var n narrower
 	// carry applies a monotone function of B, whose value at +Inf is limit.
-	carry := func(limit float64, f func(scale wide) float64) estimator.Interval {
+	carry := func(limit float64, f func(scale wide.Float) float64) estimator.Interval {
 		at := func(scale float64) float64 {
 			if math.IsInf(scale, 1) {
 				return limit
 			}
-			return f(widen(scale))
+			return f(wide.Of(scale))
 		}
 		low, high := at(r.NoiseScale.Low), at(r.NoiseScale.High)
 		return estimator.Interval{Estimate: at(r.NoiseScale.Estimate), Low: min(low, high), High: max(low, high)}
 	}
-	batch := widen(float64(r.Batch))
-	r.NoiseToSignal = carry(math.Inf(1), func(scale wide) float64 { return n.narrow(scale.div(batch), "χ") })
+	batch := wide.Of(float64(r.Batch))
+	r.NoiseToSignal = carry(math.Inf(1), func(scale wide.Float) float64 { return n.narrow(scale.Div(batch), "χ") })
 	if r.Smoothness > 0 {
-		r.SafeStep = new(carry(0, func(scale wide) float64 {
-			return n.narrow(safeStep(scale.div(batch), r.Smoothness), "the safe step")
+		r.SafeStep = new(carry(0, func(scale wide.Float) float64 {
+			return n.narrow(safeStep(scale.Div(batch), r.Smoothness), "the safe step")
 		}))
 	}
 	if r.Smoothness > 0 && r.Step > 0 {
-		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide) float64 {
+		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide.Float) float64 {
 			return n.keep(smallestBatch(scale, r.Smoothness, r.Step))
 		}))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/infjson"
 	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A Prediction is the direction-aware threshold, with the terms that make it.
@@ -91,9 +92,9 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 		NoiseCurvature:    n.narrow(alongNoise, "the curvature along the noise"),
 		Disagreement:      m.disagreement(),
 	}
-	switch met := alongGradient.add(alongNoise.div(widen(float64(batch)))); {
-	case p.Signal > 0 && met.fraction > 0:
-		p.Threshold = n.narrow(product(2, p.Signal).div(met), "the threshold")
+	switch met := alongGradient.Add(alongNoise.Div(wide.Of(float64(batch)))); {
+	case p.Signal > 0 && met.IsPositive():
+		p.Threshold = n.narrow(wide.Product(2, p.Signal).Div(met), "the threshold")
 	case p.Signal > 0:
 		p.Threshold = math.Inf(1)
 	}
@@ -115,19 +116,19 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
 // contract applied.
-func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design.Design, mean []float64) (alongGradient, alongNoise wide, err error) {
+func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
 	deviation, image := make([]float64, len(mean)), make([]float64, len(mean))
 	// form returns vᵀHv, and leaves v normalised.
-	form := func(v []float64) (wide, error) {
+	form := func(v []float64) (wide.Float, error) {
 		length := normalise(v)
 		switch {
 		case length == 0:
-			return wide{}, nil
+			return wide.Float{}, nil
 		case !check.IsFinite(length):
-			return wide{}, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
+			return wide.Float{}, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
 		}
 		err := m.apply(ctx, image, v)
-		return product(length, length, floats.Dot(v, image)), err
+		return wide.Product(length, length, floats.Dot(v, image)), err
 	}
 	for i := range d.Rows {
 		rows.Row(deviation, i)
@@ -139,14 +140,14 @@ func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design
 		}
 		term, err := form(deviation)
 		if err != nil {
-			return wide{}, wide{}, err
+			return wide.Float{}, wide.Float{}, err
 		}
-		alongNoise = alongNoise.add(term.mul(widen(d.Size(i) / float64(d.Rows-1))))
+		alongNoise = alongNoise.Add(term.Mul(wide.Of(d.Size(i) / float64(d.Rows-1))))
 	}
 	alongMean, err := form(mean)
-	alongGradient = alongMean.sub(alongNoise.mul(widen((1 - d.Drawn()) / d.Examples)))
+	alongGradient = alongMean.Sub(alongNoise.Mul(wide.Of((1 - d.Drawn()) / d.Examples)))
 	if d.Population > 0 {
-		alongNoise = alongNoise.mul(widen(float64(d.Population-1) / float64(d.Population)))
+		alongNoise = alongNoise.Mul(wide.Of(float64(d.Population-1) / float64(d.Population)))
 	}
 	return alongGradient, alongNoise, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // SmallestBatch returns the least b for which step lies below the safe step of
@@ -32,18 +33,18 @@ func (s State) SmallestBatch(step float64) (float64, error) {
 	return smallestBatch(s.chi(), s.Smoothness, step)
 }
 
-func smallestBatch(chi wide, smoothness, step float64) (float64, error) {
-	room := lessProduct(2, smoothness, step)
-	if room.fraction <= 0 {
+func smallestBatch(chi wide.Float, smoothness, step float64) (float64, error) {
+	spare := room(smoothness, step)
+	if !spare.IsPositive() {
 		return math.Inf(1), nil
 	}
-	breakEven := chi.mul(product(smoothness, step)).div(room)
-	if math.IsInf(breakEven.round(), 1) {
-		return breakEven.narrow("the smallest batch")
+	breakEven := chi.Mul(wide.Product(smoothness, step)).Div(spare)
+	if math.IsInf(breakEven.Round(), 1) {
+		return breakEven.Narrow("the smallest batch")
 	}
-	batch := math.Floor(breakEven.round()) + 1
+	batch := math.Floor(breakEven.Round()) + 1
 	// A step that equals the safe step, as rounded, is not below it.
-	if chi.fraction > 0 && step >= safeStep(chi.div(widen(batch)), smoothness).round() {
+	if chi.IsPositive() && step >= safeStep(chi.Div(wide.Of(batch)), smoothness).Round() {
 		batch++
 	}
 	return batch, nil
@@ -101,7 +102,7 @@ func ScaleBatch(noiseScale float64, from, to int) (Scaling, error) {
 	scaling.StepMultiplier = (1 + noiseScale/before) / scaling.Steps
 	var n narrower
 	if noiseScale > 0 {
-		scaling.Examples = n.narrow(widen(1).add(widen(after).div(widen(noiseScale))), "1 + to/noiseScale")
+		scaling.Examples = n.narrow(wide.Of(1).Add(wide.Of(after).Div(wide.Of(noiseScale))), "1 + to/noiseScale")
 	}
 	return finish(&n, scaling)
 }

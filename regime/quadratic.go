@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A Quadratic is the loss f(w) = λw²/2 of one weight, seen through gradients
@@ -40,14 +41,14 @@ func (q Quadratic) NextLoss(step float64) (Expectation, error) {
 	); err != nil {
 		return Expectation{}, err
 	}
-	mean := lessProduct(1, step, q.Curvature).mul(widen(q.Start))
-	half := product(q.Curvature, 0.5)
-	deterministic := half.mul(mean).mul(mean)
-	penalty := half.mul(product(step, step, q.EstimatorVariance))
+	mean := wide.Of(1).Sub(wide.Product(step, q.Curvature)).Times(q.Start)
+	half := wide.Product(q.Curvature, 0.5)
+	deterministic := half.Mul(mean).Mul(mean)
+	penalty := half.Mul(wide.Product(step, step, q.EstimatorVariance))
 
 	var n narrower
 	return finish(&n, Expectation{
-		Loss:          n.narrow(deterministic.add(penalty), "the expected loss"),
+		Loss:          n.narrow(deterministic.Add(penalty), "the expected loss"),
 		Deterministic: n.narrow(deterministic, "the deterministic part"),
 		NoisePenalty:  n.narrow(penalty, "the noise penalty"),
 	})

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/wide"
 )
 
 // A State is what the descent bound knows of a run just before a step
@@ -41,10 +42,10 @@ func (s State) check() error {
 	return cmp.Or(s.checkNoise(), check.Positive("State.Smoothness", s.Smoothness))
 }
 
-func (s State) signal() wide { return product(s.GradNorm, s.GradNorm) }
+func (s State) signal() wide.Float { return wide.Product(s.GradNorm, s.GradNorm) }
 
 // chi requires a gradient that is not zero.
-func (s State) chi() wide { return widen(s.EstimatorVariance).div(s.signal()) }
+func (s State) chi() wide.Float { return wide.Of(s.EstimatorVariance).Div(s.signal()) }
 
 // NoiseToSignal returns the ratio that decides the regime (Equation 13.3):
 //
@@ -56,7 +57,7 @@ func (s State) NoiseToSignal() (float64, error) {
 	case err != nil:
 		return 0, err
 	case s.GradNorm > 0:
-		return s.chi().narrow("χ")
+		return s.chi().Narrow("χ")
 	case s.EstimatorVariance > 0:
 		return math.Inf(1), nil
 	}
@@ -77,11 +78,11 @@ func (s State) SafeStep() (float64, error) {
 	if err := s.check(); err != nil || s.GradNorm == 0 {
 		return 0, err
 	}
-	return safeStep(s.chi(), s.Smoothness).narrow("the safe step")
+	return safeStep(s.chi(), s.Smoothness).Narrow("the safe step")
 }
 
-func safeStep(chi wide, smoothness float64) wide {
-	return widen(2).div(widen(smoothness).mul(widen(1).add(chi)))
+func safeStep(chi wide.Float, smoothness float64) wide.Float {
+	return wide.Of(2).Div(wide.Of(smoothness).Mul(wide.Of(1).Add(chi)))
 }
 
 // BestStep returns the step that minimises the bound of Equation 13.2, which
@@ -97,7 +98,7 @@ func (s State) BestStep() (float64, error) {
 	if err := s.check(); err != nil || s.GradNorm == 0 {
 		return 0, err
 	}
-	return safeStep(s.chi(), s.Smoothness).div(widen(2)).narrow("the best step")
+	return safeStep(s.chi(), s.Smoothness).Div(wide.Of(2)).Narrow("the best step")
 }
 
 // DescentBound returns an upper bound on the expected loss after one step of
@@ -112,7 +113,7 @@ func (s State) DescentBound(loss, step float64) (float64, error) {
 	if err := s.checkBound(loss, step); err != nil {
 		return 0, err
 	}
-	return widen(loss).sub(s.decrease(step)).narrow("the descent bound")
+	return wide.Of(loss).Sub(s.decrease(step)).Narrow("the descent bound")
 }
 
 func (s State) checkBound(loss, step float64) error {
@@ -120,10 +121,10 @@ func (s State) checkBound(loss, step float64) error {
 }
 
 // decrease returns the fall in expected loss that Equation 13.2 promises.
-func (s State) decrease(step float64) wide {
-	progress := lessProduct(2, s.Smoothness, step).mul(s.signal())
-	penalty := product(s.Smoothness, step, s.EstimatorVariance)
-	return product(step, 0.5).mul(progress.sub(penalty))
+func (s State) decrease(step float64) wide.Float {
+	progress := room(s.Smoothness, step).Mul(s.signal())
+	penalty := wide.Product(s.Smoothness, step, s.EstimatorVariance)
+	return wide.Product(step, 0.5).Mul(progress.Sub(penalty))
 }
 
 // BiasedDescentBound is [State.DescentBound] for an estimator whose mean μ is
@@ -142,10 +143,10 @@ func (s State) BiasedDescentBound(loss, step, meanNorm, cosine float64) (float64
 	if !(math.Abs(cosine) <= 1) {
 		return 0, check.Invalidf("cosine is %v, must be from -1 to 1", cosine)
 	}
-	progress := product(step, cosine, s.GradNorm, meanNorm)
-	secondMoment := product(meanNorm, meanNorm).add(widen(s.EstimatorVariance))
-	penalty := product(s.Smoothness, step, step, 0.5).mul(secondMoment)
-	return widen(loss).sub(progress.sub(penalty)).narrow("the descent bound")
+	progress := wide.Product(step, cosine, s.GradNorm, meanNorm)
+	secondMoment := wide.Product(meanNorm, meanNorm).Add(wide.Of(s.EstimatorVariance))
+	penalty := wide.Product(s.Smoothness, step, step, 0.5).Mul(secondMoment)
+	return wide.Of(loss).Sub(progress.Sub(penalty)).Narrow("the descent bound")
 }
 
 // Batched returns the state in which a step averages b ≥ 1 independent draws
@@ -159,10 +160,13 @@ func (s State) Batched(b int) (State, error) {
 	if err := cmp.Or(s.checkNoise(), check.AtLeast("b", b, 1)); err != nil {
 		return State{}, err
 	}
-	variance, err := widen(s.EstimatorVariance).div(widen(float64(b))).narrow("σ²/b")
+	variance, err := wide.Of(s.EstimatorVariance).Div(wide.Of(float64(b))).Narrow("σ²/b")
 	if err != nil {
 		return State{}, err
 	}
 	s.EstimatorVariance = variance
 	return s, nil
 }
+
+// room returns 2 − Lα, which is positive for a step that curvature allows.
+func room(smoothness, step float64) wide.Float { return wide.Of(2).Sub(wide.Product(smoothness, step)) }
