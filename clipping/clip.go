@@ -39,8 +39,7 @@ func ByValue[T ~float32 | ~float64](dst, src []T, threshold T) ([]T, error) {
 // A vector within the threshold, zero included, is copied bit for bit; no
 // epsilon is added to the norm. The result is right even where ‖src‖², ‖src‖ or
 // C/‖src‖ is beyond the range of T. Its coordinates are rounded to nearest, so
-// its norm can exceed C by their rounding. The worst relative error measured,
-// up to length 10⁴, is 3e-16 for float64 and 6e-8 for float32.
+// its norm can exceed C by their rounding.
 //
 // The rules for dst, the threshold and errors are those of [ByValue].
 func ByNorm[T ~float32 | ~float64](dst, src []T, threshold T) ([]T, error) {

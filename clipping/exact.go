@@ -43,19 +43,9 @@ func (a *Audit) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data
 // the bias of a Gaussian clipped at 50 standard deviations does. One too large
 // is an [estimator.ErrOutOfRange], as is a law whose MeanVariance says so.
 //
-// # Accuracy
-//
-// The worst relative error measured in ClippedMean, ClippedVariance and Bias is
-// 2e-13, against closed forms at 1200 digits. That covers ν and shapes from
-// 1 + 1e-9 to 1e12, 2 and its neighbours among them, thresholds from 1e-190 to
-// 1e350 scales, means up to 1e200 scales, and units from 1e-100 to 1e100. Errors
-// of that size come from tails hundreds of decades small: for centred Pareto
-// laws at thresholds from 0.01 to 1e9 the worst is 2e-15.
-//
-// A result that is about to change sign keeps only absolute accuracy. For a
-// Pareto law the error there was 3e-16 of the threshold. A Discrete law is
-// summed in twice the precision: its error was 3e-16 relative, and at a change
-// of sign 4e-32 of the largest value.
+// Results keep their relative accuracy for shapes next to 1 and 2 and far into
+// the tails, except one that is about to change sign, which keeps only absolute
+// accuracy. The measured errors are in docs/accuracy.md.
 func Exact(law estimator.Law, threshold float64) (Audit, error) {
 	l, err := resolve(law)
 	if err := cmp.Or(err, l.varianceErr, check.Positive("threshold", threshold)); err != nil {

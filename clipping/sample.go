@@ -12,6 +12,11 @@ import (
 	"github.com/gradregime/gradregime/internal/view"
 )
 
+// maxCosineSlack bounds High/Estimate for the noise scales behind a cosine. A
+// signal that only just excludes zero has usually been helped by noise, which
+// the raw and the clipped rows share, and which pulls their cosine towards 1.
+const maxCosineSlack = 4
+
 // A SampleAudit says what clipping does to real gradients, whose mean is ∇f
 // before clipping and μ after.
 type SampleAudit struct {
@@ -24,7 +29,7 @@ type SampleAudit struct {
 	BiasResolved bool    `json:"bias_resolved"`
 
 	// Cosine is that of the angle between μ and ∇f; below 0, clipped steps lead
-	// uphill. If the rows cannot tell either vector from zero, CosineResolved
+	// uphill. If either vector is too weak beside its noise, CosineResolved
 	// is false and Cosine is 0.
 	Cosine         float64 `json:"cosine"`
 	CosineResolved bool    `json:"cosine_resolved"`
@@ -45,8 +50,9 @@ type SampleAudit struct {
 // The cosine between the two sample means would be no substitute: they share
 // their noise, which pulls it towards 1.
 //
-// A result is resolved when the 95% intervals of the signals in it exclude
-// zero. That takes at least 16 uncorrelated rows, or the whole population.
+// The bias is resolved when the 95% interval of its signal excludes zero. The
+// cosine divides by two signals, so it needs more: each must be known to within
+// a factor of 4. Both take at least 16 uncorrelated rows, or the whole population.
 //
 // The rows are not copied. They must not all be identical, and must be of one
 // size, since clipping biases each size differently. Other errors are those of
@@ -131,7 +137,10 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 	if a.BiasResolved = exact || resolved(bias); a.BiasResolved {
 		a.Bias = math.Sqrt(bias.Moments.Signal)
 	}
-	if a.CosineResolved = resolved(raw) && resolved(clipped); a.CosineResolved {
+	firm := func(n estimator.Noise) bool {
+		return resolved(n) && (n.Moments.ExampleVariance == 0 || n.NoiseScale.High <= maxCosineSlack*n.NoiseScale.Estimate)
+	}
+	if a.CosineResolved = firm(raw) && firm(clipped); a.CosineResolved {
 		before, after := raw.Moments.Signal, clipped.Moments.Signal
 		inner := (before-difference.Moments.Signal)/2 + after/2
 		a.Cosine = clamp(inner/math.Sqrt(before)/math.Sqrt(after), 1)

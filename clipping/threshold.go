@@ -31,9 +31,8 @@ import (
 //
 // Any other result is found by bisection to the last bit: Exact reports a bias
 // within the budget there, and one outside it at the float64 just below.
-// Against algebraic inverses, for budgets from 1e-60 to 0.2 scales, the worst
-// relative error measured is 2e-14. It is larger where the bias hardly depends
-// on C: near its worst value, and by a factor of 1/(a − 1) for a near 1.
+// It is less certain where the bias hardly depends on C: near the worst bias, and
+// by a factor of 1/(a − 1) for a near 1.
 func Threshold(law estimator.Law, biasBudget float64) (float64, error) {
 	l, err := resolve(law)
 	if err := cmp.Or(err, check.NonNegative("biasBudget", biasBudget)); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -36,6 +37,30 @@ func TestAuditErrorRates(t *testing.T) {
 			}
 		}
 	}
+}
+
+// Rounding tolerance, against 256-bit arithmetic on the errors g − ∇f.
+func TestAccuracyAudit(t *testing.T) {
+	const draws = 100
+	var worst testkit.Worst
+	g := generator(t.Name())
+	for _, dim := range []int{1, 40} {
+		for _, gradient := range []float64{0, 1e8} {
+			var residuals []float64
+			claim := estimator.Claim{Gradient: slices.Repeat([]float64{gradient}, dim)}
+			got := testkit.Must(claim.Audit(t.Context(), draws, func(dst []float64) error {
+				g.FillNormal(dst, gradient+1, 1)
+				for _, x := range dst {
+					residuals = append(residuals, x-gradient) // exact, as the two are close or one is 0
+				}
+				return nil
+			}))
+			variance, signal, _ := exactMoments(residuals, dim, estimator.Contract{})
+			worst.Compare(got.SquaredBias.Estimate, signal, "bias, d = %d, gradient %v", dim, gradient)
+			worst.Compare(got.SquaredError.Estimate, signal+variance, "error, d = %d, gradient %v", dim, gradient)
+		}
+	}
+	worst.Require(t, "Claim.Audit, estimates", 1e-13)
 }
 
 func TestAuditOfDeterministicEstimators(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"math/big"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -55,6 +57,23 @@ func TestAccuracyBatchVariance(t *testing.T) {
 		}
 	}
 	worst.Require(t, "Batch.Variance", 1e-15)
+}
+
+// Rounding tolerance, against gonum's two passes over the same draws.
+func TestAccuracySimulateBatches(t *testing.T) {
+	var worst testkit.Worst
+	for _, law := range []estimator.Law{estimator.Gaussian{SD: 0.8}, estimator.Gaussian{Mean: 10, SD: 1}, estimator.Pareto{Shape: 2.5, Scale: 1}} {
+		for _, size := range []int{1, 7, 3000} {
+			g, means, batch := generator(t.Name()), make([]float64, 100), make([]float64, size)
+			for i := range means {
+				succeed(t, law.Fill(batch, g))
+				means[i] = floats.SumCompensated(batch) / float64(size)
+			}
+			got := testkit.Must(estimator.SimulateBatches(t.Context(), law, size, len(means), generator(t.Name())))
+			worst.Compare(got, stat.Variance(means, nil), "%+v, b = %d", law, size)
+		}
+	}
+	worst.Require(t, "SimulateBatches", 1e-12)
 }
 
 func TestBatchLawsRefuse(t *testing.T) {

@@ -34,8 +34,7 @@ func (l Discrete) validate() error {
 }
 
 // MeanVariance returns μ = Σpᵢxᵢ and Σpᵢ(xᵢ − μ)². Both keep their relative
-// accuracy for a mean from 1e-12 to 1e14 times the spread: the worst error
-// measured is 4e-16.
+// accuracy when the mean is tiny or huge beside the spread.
 func (l Discrete) MeanVariance() (mean, variance float64, err error) {
 	if err := l.validate(); err != nil {
 		return 0, 0, err

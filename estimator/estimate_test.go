@@ -30,8 +30,9 @@ func TestEstimateCheckValue(t *testing.T) {
 }
 
 // textbookInterval evaluates the formulas of docs/methods.md as they stand, on
-// explicit deviations, with no tiles, kernels or change of units.
-func textbookInterval(values []float64, dim int) (interval estimator.Interval, z, hill float64) {
+// explicit deviations, with no tiles, kernels or change of units. The rows are
+// values + offset, a sum that it never has to round.
+func textbookInterval(values []float64, dim int, offset float64) (interval estimator.Interval, z, hill float64) {
 	rows := slices.Collect(slices.Chunk(slices.Clone(values), dim))
 	n := float64(len(rows))
 	mean := make([]float64, dim)
@@ -44,6 +45,7 @@ func textbookInterval(values []float64, dim int) (interval estimator.Interval, z
 		floats.Sub(e, mean)
 		a[i] = floats.Dot(e, e)
 	}
+	floats.AddConst(offset, mean)
 	sumA, M := floats.SumCompensated(a), floats.Dot(mean, mean)
 	V := sumA / (n - 1)
 	G := M - V/n
@@ -92,7 +94,7 @@ func TestAccuracyEstimate(t *testing.T) {
 			rows, dim := shape[0], shape[1]
 			values := normals(g, rows*dim, mean, 1)
 			got := estimate(values, dim, estimator.Contract{})
-			want, z, hill := textbookInterval(values, dim)
+			want, z, hill := textbookInterval(values, dim, 0)
 			bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d, mean %v", rows, dim, mean)
 			bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d, mean %v", rows, dim, mean)
 			checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d, mean %v", rows, dim, mean)
@@ -101,6 +103,27 @@ func TestAccuracyEstimate(t *testing.T) {
 	}
 	bounds.Require(t, "Estimate, bounds", 1e-10)
 	checks.Require(t, "Estimate, tail index and correlation score", 1e-10)
+}
+
+// Rounding tolerance: the mean is rounded to 2⁻²⁷ at this offset, and each row's
+// distance from it inherits that error.
+func TestAccuracyEstimateWithOffset(t *testing.T) {
+	const offset = 1e8
+	var bounds, checks testkit.Worst
+	g := generator(t.Name())
+	for _, shape := range [][2]int{{33, 1}, {35, 37}, {64, 3000}, {3000, 20}} {
+		rows, dim := shape[0], shape[1]
+		values := normals(g, rows*dim, offset, 1)
+		got := estimate(values, dim, estimator.Contract{})
+		floats.AddConst(-offset, values)
+		want, z, hill := textbookInterval(values, dim, offset)
+		bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d", rows, dim)
+		bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d", rows, dim)
+		checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d", rows, dim)
+		checks.Compare(got.TailIndex, hill, "index, %d × %d", rows, dim)
+	}
+	bounds.Require(t, "Estimate at an offset of 1e8, bounds", 1e-7)
+	checks.Require(t, "Estimate at an offset of 1e8, tail index and correlation score", 1e-6)
 }
 
 // Rounding tolerance: a contract does to the result what it says of the rows.

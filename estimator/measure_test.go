@@ -3,6 +3,7 @@ package estimator_test
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"runtime"
 	"slices"
 	"testing"
@@ -276,4 +277,27 @@ func TestMeanFillsDst(t *testing.T) {
 	}
 	testkit.Fails(t, testkit.Err(estimator.Mean(dst[:3], one, estimator.Contract{})), estimator.ErrInvalidArgument, "dst has 3")
 	testkit.Fails(t, testkit.Err(estimator.Mean(dst, one, estimator.Contract{Factor: 5e-324})), estimator.ErrOutOfRange)
+}
+
+// Rounding tolerance, against exact rationals. A mean can cancel to nothing, so
+// its error is relative to the mean size of the values.
+func TestAccuracyMean(t *testing.T) {
+	var worst testkit.Worst
+	g := generator(t.Name())
+	for _, shape := range [][2]int{{3, 1100}, {300, 20}, {9001, 1}} {
+		for _, offset := range []float64{0, 1e8} {
+			rows, dim := shape[0], shape[1]
+			values := normals(g, rows*dim, offset, 1)
+			for j, got := range testkit.Must(estimator.Mean(nil, estimator.Flat(values, dim), estimator.Contract{})) {
+				sum, size := new(big.Rat), 0.0
+				for row := range slices.Chunk(values, dim) {
+					sum.Add(sum, new(big.Rat).SetFloat64(row[j]))
+					size += math.Abs(row[j]) / float64(rows)
+				}
+				want, _ := sum.Quo(sum, big.NewRat(int64(rows), 1)).Float64()
+				worst.Record(math.Abs(got-want)/size, "%d × %d, offset %v", rows, dim, offset)
+			}
+		}
+	}
+	worst.Require(t, "Mean, relative to the size of the values", 1e-14)
 }

@@ -52,6 +52,8 @@ func TestAccuracyClosedForms(t *testing.T) {
 
 			progress, penalty := over(plus(times(a, g, g), times(-0.5, l, a, a, g, g)), one), over(times(0.5, l, a, a, v), one)
 			bounds.Record(math.Abs(testkit.Must(s.DescentBound(0, a))-(penalty-progress))/(math.Abs(progress)+penalty), at, s, reach)
+			grown := testkit.Must(s.Compare(regime.Choice{Step: a, Batch: 5, Ratio: 4, TimePerStep: 1})).Outcomes[regime.Grow]
+			bounds.Record(math.Abs(20*grown.PerExample-(progress-penalty/4))/(math.Abs(progress)+penalty/4), at, s, reach)
 			progress, penalty = over(times(a, 0.6, g, g/4), one), over(plus(times(0.5, l, a, a, g/4, g/4), times(0.5, l, a, a, v)), one)
 			bounds.Record(math.Abs(testkit.Must(s.BiasedDescentBound(0, a, g/4, 0.6))-(penalty-progress))/(progress+penalty), at, s, reach)
 
@@ -77,7 +79,7 @@ func TestAccuracyClosedForms(t *testing.T) {
 	}
 	const span = ", ‖∇f‖ from 1e-160 to 7e160, Lα from 1e-9 to 50 and within 1e-12 of 1 and 2"
 	ratios.Require(t, "NoiseToSignal, SafeStep and BestStep"+span, 1e-15)
-	bounds.Require(t, "DescentBound and BiasedDescentBound, relative to their terms"+span, 1e-15)
+	bounds.Require(t, "DescentBound, BiasedDescentBound and Compare, relative to their terms"+span, 1e-15)
 	quadratic.Require(t, "Quadratic.NextLoss"+span, 1e-15)
 	batches.Require(t, "SmallestBatch"+span, 1e-15)
 	scaling.Require(t, "ScaleBatch, B from 1e-290 to 1e300", 1e-15)

@@ -1,6 +1,6 @@
 // Package reference holds values that come from outside the library, for its
 // tests and its calibration. The script make.py, beside this file, remakes the
-// JSON and TSV files from NumPy and from 120-digit arithmetic.
+// JSON and TSV files from NumPy and from arithmetic of 120 digits or more.
 package reference
 
 import (

@@ -38,14 +38,21 @@ func auditErrors(p population, n int, shareClipped float64, g *seeds.Generator) 
 	bias := floats.Distance(clippedMean, p.mean, 2)
 	cosine := floats.Dot(clippedMean, p.mean) / floats.Norm(clippedMean, 2) / floats.Norm(p.mean, 2)
 
-	var wrongBias, wrongCosine rate
+	var wrongBias, wrongCosine, resolvedCosine rate
 	for range intervalTrials {
 		audit := must(clipping.Estimate(estimator.Rows(p.draw(n, g)), estimator.Contract{}, threshold))
 		wrongBias.count(audit.BiasResolved && (audit.Bias > 2*bias || audit.Bias < bias/2))
-		wrongCosine.count(audit.CosineResolved && math.Abs(audit.Cosine-cosine) > 0.2)
+		wrong := math.Abs(audit.Cosine-cosine) > 0.2
+		if wrongCosine.count(audit.CosineResolved && wrong); audit.CosineResolved {
+			resolvedCosine.count(wrong)
+		}
 	}
-	return []reading{
+	readings := []reading{
 		atMost(0, "Clipping: bias resolved, but off by 2×").read(wrongBias.share()),
 		atMost(0, "Clipping: cosine resolved, but off by 0.2").read(wrongCosine.share()),
 	}
+	if resolvedCosine.trials >= 100 {
+		readings = append(readings, atMost(0, "Clipping: the same, among resolved cosines").read(resolvedCosine.share()))
+	}
+	return readings
 }
