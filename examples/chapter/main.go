@@ -1,0 +1,59 @@
+// Chapter recomputes the numbers of chapter 13 of Heman Shakeri, Deep Learning:
+// Making It Trainable (2026), and prints each beside what the chapter claims.
+//
+//	chapter [-out DIR]
+//
+// A claim has up to two references. The printed one is in the book, and must
+// match to its last digit. The full one is exact, or comes from running the
+// book's experiment in NumPy 2.5, and must match to 1e-12 relative. The random
+// experiments are really run, on the seeds that their labels stand for.
+//
+// With -out it draws Figures 13.1 and 13.2 as one-step.png and controls.png.
+// A mismatch or any other error is one line on standard error, with exit
+// status 1.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/gradregime/gradregime/examples/internal/figure"
+)
+
+const usage = `usage: chapter [-out DIR]
+
+Prints each claim of the chapter beside its computed value, and fails if any
+differs. With -out, draws one-step.png and controls.png in DIR.
+`
+
+func main() {
+	if err := run(os.Args[1:], os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, "chapter:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string, stdout io.Writer) error {
+	out, rest, err := figure.ParseArgs(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		_, err = io.WriteString(stdout, usage)
+		return err
+	case err != nil:
+		return err
+	case len(rest) > 0:
+		return fmt.Errorf("unexpected argument %q; -h shows the usage", rest[0])
+	}
+	results, err := runExperiments(context.Background())
+	if err != nil {
+		return err
+	}
+	if err := drawFigures(out, results); err != nil {
+		return err
+	}
+	return verify(stdout, claims(results))
+}

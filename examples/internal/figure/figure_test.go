@@ -1,0 +1,76 @@
+package figure
+
+import (
+	"image/png"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/plot"
+
+	"github.com/gradregime/gradregime/internal/testkit"
+)
+
+func TestTickLabels(t *testing.T) {
+	for _, c := range []struct {
+		ticks []plot.Tick
+		want  string
+	}{
+		{roundTicks(0, 0.8), "0.0 0.2 0.4 0.6 0.8"},
+		{roundTicks(-7, 12), "−5 0 5 10"},
+		{decadeTicks(0.007, 10), "10^−2 10^−1 10^0 10^1"},
+	} {
+		var labels []string
+		for _, tick := range slices.DeleteFunc(c.ticks, plot.Tick.IsMinor) {
+			labels = append(labels, tick.Label)
+		}
+		if got := strings.Join(labels, " "); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestSaveWritesAPicture(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "new", "folder")
+	band := Band{X: []float64{0, 1}, Low: []float64{0, 1}, High: []float64{2, math.Inf(1)}, Color: Blue}
+	if err := Output(dir).Save("a.png", Panel{Y: Axis{Log: true}, Marks: []Mark{band}}); err != nil {
+		t.Fatal(err)
+	}
+	file := testkit.Must(os.Open(filepath.Join(dir, "a.png")))
+	defer file.Close()
+	picture := testkit.Must(png.Decode(file))
+	if r, _, b, _ := picture.At(picture.Bounds().Dx()/2, picture.Bounds().Dy()/2).RGBA(); b <= r {
+		t.Error("the band does not shade the middle of the panel")
+	}
+}
+
+func TestFaultyPanelsWriteNothing(t *testing.T) {
+	rising := Line{Y: []float64{0, 1}}
+	for want, panel := range map[string]Panel{
+		"cannot span":     {Y: Axis{Log: true}, Marks: []Mark{rising}},
+		"cannot pair":     {Marks: []Mark{Line{X: []float64{1}, Y: rising.Y}}},
+		"NaN":             {Marks: []Mark{Dots{Y: []float64{math.NaN()}}}},
+		"the font has no": {Title: "10⁻³", Marks: []Mark{rising}},
+	} {
+		dir := t.TempDir()
+		if err := Output(dir).Save("a.png", panel); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+		if files := testkit.Must(os.ReadDir(dir)); len(files) > 0 {
+			t.Errorf("%s: wrote %v", want, files)
+		}
+	}
+}
+
+func TestOutMayFollowArguments(t *testing.T) {
+	out, rest, err := ParseArgs([]string{"1", "-out", "dir", "2"})
+	if out != "dir" || !slices.Equal(rest, []string{"1", "2"}) || err != nil {
+		t.Errorf("got %q, %q, %v", out, rest, err)
+	}
+	if _, _, err := ParseArgs([]string{"-out", ""}); err == nil {
+		t.Error("an empty directory name was accepted")
+	}
+}

@@ -1,0 +1,103 @@
+package figure
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+)
+
+// An Output is the directory that figures go to. The empty one discards them.
+type Output string
+
+// ParseArgs reads the command line of a program whose one flag is -out DIR,
+// before or among its other arguments. For -h the error is [flag.ErrHelp].
+func ParseArgs(args []string) (out Output, rest []string, err error) {
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.Func("out", "", func(dir string) error {
+		if out = Output(dir); dir == "" {
+			return errors.New("the directory name is empty")
+		}
+		return nil
+	})
+	for { // Parse stops at an argument, and flags may follow one
+		if err := flags.Parse(args); err != nil {
+			return "", nil, fmt.Errorf("%w; -h shows the usage", err)
+		}
+		if flags.NArg() == 0 {
+			return out, rest, nil
+		}
+		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
+	}
+}
+
+// Save writes the panels as one PNG file, two to a row and lettered if there
+// are several. It makes the directory if need be.
+func (o Output) Save(name string, panels ...Panel) error {
+	if o == "" {
+		return nil
+	}
+	png, err := render(panels)
+	if err == nil {
+		err = os.MkdirAll(string(o), 0o777)
+	}
+	if err == nil {
+		err = os.WriteFile(filepath.Join(string(o), name), png, 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot save %s: %w", name, err)
+	}
+	return nil
+}
+
+const (
+	dotsPerInch = 200
+	titleHeight = 22
+)
+
+func render(panels []Panel) ([]byte, error) {
+	if len(panels) == 0 {
+		return nil, errors.New("there are no panels")
+	}
+	tiles := draw.Tiles{
+		Rows: (len(panels) + 1) / 2, Cols: min(len(panels), 2),
+		PadTop: titleHeight + 4, PadY: titleHeight + 10, PadX: 18, PadLeft: 6, PadRight: 12, PadBottom: 6,
+	}
+	width, height := 7.2*vg.Inch, 2.9*vg.Inch*vg.Length(tiles.Rows)
+	if len(panels) == 1 {
+		width, height = 5.6*vg.Inch, 3.6*vg.Inch
+	}
+	plots := make([][]*plot.Plot, tiles.Rows)
+	for row := range plots {
+		plots[row] = make([]*plot.Plot, tiles.Cols)
+	}
+	for i, panel := range panels {
+		var err error
+		if plots[i/2][i%2], err = panel.plot(); err != nil {
+			return nil, err
+		}
+	}
+
+	image := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
+	canvases := plot.Align(plots, tiles, draw.New(image))
+	for i, panel := range panels {
+		p, c := plots[i/2][i%2], canvases[i/2][i%2]
+		p.Draw(c)
+		if len(panels) > 1 {
+			panel.Title = fmt.Sprintf("(%c) %s", 'a'+i, panel.Title)
+		}
+		panel.drawLabels(p, c)
+	}
+	var png bytes.Buffer
+	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(&png)
+	return png.Bytes(), err
+}
