@@ -15,11 +15,7 @@ package main
 
 import (
 	"context"
-	"errors"
-	"flag"
-	"fmt"
 	"io"
-	"os"
 
 	"github.com/gradregime/gradregime/examples/internal/figure"
 )
@@ -30,24 +26,9 @@ Prints each claim of the chapter beside its computed value, and fails if any
 differs. With -out, draws one-step.png and controls.png in DIR.
 `
 
-func main() {
-	if err := run(os.Args[1:], os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "chapter:", err)
-		os.Exit(1)
-	}
-}
+func main() { figure.Main("chapter", usage, figure.NoArguments(run)) }
 
-func run(args []string, stdout io.Writer) error {
-	out, rest, err := figure.ParseArgs(args)
-	switch {
-	case errors.Is(err, flag.ErrHelp):
-		_, err = io.WriteString(stdout, usage)
-		return err
-	case err != nil:
-		return err
-	case len(rest) > 0:
-		return fmt.Errorf("unexpected argument %q; -h shows the usage", rest[0])
-	}
+func run(w io.Writer, out figure.Output) error {
 	results, err := runExperiments(context.Background())
 	if err != nil {
 		return err
@@ -55,5 +36,5 @@ func run(args []string, stdout io.Writer) error {
 	if err := drawFigures(out, results); err != nil {
 		return err
 	}
-	return verify(stdout, claims(results))
+	return verify(w, claims(results))
 }

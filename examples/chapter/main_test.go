@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/figure"
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 
@@ -44,7 +46,7 @@ func TestMismatchesFail(t *testing.T) {
 
 func TestOutDrawsBothFigures(t *testing.T) {
 	dir := t.TempDir()
-	if err := run([]string{"-out", dir}, new(strings.Builder)); err != nil {
+	if err := run(io.Discard, figure.Output(dir)); err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range []string{"one-step.png", "controls.png"} {

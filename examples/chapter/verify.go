@@ -89,8 +89,7 @@ func printsAs(value float64, printed string) bool {
 
 // verify prints every claim, and returns an error that names those that fail.
 func verify(w io.Writer, claims []claim) error {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "claim\tprinted\tfull\tcomputed\tverdict")
 	var failed []string
 	for _, c := range claims {
@@ -107,11 +106,8 @@ func verify(w io.Writer, claims []claim) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", c.name, cmp.Or(strings.Join(c.printed, ", "), "-"), full, got, verdict)
 	}
 	table.Flush()
-	fmt.Fprintf(&text, "\n%d of %d claims hold: printed values to their last digit, full values to %g relative.\n",
+	fmt.Fprintf(w, "\n%d of %d claims hold: printed values to their last digit, full values to %g relative.\n",
 		len(claims)-len(failed), len(claims), fullTolerance)
-	if _, err := io.WriteString(w, text.String()); err != nil {
-		return err
-	}
 	if len(failed) > 0 {
 		return fmt.Errorf("the computed value differs from the chapter's for %s", strings.Join(failed, ", "))
 	}

@@ -46,15 +46,13 @@ func diagnoseDigits(run regime.Run) (digitsDiagnosis, error) {
 }
 
 func (c *checkpoint) measure(weights []float64, run regime.Run, g *seeds.Generator) error {
-	gradients := func(batch []int) estimator.Sample {
-		return estimator.Flat(digits.Rows(nil, weights, batch), digits.Dim)
-	}
-	exact, err := estimator.Measure(gradients(digits.All()), estimator.Contract{Population: digits.Examples})
+	exact, err := digits.ExactMoments(weights)
 	if err != nil {
 		return err
 	}
 	c.Loss, c.ExactNoiseScale = digits.Loss(weights, digits.All()), exact.ExampleVariance/exact.Signal
-	c.report, err = diagnose(gradients(digits.Draw(sampleRows, g)), estimator.Contract{}, run)
+	rows := digits.Rows(nil, weights, digits.Draw(sampleRows, g))
+	c.report, err = diagnose(estimator.Flat(rows, digits.Dim), estimator.Contract{}, run)
 	return err
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
 )
 
 // Loss returns the mean cross-entropy of a batch, in nats.
@@ -42,6 +44,11 @@ func Rows(dst, weights []float64, batch []int) []float64 {
 		data[i].addOuter(dst[row*Dim:][:Dim], data[i].residual(weights))
 	}
 	return dst
+}
+
+// ExactMoments returns the true variance and signal, from every example's gradient.
+func ExactMoments(weights []float64) (estimator.Moments, error) {
+	return estimator.Measure(estimator.Flat(Rows(nil, weights, All()), Dim), estimator.Contract{Population: Examples})
 }
 
 // HessianVector writes the exact product of the Hessian of [Loss] with v to

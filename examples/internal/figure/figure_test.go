@@ -1,7 +1,10 @@
 package figure
 
 import (
+	"errors"
+	"fmt"
 	"image/png"
+	"io"
 	"math"
 	"os"
 	"path/filepath"
@@ -65,12 +68,31 @@ func TestFaultyPanelsWriteNothing(t *testing.T) {
 	}
 }
 
-func TestOutMayFollowArguments(t *testing.T) {
-	out, rest, err := ParseArgs([]string{"1", "-out", "dir", "2"})
-	if out != "dir" || !slices.Equal(rest, []string{"1", "2"}) || err != nil {
-		t.Errorf("got %q, %q, %v", out, rest, err)
+func TestCommandLine(t *testing.T) {
+	echo := func(w io.Writer, out Output, args []string) error {
+		fmt.Fprint(w, out, args)
+		return nil
 	}
-	if _, _, err := ParseArgs([]string{"-out", ""}); err == nil {
-		t.Error("an empty directory name was accepted")
+	failing := NoArguments(func(w io.Writer, _ Output) error {
+		fmt.Fprint(w, "so far")
+		return errors.New("mismatch")
+	})
+	for _, c := range []struct {
+		program        Program
+		args           []string
+		stdout, reason string
+	}{
+		{echo, []string{"1", "-out", "dir", "2"}, "dir[1 2]", ""},
+		{echo, []string{"-h"}, "usage", ""},
+		{echo, []string{"-out", ""}, "", "the directory name is empty"},
+		{echo, []string{"-in"}, "", "not defined: -in"},
+		{failing, []string{"dir"}, "", `unexpected argument "dir"`},
+		{failing, nil, "so far", "mismatch"},
+	} {
+		var stdout strings.Builder
+		err := c.program.run(&stdout, "usage", c.args)
+		if stdout.String() != c.stdout || (err == nil) != (c.reason == "") || !strings.Contains(fmt.Sprint(err), c.reason) {
+			t.Errorf("%q: printed %q and returned %v", c.args, &stdout, err)
+		}
 	}
 }

@@ -3,9 +3,7 @@ package figure
 import (
 	"bytes"
 	"errors"
-	"flag"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 
@@ -17,28 +15,6 @@ import (
 
 // An Output is the directory that figures go to. The empty one discards them.
 type Output string
-
-// ParseArgs reads the command line of a program whose one flag is -out DIR,
-// before or among its other arguments. For -h the error is [flag.ErrHelp].
-func ParseArgs(args []string) (out Output, rest []string, err error) {
-	flags := flag.NewFlagSet("", flag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.Func("out", "", func(dir string) error {
-		if out = Output(dir); dir == "" {
-			return errors.New("the directory name is empty")
-		}
-		return nil
-	})
-	for { // Parse stops at an argument, and flags may follow one
-		if err := flags.Parse(args); err != nil {
-			return "", nil, fmt.Errorf("%w; -h shows the usage", err)
-		}
-		if flags.NArg() == 0 {
-			return out, rest, nil
-		}
-		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
-	}
-}
 
 // Save writes the panels as one PNG file, two to a row and lettered if there
 // are several. It makes the directory if need be.

@@ -1,5 +1,5 @@
 // Package figure draws the plots of the example programs in one style, and
-// handles the -out flag that says where they go.
+// gives those programs their command line, whose -out flag says where plots go.
 //
 // A program describes each [Panel] as plain values, and hands them to
 // [Output.Save]. Every fault in a description is reported there.
@@ -89,7 +89,7 @@ func (panel Panel) drawLabels(p *plot.Plot, c draw.Canvas) {
 	data := p.DataCanvas(c)
 	title := p.Title.TextStyle
 	title.Font, title.XAlign, title.YAlign = sans(10.5), draw.XLeft, draw.YTop
-	c.FillText(title, vg.Point{X: data.Min.X, Y: c.Max.Y + titleHeight}, panel.Title)
+	c.FillText(title, vg.Point{X: data.Min.X, Y: data.Max.Y + titleHeight}, panel.Title)
 	label := p.Y.Label.TextStyle
 	label.Rotation, label.XAlign, label.YAlign = math.Pi/2, draw.XCenter, draw.YTop
 	c.FillText(label, vg.Point{X: c.Min.X, Y: data.Center().Y}, panel.Y.Label)

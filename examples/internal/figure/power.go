@@ -25,8 +25,12 @@ func (h powers) Draw(c vg.Canvas, label string, style text.Style, at vg.Point) {
 	base, exponent, _ := strings.Cut(label, "^")
 	at.X += vg.Length(style.XAlign) * style.Width(label)
 	style.XAlign = text.XLeft
+	rise := 0.3 * style.Font.Size
+	if exponent != "" && style.YAlign == text.YTop {
+		at.Y -= rise // or it would touch the ticks above it
+	}
 	h.Plain.Draw(c, base, style, at)
-	at = at.Add(vg.Point{X: style.Width(base), Y: 0.3 * style.Font.Size})
+	at = at.Add(vg.Point{X: style.Width(base), Y: rise})
 	style.Font.Size *= exponentScale
 	h.Plain.Draw(c, exponent, style, at)
 }
