@@ -57,7 +57,7 @@ func TestMergingEqualsAddingInOrder(t *testing.T) {
 func TestAccuracyAccumulator(t *testing.T) {
 	var worst testkit.Worst
 	g := generator(t.Name())
-	for _, shape := range [][2]int{{20_000, 1}, {300, 40}, {9, 2100}} {
+	for _, shape := range [][2]int{{20_000, 1}, {300, 40}, {5, 8300}} {
 		for _, offset := range []float64{0, 1e8} {
 			for _, outlier := range []float64{0, 1e6} {
 				rows, dim := shape[0], shape[1]

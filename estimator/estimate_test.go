@@ -89,7 +89,7 @@ func textbookInterval(values []float64, dim int, offset float64) (interval estim
 func TestAccuracyEstimate(t *testing.T) {
 	var bounds, checks testkit.Worst
 	g := generator(t.Name())
-	for _, shape := range [][2]int{{33, 1}, {35, 37}, {64, 17_000}, {1030, 1030}, {600, 3100}, {270_001, 2}} {
+	for _, shape := range [][2]int{{33, 1}, {35, 37}, {64, 17_000}, {1030, 1030}, {1030, 2100}, {270_001, 2}} {
 		for _, mean := range []float64{0, 0.1, 3} {
 			rows, dim := shape[0], shape[1]
 			values := normals(g, rows*dim, mean, 1)

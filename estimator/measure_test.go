@@ -89,7 +89,7 @@ func TestMeasureSurvivesCancellationInFloat32(t *testing.T) {
 func TestAccuracyMeasure(t *testing.T) {
 	var variances, signals testkit.Worst
 	g := generator(t.Name())
-	for _, shape := range [][2]int{{2, 3}, {7, 33}, {13, 2100}, {9001, 1}, {3001, 5}, {300, 70}, {515, 1030}, {530_000, 1}} {
+	for _, shape := range [][2]int{{2, 3}, {7, 33}, {7, 8300}, {9001, 1}, {3001, 5}, {300, 70}, {1030, 1030}, {530_000, 1}} {
 		rows, dim := shape[0], shape[1]
 		kinds := []string{"centred", "offset 1e8", "float32 offset 1e4", "first row 1e6 out", "unequal and preconditioned"}
 		if rows*dim > 1e5 {
@@ -165,7 +165,7 @@ func TestSamplesAgree(t *testing.T) {
 func TestResultsIgnoreWorkersAndAlignment(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	values := convert[float32](normals(generator(t.Name()), 1<<20+77, 0.1, 1))
-	for _, dim := range []int{3, 1500, 40_000} {
+	for _, dim := range []int{3, 1000, 1500, 40_000} {
 		data := values[:len(values)/dim*dim]
 		var want string
 		for i, workers := range []int{1, 2, 3, 8} {
@@ -251,7 +251,7 @@ func TestMeasureNamesTheCause(t *testing.T) {
 }
 
 func TestNonFiniteValuesAreLocated(t *testing.T) {
-	for _, shape := range [][2]int{{5, 3}, {6, 1100}, {600_000, 1}, {600, 1100}} {
+	for _, shape := range [][2]int{{5, 3}, {6, 4200}, {600_000, 1}, {1100, 1100}} {
 		rows, dim := shape[0], shape[1]
 		values := make([]float32, rows*dim)
 		for i, at := range []int{0, len(values) / 2, len(values) - 1} {

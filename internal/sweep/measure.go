@@ -23,10 +23,9 @@ func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, ti
 	partial := make([]sums, p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
 		var total sums
-		tiles := p.strip(strip)
-		for t := range tiles {
-			tile := &tiles[t]
-			s := w.scratch(tile)
+		var vectors scratch
+		for tile := range w.walk(p.strip(strip)) {
+			s := vectors.spread(tile)
 			meanSquare := w.measure(tile, span{0, p.design.Rows}, &s)
 			total.add(design.Sums{Squares: s.Squares, MeanSquare: meanSquare})
 			if mean != nil {
@@ -54,10 +53,10 @@ func (p *plan) measureBands(mean []float64) design.Sums {
 	}
 	squares := make([]float64, p.bands*p.strips)
 	p.each(len(squares), func(w *worker, task int) {
-		band, tiles := task/p.strips, p.strip(task%p.strips)
-		for t := range tiles {
-			s := bands[band].part(&tiles[t])
-			w.measure(&tiles[t], share(p.design.Rows, band, p.bands), &s)
+		band := task / p.strips
+		for tile := range w.walk(p.strip(task % p.strips)) {
+			s := bands[band].part(tile)
+			w.measure(tile, share(p.design.Rows, band, p.bands), &s)
 			squares[task] += s.Squares
 			if task%p.strips == 0 {
 				bands[band].Weight = s.Weight

@@ -16,9 +16,11 @@ import (
 )
 
 const (
-	tileWidth     = 1024    // columns; a centre and a sum then fill half of a 32 KiB cache
+	tileWidth     = 4096    // columns; memory streams fastest in long runs, and a centre and a sum still fit in L2
+	minTileWidth  = 1024    // where full tiles would leave workers idle
+	enoughTasks   = 8       // more would not be worth narrower tiles
 	maxTasks      = 32      // bounds the partial results, and so the extra memory
-	minBandRows   = 256     // makes merging two bands cheap beside measuring them
+	minBandRows   = 512     // makes merging two bands cheap beside measuring them
 	minTaskValues = 1 << 18 // makes a task worth waking a worker for
 )
 
@@ -35,13 +37,18 @@ type plan struct {
 func newPlan(v view.View, d design.Design) *plan {
 	rows, cols := v.Dims()
 	p := &plan{design: d, gains: v.Gains(), cols: cols}
-	p.tiles = make([]view.Block, 0, cols/tileWidth+1)
-	for tiles := v.Tiles(tileWidth); tiles.Next(); {
+	p.tasks = int(max(1, min(float64(rows)*float64(cols)/minTaskValues, maxTasks)))
+	bands := max(1, min(p.tasks, rows/minBandRows))
+	width := tileWidth
+	for width > minTileWidth && max(1, cols/width)*bands < min(p.tasks, enoughTasks) {
+		width /= 2
+	}
+	p.tiles = make([]view.Block, 0, cols/width+1)
+	for tiles := v.Tiles(width); tiles.Next(); {
 		p.tiles = append(p.tiles, tiles.Tile)
 	}
-	p.tasks = int(max(1, min(float64(rows)*float64(cols)/minTaskValues, maxTasks)))
 	p.strips = min(p.tasks, len(p.tiles))
-	p.bands = max(1, min(p.tasks/p.strips, rows/minBandRows))
+	p.bands = min(p.tasks/p.strips, bands)
 	return p
 }
 

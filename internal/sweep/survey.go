@@ -75,10 +75,9 @@ func (s *Survey) Combine(coefficient func(row int) float64) float64 {
 	p := s.plan
 	squares := make([]float64, p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
-		tiles := p.strip(strip)
-		for t := range tiles {
-			tile := &tiles[t]
-			mean, sum := tile.Part(s.mean), w.scratch(tile).Sum
+		var vectors scratch
+		for tile := range w.walk(p.strip(strip)) {
+			mean, sum := tile.Part(s.mean), vectors.spread(tile).Sum
 			clear(sum)
 			w.accumulate(tile, span{0, p.design.Rows}, coefficient, mean, nil, sum)
 			square, _ := kernel.Finish(mean, tile.Part(p.design.Precondition), sum, 1)

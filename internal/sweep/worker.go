@@ -1,11 +1,10 @@
 package sweep
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"unsafe"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/kernel"
@@ -27,9 +26,10 @@ const (
 type worker struct {
 	design design.Design
 	gains  []float64
+	next   *view.Block // the tile to come, if it is worth prefetching
 
-	quad                   kernel.Quad
-	vectors, folded, stage []float64
+	quad          kernel.Quad
+	folded, stage []float64
 }
 
 // resize returns *buffer with n values, whatever they hold.
@@ -38,15 +38,20 @@ func resize(buffer *[]float64, n int) []float64 {
 	return *buffer
 }
 
-// scratch returns a spread for a tile, valid until the next call.
-func (w *worker) scratch(tile *view.Block) Spread {
-	n := tile.Width()
-	vectors := resize(&w.vectors, 2*n)
-	return Spread{Centre: vectors[:n], Sum: vectors[n:]}
+// A scratch holds one tile's spread. It is meant for the stack: allocating it
+// would take longer than measuring a small sample.
+type scratch [2*tileWidth + lineValues]float64
+
+const lineValues = 8 // in a cache line
+
+// spread starts on a cache line, so that no vector load straddles two.
+func (s *scratch) spread(tile *view.Block) Spread {
+	aligned := s[-uintptr(unsafe.Pointer(s))/8%lineValues:]
+	return Spread{Centre: aligned[:tile.Width()], Sum: aligned[tileWidth:][:tile.Width()]}
 }
 
 // load points the quad at count rows from i on, repeating the last row of the
-// sample where they run out, and at the rows to prefetch.
+// sample where they run out.
 func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
 	q := &w.quad
 	q.Float32 = tile.Float32()
@@ -59,7 +64,6 @@ func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
 		}
 	} else {
 		tile.Point(q.Row[:count], i, rows-1)
-		tile.Point(q.Ahead[:], i+len(q.Ahead), rows-1)
 	}
 	q.Gain = [...]float64{1, 1, 1, 1, 1}
 	if w.gains != nil {
@@ -70,12 +74,38 @@ func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
 	return q
 }
 
+// prefetch has the next kernel ask for a tile's rows from i on.
+func (w *worker) prefetch(tile *view.Block, i, rows int) {
+	if tile != nil && !tile.Staged() {
+		tile.Point(w.quad.Ahead[:], i, rows-1)
+	}
+}
+
+// walk yields the tiles of a strip, and keeps w.next one ahead.
+func (w *worker) walk(tiles []view.Block) iter.Seq[*view.Block] {
+	return func(yield func(*view.Block) bool) {
+		for t := range tiles {
+			if w.next = nil; t+1 < len(tiles) {
+				w.next = &tiles[t+1]
+			}
+			if !yield(&tiles[t]) {
+				return
+			}
+		}
+	}
+}
+
 // accumulate adds Σ weight(i)·(gᵢ − centre) to sum, and returns the like sum of
 // scaled squares.
 func (w *worker) accumulate(tile *view.Block, rows span, weight func(int) float64, centre, scale, sum []float64) float64 {
 	var squares compensated
 	for i := rows.from; i < rows.to; i += 4 {
 		q := w.load(tile, i, 4, rows.to)
+		if i+4 < rows.to {
+			w.prefetch(tile, i+4, rows.to)
+		} else {
+			w.prefetch(w.next, rows.from, rows.to)
+		}
 		q.Weight = [4]float64{}
 		for r := range min(4, rows.to-i) {
 			q.Weight[r] = weight(i + r)
@@ -144,7 +174,9 @@ func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale 
 	}
 	squares = w.accumulate(&long, span{0, count}, w.design.Size, centre, longScale, sum)
 	for at := 0; at < n; at += width {
-		floats.Add(s.Sum, sum[at:at+width])
+		for j, x := range sum[at : at+width] {
+			s.Sum[j] += x
+		}
 	}
 	return span{rows.from + count*k, rows.to}, squares
 }
@@ -154,6 +186,11 @@ func (w *worker) project(tile *view.Block, rows span, mean []float64, out *Produ
 	scale := tile.Part(w.design.Precondition)
 	var four kernel.Products
 	for i := rows.from; i < rows.to; i += 4 {
+		if w.next != nil { // this tile has just been measured, and is in cache
+			w.prefetch(w.next, i, w.design.Rows)
+		} else {
+			w.prefetch(tile, i+4, w.design.Rows)
+		}
 		kernel.Project(w.load(tile, i, 5, w.design.Rows), mean, scale, &four)
 		for r := range min(4, rows.to-i) {
 			out.Square[i+r] += four.Square[r]
