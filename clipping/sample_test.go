@@ -123,6 +123,31 @@ func TestSampleAuditSaysWhenItCannotTell(t *testing.T) {
 	}
 }
 
+// As the mean of these rows grows, their signal first excludes zero, and only
+// later carries a cosine.
+func TestCosineNeedsMoreThanAResolvedSignal(t *testing.T) {
+	var barely, firmly int
+	for mean := 0.2; mean < 1; mean += 0.02 {
+		s := estimator.Flat(slices.Repeat([]float64{mean + 1, mean + 1, mean - 1, mean - 1}, 16), 1)
+		scale := testkit.Must(estimator.Estimate(s, estimator.Contract{})).NoiseScale
+		if math.IsInf(scale.High, 1) {
+			continue
+		}
+		want := scale.High <= 4*scale.Estimate
+		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, 100)); got.CosineResolved != want {
+			t.Errorf("noise scale %+v: %+v", scale, got)
+		}
+		if want {
+			firmly++
+		} else {
+			barely++
+		}
+	}
+	if barely == 0 || firmly == 0 {
+		t.Errorf("%d signals were barely resolved and %d firmly; want some of each", barely, firmly)
+	}
+}
+
 func TestSampleAuditOnHardInputs(t *testing.T) {
 	audit := func(values []float64, c estimator.Contract, threshold float64) error {
 		return testkit.Err(clipping.Estimate(estimator.Flat(values, 1), c, threshold))

@@ -284,7 +284,7 @@ func TestMeanFillsDst(t *testing.T) {
 func TestAccuracyMean(t *testing.T) {
 	var worst testkit.Worst
 	g := generator(t.Name())
-	for _, shape := range [][2]int{{3, 1100}, {300, 20}, {9001, 1}} {
+	for _, shape := range [][2]int{{3, 4200}, {300, 20}, {9001, 1}} {
 		for _, offset := range []float64{0, 1e8} {
 			rows, dim := shape[0], shape[1]
 			values := normals(g, rows*dim, offset, 1)
