@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 TURN_SECONDS = 0.3
+ENSEMBLE_SEED = int.from_bytes(hashlib.sha256(b"c13-momentum-noise").digest()[:4], "big")
 
 
 @functools.lru_cache(maxsize=1)
@@ -55,11 +56,29 @@ def normals(_):
 
 
 def ensemble(_):
-    seed = int.from_bytes(hashlib.sha256(b"c13-momentum-noise").digest()[:4], "big")
+    """The experiment as it reads: a 20,000 × 2 array for each update."""
+    curvature = np.array([0.01, 1.0])
+
+    def simulate():
+        rng = np.random.default_rng(ENSEMBLE_SEED)
+        states = [(beta, np.ones((20_000, 2)), np.zeros((20_000, 2))) for beta in (0.0, 0.9)]
+        for _ in range(500):
+            noise = rng.normal(0, 0.2, (20_000, 2))
+            for beta, weights, velocity in states:
+                velocity *= beta
+                velocity += curvature * weights + noise
+                weights -= 0.5 * velocity
+        return sum((curvature * weights**2).sum() / 2 / 20_000 for _, weights, _ in states)
+
+    return simulate
+
+
+def tuned_loop(_):
+    """The same without temporaries, and without broadcasting over an axis of two."""
     curvature = np.tile([0.01, 1.0], 20_000)
 
     def simulate():
-        rng = np.random.default_rng(seed)
+        rng = np.random.default_rng(ENSEMBLE_SEED)
         noise, scratch = np.empty_like(curvature), np.empty_like(curvature)
         states = [(beta, np.ones_like(curvature), np.zeros_like(curvature)) for beta in (0.0, 0.9)]
         for _ in range(500):
@@ -85,7 +104,14 @@ def repeat(do):
     return seconds
 
 
-WORK = {"numpy": numpy_moments, "torch": torch_moments, "blas": blas_shortcut, "normals": normals, "ensemble": ensemble}
+WORK = {
+    "numpy": numpy_moments,
+    "torch": torch_moments,
+    "blas": blas_shortcut,
+    "normals": normals,
+    "ensemble": ensemble,
+    "tuned loop": tuned_loop,
+}
 
 for line in sys.stdin:
     request = json.loads(line)

@@ -22,6 +22,7 @@ const (
 	blasShortcut work = "blas"
 	normals      work = "normals"
 	ensemble     work = "ensemble"
+	tunedLoop    work = "tuned loop"
 	expectation  work = "expectation"
 )
 

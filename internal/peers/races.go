@@ -34,7 +34,7 @@ func races(ours, python, twin runner) (all []race) {
 	}
 	c := on(shape{})
 	add("FillNormal, 2²⁰ values", c("", ours, normals), c("NumPy", python, normals), c("our Go twin", twin, normals))
-	add("The chapter's ensemble", c("", ours, ensemble), c("NumPy loop, in place", python, ensemble))
-	add("Its exact expectation", c("", ours, expectation), c("the same loop", python, ensemble))
+	add("The chapter's ensemble", c("", ours, ensemble), c("NumPy loop", python, ensemble), c("that loop, flat and in place", python, tunedLoop))
+	add("Its exact expectation", c("", ours, expectation), c("that loop, flat and in place", python, tunedLoop))
 	return all
 }

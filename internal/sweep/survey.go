@@ -21,6 +21,14 @@ func newProducts(rows int) Products {
 	return Products{make([]float64, rows), make([]float64, rows), make([]float64, rows)}
 }
 
+// touch writes the zeros that the rows' products start from. A fresh page that
+// is read before it is written faults twice, which dwarfs the work on narrow rows.
+func (p *Products) touch(rows span) {
+	for _, values := range [][]float64{p.Square, p.Along, p.Neighbour} {
+		clear(values[rows.from:rows.to])
+	}
+}
+
 // A Survey takes the sums, the products and one linear combination of a
 // sample's deviations in two passes over memory.
 //
@@ -103,6 +111,7 @@ func (s *Survey) projectAndCombine(coefficient func(row int) float64) float64 {
 		band := share(p.design.Rows, task, p.tasks)
 		for from := band.from; from < band.to; from += run {
 			rows := span{from, min(from+run, band.to)}
+			s.Products.touch(rows)
 			for t := range p.tiles {
 				w.project(&p.tiles[t], rows, p.tiles[t].Part(s.mean), &s.Products)
 			}
