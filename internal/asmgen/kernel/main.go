@@ -7,8 +7,8 @@ import (
 	"log"
 	"os"
 
-	. "github.com/mmcloughlin/avo/build"   //lint:ignore ST1001 instructions read as assembly
-	. "github.com/mmcloughlin/avo/operand" //lint:ignore ST1001 operands read as assembly
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 

@@ -3,9 +3,9 @@ package main
 import (
 	"fmt"
 
-	. "github.com/mmcloughlin/avo/build" //lint:ignore ST1001 instructions read as assembly
+	. "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
-	. "github.com/mmcloughlin/avo/operand" //lint:ignore ST1001 operands read as assembly
+	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
 
