@@ -106,7 +106,7 @@ func IsNil[I any](argument I) bool {
 // Data requires every value of a vector to be finite.
 func Data[T ~float32 | ~float64](name string, values []T) error {
 	for i, x := range values {
-		if !IsFinite(float64(x)) {
+		if x*0 != 0 { // NaN or ±Inf; widening a float32 to ask would take several times as long
 			return Errorf(ErrNonFinite, "%s[%d] is %v", name, i, x)
 		}
 	}

@@ -52,7 +52,7 @@ func auditErrors(p population, n int, shareClipped float64, g *seeds.Generator) 
 		atMost(0, "Clipping: cosine resolved, but off by 0.2").read(wrongCosine.share()),
 	}
 	if resolvedCosine.trials >= 100 {
-		readings = append(readings, atMost(0, "Clipping: the same, among resolved cosines").read(resolvedCosine.share()))
+		readings = append(readings, atMost(0, "Clipping: the same, among resolved cosines if 100 or more").read(resolvedCosine.share()))
 	}
 	return readings
 }
