@@ -80,6 +80,31 @@ func TestAccuracySampleAudit(t *testing.T) {
 	worst.Require(t, "clipping.Estimate", 1e-12)
 }
 
+// Rounding tolerance, against clipping a copy, on rows of several tiles.
+func TestSampleAuditOfLongRows(t *testing.T) {
+	const count, dim, threshold = 20, 10_000, 141
+	values := make([]float64, count*dim)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 1, 1)
+	want := auditByCopy(slices.Collect(slices.Chunk(values, dim)), threshold)
+	got := testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{Population: count}, threshold))
+	testkit.Close(t, "ShareClipped", got.ShareClipped, want.ShareClipped, 1e-12)
+	testkit.Close(t, "VarianceKept", got.VarianceKept, want.VarianceKept, 1e-12)
+	testkit.Close(t, "Bias", got.Bias, want.Bias, 1e-12)
+}
+
+// Identical bits: another shuffle would make other micro-batches, and clip them
+// otherwise, so even a whole epoch of them is only a sample.
+func TestMicroBatchesAreNoCensus(t *testing.T) {
+	values := make([]float64, 64)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 3, 1)
+	audit := func(population int) clipping.SampleAudit {
+		return testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{RowSize: 4, Population: population}, 3))
+	}
+	if epoch, sample := audit(256), audit(0); epoch.Bias != sample.Bias || epoch.Cosine != sample.Cosine {
+		t.Errorf("an epoch gives %+v, a sample %+v", epoch, sample)
+	}
+}
+
 // Statistical: clipping moves no symmetric law's mean, so every resolved bias
 // is a false alarm. At the nominal 2.5%, 12 or more of 200 has probability 0.005.
 func TestSampleAuditFindsNoBiasInPureNoise(t *testing.T) {

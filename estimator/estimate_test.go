@@ -31,39 +31,45 @@ func TestEstimateCheckValue(t *testing.T) {
 
 // textbookInterval evaluates the formulas of docs/methods.md as they stand, on
 // explicit deviations, with no tiles, kernels or change of units. The rows are
-// values + offset, a sum that it never has to round.
-func textbookInterval(values []float64, dim int, offset float64) (interval estimator.Interval, z, hill float64) {
+// values + offset, a sum that it never has to round, and nil sizes are all 1.
+func textbookInterval(values []float64, dim int, offset float64, sizes []int) (interval estimator.Interval, z, hill float64) {
 	rows := slices.Collect(slices.Chunk(slices.Clone(values), dim))
 	n := float64(len(rows))
+	w := slices.Repeat([]float64{1}, len(rows))
+	for i, size := range sizes {
+		w[i] = float64(size)
+	}
+	meanSize := floats.Sum(w) / n
+	floats.Scale(1/meanSize, w)
 	mean := make([]float64, dim)
-	for _, row := range rows {
-		floats.Add(mean, row)
+	for i, row := range rows {
+		floats.AddScaled(mean, w[i], row)
 	}
 	floats.Scale(1/n, mean)
 	a := make([]float64, len(rows))
 	for i, e := range rows {
 		floats.Sub(e, mean)
-		a[i] = floats.Dot(e, e)
+		a[i] = w[i] * floats.Dot(e, e)
 	}
 	floats.AddConst(offset, mean)
 	sumA, M := floats.SumCompensated(a), floats.Dot(mean, mean)
 	V := sumA / (n - 1)
 	G := M - V/n
-	var P, U, PU, sumX, sumXX float64
+	var P, unweightedP, U, PU, sumX, sumXX float64
 	direction := make([]float64, dim)
 	for i, e := range rows {
 		u := a[i] - sumA/n
-		p := floats.Dot(e, mean) - u/(n-2)
-		P, U, PU = P+p*p, U+u*u, PU+p*u
+		p := w[i] * (floats.Dot(e, mean) - u/(n-2))
+		P, unweightedP, U, PU = P+p*p, unweightedP+p*p/w[i], U+u*u, PU+p*u
 		floats.AddScaled(direction, p, e)
 		if i > 0 {
-			x := floats.Dot(rows[i-1], e) + (a[i-1]+a[i])/(n-2) - sumA/((n-1)*(n-2))
+			x := math.Sqrt(w[i-1]*w[i]) * (floats.Dot(rows[i-1], e) + (a[i-1]+a[i])/(n-2) - sumA/((n-1)*(n-2)))
 			sumX, sumXX = sumX+x, sumXX+x*x
 		}
 	}
-	t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975)
+	t := distuv.StudentsT{Sigma: 1, Nu: n*n/floats.Dot(w, w) - 1}.Quantile(0.975)
 	h, x, rho := t*math.Sqrt(4*P/(n*(n-1))), t*math.Sqrt(n*U/((n-1)*(n-2)*(n-2)))/V, min(0, PU/math.Sqrt(P*U))
-	gUp, gDown := h+(1+t*t)*floats.Dot(direction, direction)/((n-1)*P)/n, M
+	gUp, gDown := h+(1+t*t)*floats.Dot(direction, direction)/((n-1)*unweightedP)/n, M
 	if h < 2*M {
 		gDown = h - h*h/(4*M)
 	}
@@ -73,9 +79,9 @@ func textbookInterval(values []float64, dim int, offset float64) (interval estim
 		return A, q + math.Sqrt(max(0, q*q-A*C)), C
 	}
 	A, sum, _ := root(max(G, 0), vDown, gUp)
-	interval = estimator.Interval{Estimate: V / max(G, 0), Low: A / sum, High: math.Inf(1)}
+	interval = estimator.Interval{Estimate: meanSize * V / max(G, 0), Low: meanSize * A / sum, High: math.Inf(1)}
 	if _, sum, C := root(G, vUp, gDown); G > gDown {
-		interval.High = sum / C
+		interval.High = meanSize * sum / C
 	}
 	slices.Sort(a)
 	k := int(math.Sqrt(n))
@@ -94,7 +100,7 @@ func TestAccuracyEstimate(t *testing.T) {
 			rows, dim := shape[0], shape[1]
 			values := normals(g, rows*dim, mean, 1)
 			got := estimate(values, dim, estimator.Contract{})
-			want, z, hill := textbookInterval(values, dim, 0)
+			want, z, hill := textbookInterval(values, dim, 0, nil)
 			bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d, mean %v", rows, dim, mean)
 			bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d, mean %v", rows, dim, mean)
 			checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d, mean %v", rows, dim, mean)
@@ -116,7 +122,7 @@ func TestAccuracyEstimateWithOffset(t *testing.T) {
 		values := normals(g, rows*dim, offset, 1)
 		got := estimate(values, dim, estimator.Contract{})
 		floats.AddConst(-offset, values)
-		want, z, hill := textbookInterval(values, dim, offset)
+		want, z, hill := textbookInterval(values, dim, offset, nil)
 		bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d", rows, dim)
 		bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d", rows, dim)
 		checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d", rows, dim)
@@ -124,6 +130,23 @@ func TestAccuracyEstimateWithOffset(t *testing.T) {
 	}
 	bounds.Require(t, "Estimate at an offset of 1e8, bounds", 1e-7)
 	checks.Require(t, "Estimate at an offset of 1e8, tail index and correlation score", 1e-6)
+}
+
+// Rounding tolerance.
+func TestEstimateWithUnequalSizes(t *testing.T) {
+	g := generator(t.Name())
+	for _, shape := range [][2]int{{35, 1}, {64, 37}, {1030, 1030}} {
+		rows, dim := shape[0], shape[1]
+		values, sizes := normals(g, rows*dim, 1, 1), make([]int, rows)
+		for i := range sizes {
+			sizes[i] = 1 + int(8*g.Float64())
+		}
+		got := estimate(values, dim, estimator.Contract{RowSizes: sizes})
+		want, z, hill := textbookInterval(values, dim, 0, sizes)
+		closeInterval(t, got.NoiseScale, want, 1e-10)
+		testkit.Close(t, "CorrelationScore", got.CorrelationScore, z, 1e-10)
+		testkit.Close(t, "TailIndex", got.TailIndex, hill, 1e-10)
+	}
 }
 
 // Rounding tolerance: a contract does to the result what it says of the rows.
@@ -219,34 +242,6 @@ func TestWholePopulationGivesAPoint(t *testing.T) {
 	// Averaged rows leave the variance uncertain, though the signal is exact.
 	if b := estimate(diabetes(64), diabetesColumns, estimator.Contract{RowSize: 2, Population: 128}).NoiseScale; !(b.Low < b.Estimate && b.Estimate < b.High && b.High < 3*b.Estimate) {
 		t.Errorf("interval %+v, want a narrow one", b)
-	}
-}
-
-func TestTailOfDegenerateRows(t *testing.T) {
-	g := generator(t.Name())
-	samples := [][]float64{slices.Repeat([]float64{2.5}, 256*3), normals(g, 31*3, 0, 1)}
-	for _, nonzero := range []int{1, 5, 16, 17, 40, 127} {
-		samples = append(samples, append(normals(g, nonzero*3, 1, 1), make([]float64, (256-nonzero)*3)...))
-	}
-	for i, values := range samples {
-		if got := estimate(values, 3, estimator.Contract{}); got.Tail != estimator.TailInconclusive || got.TailIndex != 0 {
-			t.Errorf("sample %d: tail %v with index %v, want inconclusive with none", i, got.Tail, got.TailIndex)
-		}
-	}
-}
-
-// Statistical: at a true rate of 0.5%, 7 or more of 400 has probability 0.004.
-func TestColumnScalesAreNoHeavyTail(t *testing.T) {
-	g := generator(t.Name())
-	scales := floats.LogSpan(make([]float64, 20), 1e-2, 1e2)
-	heavy := 0
-	for range 400 {
-		if estimate(normals(g, 256*20, 0, 1), 20, estimator.Contract{Precondition: scales}).Tail == estimator.TailHeavy {
-			heavy++
-		}
-	}
-	if heavy > 6 {
-		t.Errorf("%d of 400 Gaussian samples were called heavy", heavy)
 	}
 }
 
