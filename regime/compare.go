@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/enum"
+	"github.com/gradregime/gradregime/internal/prose"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -140,7 +141,7 @@ func (c Comparison) String() string {
 	const layout = "%-5v %9v %7v %11v %12v %14v"
 	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")
 	for _, o := range c.Outcomes {
-		fmt.Fprintf(&table, layout+"\n", o.Lever, figure(o.Step), o.Batch, figure(o.PerStep), figure(o.PerExample), figure(o.PerTime))
+		fmt.Fprintf(&table, layout+"\n", o.Lever, prose.Number(o.Step), o.Batch, prose.Number(o.PerStep), prose.Number(o.PerExample), prose.Number(o.PerTime))
 	}
 	fmt.Fprintf(&table, layout, "best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
 	return table.String()

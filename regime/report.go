@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/prose"
 )
 
 // A Report is the result of [Diagnose]. Read its fields, print it for plain
@@ -82,7 +83,7 @@ func (r Report) describeNoise(p *page) {
 	if r.Steps > 0 {
 		source = fmt.Sprintf("%d pooled steps", r.Steps)
 	}
-	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, figure(r.ExampleVariance), figure(r.Signal))
+	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, prose.Number(r.ExampleVariance), prose.Number(r.Signal))
 	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) {
 		p.say("The signal cannot be told from zero, so χ has no upper limit.")
 	}
@@ -97,9 +98,9 @@ func (r Report) describeStep(p *page) {
 	}
 	safe := describeRange(*r.SafeStep)
 	if r.SafeStep.Low == 0 && r.SafeStep.High > 0 {
-		safe = "at most " + figure(r.SafeStep.High)
+		safe = "at most " + prose.Number(r.SafeStep.High)
 	}
-	p.say("With L = %s the safe step is %s.", figure(r.Smoothness), safe)
+	p.say("With L = %s the safe step is %s.", prose.Number(r.Smoothness), safe)
 	if r.SmallestBatch == nil {
 		return
 	}
@@ -129,7 +130,7 @@ func (r Report) describeDoubts(p *page) {
 		p.say("The intervals are for the pooled window, and lag behind a run that is changing.")
 	}
 	if r.Tail == estimator.TailHeavy {
-		p.say("Warning: the tail is heavy (index %s): a few rows carry the variance, which may be larger than measured.", figure(r.TailIndex))
+		p.say("Warning: the tail is heavy (index %s): a few rows carry the variance, which may be larger than measured.", prose.Number(r.TailIndex))
 	}
 	for _, warning := range r.Warnings {
 		p.say("Warning: %v.", warning)
@@ -144,27 +145,19 @@ func describeRising(i estimator.Interval) string {
 	case !math.IsInf(i.High, 1):
 		return describeRange(i)
 	}
-	limit := "at least " + figure(i.Low)
+	limit := "at least " + prose.Number(i.Low)
 	if i.Low == 0 {
 		limit = "undetermined"
 	}
 	if math.IsInf(i.Estimate, 1) {
 		return limit
 	}
-	return fmt.Sprintf("%s (point estimate %s)", limit, figure(i.Estimate))
+	return fmt.Sprintf("%s (point estimate %s)", limit, prose.Number(i.Estimate))
 }
 
 func describeRange(i estimator.Interval) string {
 	if i.Low == i.High {
-		return figure(i.Estimate)
+		return prose.Number(i.Estimate)
 	}
-	return fmt.Sprintf("%s (%s to %s)", figure(i.Estimate), figure(i.Low), figure(i.High))
-}
-
-// figure prints three significant digits, or a whole number of up to six.
-func figure(x float64) string {
-	if size := math.Abs(x); size >= 100 && size < 1e6 {
-		return fmt.Sprintf("%.0f", x)
-	}
-	return fmt.Sprintf("%.3g", x)
+	return fmt.Sprintf("%s (%s to %s)", prose.Number(i.Estimate), prose.Number(i.Low), prose.Number(i.High))
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/internal/prose"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -61,8 +62,8 @@ func (d digitsDiagnosis) String() string {
 	for _, c := range d {
 		r := c.report
 		table = append(table, []string{
-			c.Stage, strconv.Itoa(c.TrainingSteps), figure(r.ExampleVariance), figure(r.Signal),
-			formatInterval(r.NoiseScale), figure(c.ExactNoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
+			c.Stage, strconv.Itoa(c.TrainingSteps), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
+			formatInterval(r.NoiseScale), prose.Number(c.ExactNoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
 		})
 	}
 	last := d[len(d)-1]

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/npy"
+	"github.com/gradregime/gradregime/internal/prose"
 	"github.com/gradregime/gradregime/regime"
 )
 
@@ -100,7 +101,7 @@ func (d fileDiagnosis) String() string {
 func (d fileDiagnosis) cells(label string) []string {
 	r := d.report
 	return []string{
-		label, strconv.Itoa(d.columns), figure(r.ExampleVariance), figure(r.Signal),
+		label, strconv.Itoa(d.columns), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
 		formatInterval(r.NoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
 	}
 }

@@ -11,26 +11,19 @@ import (
 	"unicode/utf16"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/prose"
 )
-
-// figure rounds as the report's sentences do, so that the two agree.
-func figure(x float64) string {
-	if 100 <= math.Abs(x) && math.Abs(x) < 1e6 {
-		return strconv.FormatFloat(x, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(x, 'g', 3, 64)
-}
 
 func formatInterval(i estimator.Interval) string {
 	switch {
 	case math.IsInf(i.Low, 1):
 		return "infinite"
 	case i.Low == i.High:
-		return figure(i.Estimate)
+		return prose.Number(i.Estimate)
 	case !math.IsInf(i.High, 1):
-		return fmt.Sprintf("%s (%s to %s)", figure(i.Estimate), figure(i.Low), figure(i.High))
+		return fmt.Sprintf("%s (%s to %s)", prose.Number(i.Estimate), prose.Number(i.Low), prose.Number(i.High))
 	case i.Low > 0:
-		return "at least " + figure(i.Low)
+		return "at least " + prose.Number(i.Low)
 	}
 	return "undetermined"
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/internal/prose"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -234,7 +235,7 @@ func TestDigits(t *testing.T) {
 		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
 			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
 		}
-		requireMentions(t, text, c.Stage, formatInterval(c.NoiseScale)+" "+figure(exact)+" "+formatInterval(c.NoiseToSignal))
+		requireMentions(t, text, c.Stage, formatInterval(c.NoiseScale)+" "+prose.Number(exact)+" "+formatInterval(c.NoiseToSignal))
 	}
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }
