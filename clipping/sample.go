@@ -110,7 +110,7 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 	}
 	// A low threshold shrinks every row. Undoing their common shrinkage leaves
 	// the angle alone, and keeps G + G_c − G_δ from cancelling.
-	difference := bias
+	difference := bias.Moments
 	if !check.IsNormal(shrinkage * shrinkage) {
 		return check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", shrinkage)
 	}
@@ -118,7 +118,7 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 		for i := range gains {
 			gains[i] = min(gains[i]/shrinkage, 1)
 		}
-		if difference, err = rows.estimate(minusOne(gains)); err != nil {
+		if difference, err = estimator.Measure(rows.sample(minusOne(gains)), rows.contract); err != nil {
 			return err
 		}
 	}
@@ -142,7 +142,7 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 	}
 	if a.CosineResolved = firm(raw) && firm(clipped); a.CosineResolved {
 		before, after := raw.Moments.Signal, clipped.Moments.Signal
-		inner := (before-difference.Moments.Signal)/2 + after/2
+		inner := (before-difference.Signal)/2 + after/2
 		a.Cosine = clamp(inner/math.Sqrt(before)/math.Sqrt(after), 1)
 	}
 	return nil
@@ -155,8 +155,12 @@ type rescaler struct {
 	contract estimator.Contract
 }
 
+func (r rescaler) sample(gains []float64) estimator.Sample {
+	return estimator.Sample(r.view.WithGains(gains))
+}
+
 func (r rescaler) estimate(gains []float64) (estimator.Noise, error) {
-	return estimator.Estimate(estimator.Sample(r.view.WithGains(gains)), r.contract)
+	return estimator.Estimate(r.sample(gains), r.contract)
 }
 
 func minusOne(gains []float64) []float64 {
