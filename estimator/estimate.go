@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -69,7 +68,7 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	noise.warnIf(identical, WarnIdenticalRows)
 	var signal margins
 	if !identical && !tooFew {
-		if signal, err = noise.judge(newJackknife(survey, d), d); err != nil {
+		if signal, err = noise.judge(newJackknife(survey, d)); err != nil {
 			return Noise{}, margins{}, err
 		}
 	}
@@ -86,10 +85,10 @@ func unbounded(m Moments) (Noise, error) {
 }
 
 // judge adds the interval and the checks, and returns the margins of the signal.
-func (n *Noise) judge(j *jackknife, d design.Design) (margins, error) {
+func (n *Noise) judge(j *jackknife) (margins, error) {
 	r := ratio{variance: n.Moments.ExampleVariance, signal: n.Moments.Signal}
 	r.varianceMargins, r.signalMargins, r.correlation = j.margins()
-	unit := j.unit / d.Factor / d.Factor
+	unit := j.unit / j.design.Factor / j.design.Factor
 	r.signalMargins.below *= unit
 	r.signalMargins.above *= unit
 	if !check.IsFinite(r.signalMargins.above) {
@@ -99,7 +98,7 @@ func (n *Noise) judge(j *jackknife, d design.Design) (margins, error) {
 	n.Tail, n.TailIndex = j.tail()
 	n.CorrelationScore = j.correlationScore()
 
-	if d.Census() {
+	if j.design.Census() {
 		if n.Tail == TailHeavy {
 			n.Tail = TailInconclusive // that verdict doubts the variance, which is exact here
 		}

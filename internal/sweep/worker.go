@@ -174,7 +174,7 @@ func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale 
 	}
 	squares = w.accumulate(&long, span{0, count}, w.design.Size, centre, longScale, sum)
 	for at := 0; at < n; at += width {
-		for j, x := range sum[at : at+width] {
+		for j, x := range sum[at : at+width] { // floats.Add would move the scratch to the heap
 			s.Sum[j] += x
 		}
 	}

@@ -38,7 +38,6 @@ const (
 	TopRight Corner = iota
 	TopLeft
 	BottomRight
-	BottomLeft
 )
 
 // A Panel is one pair of axes. Its marks are drawn in order, and those with a
@@ -58,7 +57,7 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	p := plot.New()
 	p.Legend.TextStyle.Font = sans(9)
 	p.Legend.Top = panel.Legend == TopRight || panel.Legend == TopLeft
-	p.Legend.Left = panel.Legend == TopLeft || panel.Legend == BottomLeft
+	p.Legend.Left = panel.Legend == TopLeft
 	p.Legend.Padding, p.Legend.XOffs, p.Legend.YOffs = 2, -4, 5
 	if p.Legend.Left {
 		p.Legend.XOffs = 8
