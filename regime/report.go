@@ -96,7 +96,7 @@ func (r Report) describeStep(p *page) {
 		}
 		return
 	}
-	safe := describeRange(*r.SafeStep)
+	safe := prose.Interval(*r.SafeStep)
 	if r.SafeStep.Low == 0 && r.SafeStep.High > 0 {
 		safe = "at most " + prose.Number(r.SafeStep.High)
 	}
@@ -139,25 +139,8 @@ func (r Report) describeDoubts(p *page) {
 
 // describeRising words the interval of a quantity that grows with the noise scale.
 func describeRising(i estimator.Interval) string {
-	switch {
-	case math.IsInf(i.Low, 1):
-		return "infinite"
-	case !math.IsInf(i.High, 1):
-		return describeRange(i)
+	if math.IsInf(i.High, 1) && !math.IsInf(i.Estimate, 1) {
+		return fmt.Sprintf("%s (point estimate %s)", prose.Interval(i), prose.Number(i.Estimate))
 	}
-	limit := "at least " + prose.Number(i.Low)
-	if i.Low == 0 {
-		limit = "undetermined"
-	}
-	if math.IsInf(i.Estimate, 1) {
-		return limit
-	}
-	return fmt.Sprintf("%s (point estimate %s)", limit, prose.Number(i.Estimate))
-}
-
-func describeRange(i estimator.Interval) string {
-	if i.Low == i.High {
-		return prose.Number(i.Estimate)
-	}
-	return fmt.Sprintf("%s (%s to %s)", prose.Number(i.Estimate), prose.Number(i.Low), prose.Number(i.High))
+	return prose.Interval(i)
 }

@@ -63,7 +63,7 @@ func (d digitsDiagnosis) String() string {
 		r := c.report
 		table = append(table, []string{
 			c.Stage, strconv.Itoa(c.TrainingSteps), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
-			formatInterval(r.NoiseScale), prose.Number(c.ExactNoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
+			prose.Interval(r.NoiseScale), prose.Number(c.ExactNoiseScale), prose.Interval(r.NoiseToSignal), r.Regime.String(),
 		})
 	}
 	last := d[len(d)-1]

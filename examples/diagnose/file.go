@@ -102,7 +102,7 @@ func (d fileDiagnosis) cells(label string) []string {
 	r := d.report
 	return []string{
 		label, strconv.Itoa(d.columns), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
-		formatInterval(r.NoiseScale), formatInterval(r.NoiseToSignal), r.Regime.String(),
+		prose.Interval(r.NoiseScale), prose.Interval(r.NoiseToSignal), r.Regime.String(),
 	}
 }
 

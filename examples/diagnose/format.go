@@ -4,29 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf16"
-
-	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/prose"
 )
-
-func formatInterval(i estimator.Interval) string {
-	switch {
-	case math.IsInf(i.Low, 1):
-		return "infinite"
-	case i.Low == i.High:
-		return prose.Number(i.Estimate)
-	case !math.IsInf(i.High, 1):
-		return fmt.Sprintf("%s (%s to %s)", prose.Number(i.Estimate), prose.Number(i.Low), prose.Number(i.High))
-	case i.Low > 0:
-		return "at least " + prose.Number(i.Low)
-	}
-	return "undetermined"
-}
 
 func formatTable(rows [][]string) string {
 	var text strings.Builder

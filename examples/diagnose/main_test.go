@@ -206,7 +206,7 @@ func TestFormatInterval(t *testing.T) {
 		"undetermined":             {Estimate: 2, High: inf},
 		"infinite":                 {Estimate: inf, Low: inf, High: inf},
 	} {
-		if got := formatInterval(interval); got != want {
+		if got := prose.Interval(interval); got != want {
 			t.Errorf("%+v prints as %q, want %q", interval, got, want)
 		}
 	}
@@ -235,7 +235,7 @@ func TestDigits(t *testing.T) {
 		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
 			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
 		}
-		requireMentions(t, text, c.Stage, formatInterval(c.NoiseScale)+" "+prose.Number(exact)+" "+formatInterval(c.NoiseToSignal))
+		requireMentions(t, text, c.Stage, prose.Interval(c.NoiseScale)+" "+prose.Number(exact)+" "+prose.Interval(c.NoiseToSignal))
 	}
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }

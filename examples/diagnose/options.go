@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/examples/internal/digits"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/regime"
@@ -49,15 +50,9 @@ var digitsFlags = []string{"json", "batch", "smoothness", "step"}
 func parseOptions(args []string) (options, error) {
 	o := options{run: regime.Run{Batch: digits.Batch}, maxGiB: defaultMaxGiB}
 	flags := o.flagSet()
-	var files []string
-	for { // Parse stops at a file name, and flags may follow one
-		if err := flags.Parse(args); err != nil {
-			return o, fmt.Errorf("%w; -h lists the flags", err)
-		}
-		if flags.NArg() == 0 {
-			break
-		}
-		files, args = append(files, flags.Arg(0)), flags.Args()[1:]
+	files, err := cli.Parse(flags, args)
+	if err != nil {
+		return o, fmt.Errorf("%w; -h lists the flags", err)
 	}
 	if len(files) > 1 {
 		return o, fmt.Errorf("expected one file, got %q; layers go together in one .npz file", files)
@@ -66,7 +61,6 @@ func parseOptions(args []string) (options, error) {
 		err := setPath(&o.file)(files[0])
 		return o, err
 	}
-	var err error
 	flags.Visit(func(f *flag.Flag) {
 		if !slices.Contains(digitsFlags, f.Name) {
 			err = fmt.Errorf("-%s describes a file of gradients, and none was named", f.Name)

@@ -5,11 +5,8 @@ import (
 	"go/doc/comment"
 	"io"
 	"math"
-	"slices"
 	"strings"
 	"text/tabwriter"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradregime/gradregime/examples/internal/figure"
 )
@@ -54,13 +51,4 @@ func (p part) print(w io.Writer) {
 	}
 	table.Flush()
 	fmt.Fprintln(w)
-}
-
-func percentile(percent float64, values []float64) float64 {
-	return stat.Quantile(percent/100, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
-}
-
-func meanAndError(values []float64) (mean, standardError float64) {
-	mean, sd := stat.MeanStdDev(values, nil)
-	return mean, stat.StdErr(sd, float64(len(values)))
 }

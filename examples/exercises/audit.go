@@ -9,6 +9,7 @@ import (
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -87,7 +88,7 @@ func control() part {
 			}
 			finals[i] = w
 		}
-		mean, standardError := meanAndError(finals)
+		mean, standardError := summary.MeanAndError(finals)
 		p.add(c.name, mean, standardError)
 	}
 	return p
@@ -108,8 +109,8 @@ func transfer() part {
 			norms[i] = floats.Norm(rows[i*digits.Dim:][:digits.Dim], 2)
 		}
 		gradNorm := floats.Norm(digits.Gradient(nil, weights, digits.All()), 2)
-		for _, kept := range []float64{90, 50} {
-			a := must(clipping.Estimate(estimator.Flat(rows, digits.Dim), estimator.Contract{Population: digits.Examples}, percentile(kept, norms)))
+		for _, kept := range []float64{0.9, 0.5} {
+			a := must(clipping.Estimate(estimator.Flat(rows, digits.Dim), estimator.Contract{Population: digits.Examples}, summary.Quantile(kept, norms)))
 			p.add(fmt.Sprintf("after %d steps", steps), a.ShareClipped, a.VarianceKept, a.Bias/gradNorm, a.Cosine)
 		}
 	}

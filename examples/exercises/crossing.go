@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -38,8 +39,8 @@ func crossing() answer {
 				line.Y[t] += loss / runs
 			}
 		}
-		median := percentile(50, crossings)
-		table.add(line.Name, percentile(5, crossings), median, percentile(95, crossings), median*float64(batch),
+		median := summary.Quantile(0.5, crossings)
+		table.add(line.Name, summary.Quantile(0.05, crossings), median, summary.Quantile(0.95, crossings), median*float64(batch),
 			stat.Mean(variances, nil), must(estimator.Batch{Size: batch}.Variance(noise.SD*noise.SD)))
 
 		spent := figure.Line{Y: line.Y[1:], Color: line.Color} // a log axis has no place for step 0

@@ -9,6 +9,7 @@ import (
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -33,7 +34,7 @@ func tails() (a answer) {
 			of   func(batch []float64) float64
 		}{
 			{"mean", func(batch []float64) float64 { return stat.Mean(batch, nil) }},
-			{"median", func(batch []float64) float64 { return percentile(50, batch) }},
+			{"median", func(batch []float64) float64 { return summary.Quantile(0.5, batch) }},
 			{"clipped mean", func(batch []float64) float64 { return stat.Mean(must(clipping.ByValue(nil, batch, threshold)), nil) }},
 			{"sample variance", func(batch []float64) float64 { return stat.Variance(batch, nil) }},
 		} {
@@ -42,7 +43,7 @@ func tails() (a answer) {
 				for _, stream := range streams {
 					values = append(values, statistic.of(draw(noise.law, size, stream.Generator())))
 				}
-				table.add(fmt.Sprintf("%s, b = %d", statistic.name, size), percentile(5, values), percentile(50, values), percentile(95, values))
+				table.add(fmt.Sprintf("%s, b = %d", statistic.name, size), summary.Quantile(0.05, values), summary.Quantile(0.5, values), summary.Quantile(0.95, values))
 			}
 		}
 		a.parts = append(a.parts, table)

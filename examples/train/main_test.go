@@ -13,6 +13,7 @@ import (
 
 	"github.com/gradregime/gradregime/examples/internal/digits"
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime"
 )
@@ -50,7 +51,7 @@ func TestBranches(t *testing.T) {
 	testkit.Must(training.train(small.steps))
 	gradient := digits.Gradient(nil, training.Weights, digits.All())
 	for _, b := range e.branches {
-		mean, standardError := meanAndError(b.firstStep)
+		mean, standardError := summary.MeanAndError(b.firstStep)
 		if firstOrder := b.Step * floats.Dot(gradient, gradient); mean < b.PerStep-3*standardError || mean >= firstOrder {
 			t.Errorf("%v gains %v ± %v, outside [%v, %v]", b.Lever, mean, standardError, b.PerStep, firstOrder)
 		}

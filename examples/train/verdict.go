@@ -8,8 +8,8 @@ import (
 	"text/tabwriter"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/regime"
 )
 
@@ -41,17 +41,12 @@ func (b budget) trials(branches [3]branch) (oneStep, long trial) {
 	return oneStep, long
 }
 
-func meanAndError(values []float64) (mean, standardError float64) {
-	mean, sd := stat.MeanStdDev(values, nil)
-	return mean, stat.StdErr(sd, float64(len(values)))
-}
-
 // leaders returns the levers that trail no other by more than two standard
 // errors of the paired difference.
 func (t trial) leaders() (levers []regime.Lever) {
 	for lever, own := range t {
 		beats := func(other []float64) bool {
-			lead, standardError := meanAndError(floats.SubTo(make([]float64, len(own)), other, own))
+			lead, standardError := summary.MeanAndError(floats.SubTo(make([]float64, len(own)), other, own))
 			return lead > 2*standardError
 		}
 		if !slices.ContainsFunc(t[:], beats) {
@@ -62,7 +57,7 @@ func (t trial) leaders() (levers []regime.Lever) {
 }
 
 func (t trial) cell(lever int) string {
-	mean, standardError := meanAndError(t[lever])
+	mean, standardError := summary.MeanAndError(t[lever])
 	return fmt.Sprintf("%+.2e ± %.0e", mean, standardError)
 }
 

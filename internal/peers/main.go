@@ -19,6 +19,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/gradregime/gradregime/internal/prose"
 )
 
 //go:embed peers.py
@@ -107,7 +109,7 @@ func (r race) print() error {
 		if value := replies[i+1].Value; value != 0 && rival.request.Shape == r.ours.request.Shape {
 			difference = fmt.Sprintf("%.0e", math.Abs(value/replies[0].Value-1))
 		}
-		fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", title, duration(ours), rival.name, duration(theirs), ratio(theirs/ours), difference)
+		fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", title, duration(ours), rival.name, duration(theirs), prose.Number(theirs/ours), difference)
 		title = ""
 	}
 	return nil
@@ -120,14 +122,7 @@ func median(values []float64) float64 {
 
 func duration(seconds float64) string {
 	if seconds < 1e-3 {
-		return ratio(seconds*1e6) + " µs"
+		return prose.Number(seconds*1e6) + " µs"
 	}
-	return ratio(seconds*1e3) + " ms"
-}
-
-func ratio(x float64) string {
-	if x >= 100 {
-		return fmt.Sprintf("%.0f", x)
-	}
-	return fmt.Sprintf("%.3g", x)
+	return prose.Number(seconds*1e3) + " ms"
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -31,7 +32,7 @@ func auditErrors(p population, n int, shareClipped float64, g *seeds.Generator) 
 	for _, row := range p.rows {
 		norms = append(norms, floats.Norm(row, 2))
 	}
-	threshold, clippedMean := quantile(1-shareClipped, norms), make([]float64, len(p.mean))
+	threshold, clippedMean := summary.Quantile(1-shareClipped, norms), make([]float64, len(p.mean))
 	for _, row := range p.rows {
 		floats.AddScaled(clippedMean, 1/float64(len(p.rows)), must(clipping.ByNorm(nil, row, threshold)))
 	}

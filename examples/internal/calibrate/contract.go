@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -72,7 +73,7 @@ func unequalIntervals(sizes pattern, s spectrum, law rowLaw, g *seeds.Generator)
 			floats.Scale(1/math.Sqrt(float64(size)), values[row*dim:][:dim])
 		}
 	}) {
-		if quantile(0.5, t.lows) == 0 {
+		if summary.Quantile(0.5, t.lows) == 0 {
 			panic(sizes.name + " gets no interval, which would cover trivially")
 		}
 		readings = append(readings, t.readings("unequal sizes", scaleSetting(i))...)

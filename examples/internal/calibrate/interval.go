@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -88,7 +89,7 @@ func intervalExperiments() (all []experiment) {
 func syntheticIntervals(n int, s spectrum, law rowLaw, g *seeds.Generator) (readings []reading) {
 	for i, t := range sweepScales(s, n, n, estimator.Contract{}, func(values []float64) { s.fill(values, law, g) }) {
 		readings = append(readings, t.readings("synthetic rows", scaleSetting(i))...)
-		switch width := quantile(0.5, t.widths); {
+		switch width := summary.Quantile(0.5, t.widths); {
 		case n != 256 || law.name != gaussian.name:
 		case scalesPerExample[i] == 0.01:
 			readings = append(readings, atMost(2.8, "Median High/Low, B/m = 0.01").read(width))
@@ -108,9 +109,9 @@ func realIntervals(n int, p population, g *seeds.Generator) []reading {
 	case n != 256:
 		return readings
 	case p.early:
-		return append(readings, atMost(3, "Median High/Low, early in training").read(quantile(0.5, t.widths)))
+		return append(readings, atMost(3, "Median High/Low, early in training").read(summary.Quantile(0.5, t.widths)))
 	default:
-		return append(readings, atLeast(55, "Median Low, later in training").read(quantile(0.5, t.lows)))
+		return append(readings, atLeast(55, "Median Low, later in training").read(summary.Quantile(0.5, t.lows)))
 	}
 }
 

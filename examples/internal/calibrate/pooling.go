@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -76,7 +77,7 @@ func pooledIntervals(s spectrum, law rowLaw, scale float64, g *seeds.Generator) 
 		}
 		readings := []reading{atLeast(0.94, "Pooled coverage, Gaussian").read(t.coverage())}
 		if len(s.sd) == 100 && scale == 640 && decay == 0.99 && steps == 500 {
-			readings = append(readings, atMost(1.8, "Pooled median High/Low").read(quantile(0.5, t.widths)))
+			readings = append(readings, atMost(1.8, "Pooled median High/Low").read(summary.Quantile(0.5, t.widths)))
 		}
 		return readings
 	})

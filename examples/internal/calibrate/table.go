@@ -6,8 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 )
 
 // A bar is a row of the table: a figure, and what is required of it in every setting.
@@ -83,7 +81,3 @@ func (r *rate) count(happened bool) {
 }
 
 func (r rate) share() float64 { return r.happened / r.trials }
-
-func quantile(p float64, values []float64) float64 {
-	return stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
-}

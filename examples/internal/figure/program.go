@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gradregime/gradregime/examples/internal/cli"
 )
 
 // A Program prints to w, and saves its figures to out. It need not check its
@@ -56,10 +58,6 @@ func parse(args []string) (out Output, rest []string, err error) {
 		}
 		return nil
 	})
-	for { // Parse stops at an argument, and flags may follow one
-		if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
-			return out, rest, err
-		}
-		rest, args = append(rest, flags.Arg(0)), flags.Args()[1:]
-	}
+	rest, err = cli.Parse(flags, args)
+	return out, rest, err
 }
