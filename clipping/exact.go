@@ -8,7 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // An Audit sets an estimator g beside its clipped form.
@@ -21,10 +21,10 @@ type Audit struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (a Audit) MarshalJSON() ([]byte, error) { return infjson.Marshal(a) }
+func (a Audit) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(a) }
 
 // UnmarshalJSON reads null as +Inf.
-func (a *Audit) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, a) }
+func (a *Audit) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, a) }
 
 // Exact audits an estimator g of the given law, clipped to [−C, C] for
 // C = threshold:

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/seeds"
 )
 

@@ -7,9 +7,8 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
-	"github.com/gradregime/gradregime/internal/view"
 )
 
 // maxCosineSlack bounds High/Estimate for the noise scales behind a cosine. A
@@ -58,8 +57,8 @@ type SampleAudit struct {
 // size, since clipping biases each size differently. Other errors are those of
 // [estimator.Measure].
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
-	v := view.View(s)
-	d, err := design.For(v, design.Contract(c), 2)
+	v := rows.View(s)
+	d, err := rows.For(v, rows.Contract(c), 2)
 	if err := cmp.Or(err, check.Positive("threshold", threshold)); err != nil {
 		return SampleAudit{}, err
 	}
@@ -151,7 +150,7 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 // A rescaler measures a sample with each row multiplied by a gain, which the
 // kernels apply as they read.
 type rescaler struct {
-	view     view.View
+	view     rows.View
 	contract estimator.Contract
 }
 

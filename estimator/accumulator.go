@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -18,7 +18,7 @@ import (
 // once used, nor used from two goroutines at once: give each worker its own,
 // and Merge them.
 type Accumulator struct {
-	design design.Design // Factor is that of the first rows; later ones are converted to it
+	design rows.Design // Factor is that of the first rows; later ones are converted to it
 	spread sweep.Spread
 
 	// Buffers that outlive a Reset.
@@ -53,9 +53,9 @@ func (a *Accumulator) Merge(other *Accumulator) error {
 	return a.absorb(&other.spread, other.design)
 }
 
-func (a *Accumulator) absorb(spread *sweep.Spread, d design.Design) error {
+func (a *Accumulator) absorb(spread *sweep.Spread, d rows.Design) error {
 	if a.design.Rows == 0 {
-		a.design = design.Design{Rows: d.Rows, Examples: d.Examples, Contract: design.Contract{
+		a.design = rows.Design{Rows: d.Rows, Examples: d.Examples, Contract: rows.Contract{
 			Population: d.Population, Factor: d.Factor,
 		}}
 		if d.Precondition != nil {
@@ -83,18 +83,18 @@ func (a *Accumulator) absorb(spread *sweep.Spread, d design.Design) error {
 		return err
 	}
 	if !a.spread.Merge(spread, gain, merged.Precondition) {
-		return design.ErrOverflow
+		return rows.ErrOverflow
 	}
 	a.design = merged
 	return nil
 }
 
 // Reset empties the accumulator for the next step, keeping its memory.
-func (a *Accumulator) Reset() { a.design = design.Design{} }
+func (a *Accumulator) Reset() { a.design = rows.Design{} }
 
 // Moments returns what [Measure] would for all rows so far.
 func (a *Accumulator) Moments() (Moments, error) {
-	if err := design.EnoughRows(a.design.Rows, 2); err != nil {
+	if err := rows.EnoughRows(a.design.Rows, 2); err != nil {
 		return Moments{}, err
 	}
 	return momentsOf(a.design, a.spread.Sums(a.design.Precondition))
@@ -102,7 +102,7 @@ func (a *Accumulator) Moments() (Moments, error) {
 
 // Mean returns what the function [Mean] would for all rows so far.
 func (a *Accumulator) Mean(dst []float64) ([]float64, error) {
-	if err := design.EnoughRows(a.design.Rows, 1); err != nil {
+	if err := rows.EnoughRows(a.design.Rows, 1); err != nil {
 		return nil, err
 	}
 	mean := make([]float64, len(a.spread.Centre))

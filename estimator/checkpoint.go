@@ -6,14 +6,14 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/checkpoint"
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 var (
-	trackerFormat     = checkpoint.Format{Name: "Tracker", Tag: "GRtr", Version: 1}
-	accumulatorFormat = checkpoint.Format{Name: "Accumulator", Tag: "GRac", Version: 1}
+	trackerFormat     = encode.Format{Name: "Tracker", Tag: "GRtr", Version: 1}
+	accumulatorFormat = encode.Format{Name: "Accumulator", Tag: "GRac", Version: 1}
 )
 
 // MarshalBinary saves the tracker, so that it can resume bit for bit.
@@ -104,7 +104,7 @@ func (a *Accumulator) UnmarshalBinary(data []byte) error {
 	if !header.possible() || check.Data("", values) != nil {
 		return accumulatorFormat.Damaged("it holds impossible values")
 	}
-	d := design.Design{Rows: int(header.Rows), Examples: header.Examples}
+	d := rows.Design{Rows: int(header.Rows), Examples: header.Examples}
 	d.Population, d.Factor = int(header.Population), header.Factor
 	if count == 3*cols {
 		d.Precondition = values[2*cols:]

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/checkpoint"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 
@@ -61,7 +61,7 @@ func TestStoredCheckpointsLoad(t *testing.T) {
 	closeMoments(t, testkit.Must(accumulator.Moments()), 4, 32, 82, 1e-15)
 
 	testkit.Fails(t, tracker.UnmarshalBinary(stored("accumulator-v1.bin")), estimator.ErrInvalidArgument, "no Tracker checkpoint")
-	future := checkpoint.Format{Tag: "GRtr", Version: 2}.Seal(nil)
+	future := encode.Format{Tag: "GRtr", Version: 2}.Seal(nil)
 	testkit.Fails(t, tracker.UnmarshalBinary(future), estimator.ErrInvalidArgument, "version 2")
 }
 
@@ -69,7 +69,7 @@ func TestStoredCheckpointsLoad(t *testing.T) {
 // the checksum. What it accepts must save as it was read, and stay sound in use.
 func fuzzPayloads[C testkit.Checkpointer](f *testing.F, file string, fresh func() C, use func(*testing.T, C)) {
 	whole := stored(file)
-	format := checkpoint.Format{Tag: string(whole[:4]), Version: whole[4]}
+	format := encode.Format{Tag: string(whole[:4]), Version: whole[4]}
 	f.Add(testkit.Must(format.Open(whole)))
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, payload []byte) {

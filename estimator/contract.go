@@ -1,8 +1,7 @@
 package estimator
 
 import (
-	"github.com/gradregime/gradregime/internal/design"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // A Contract says how the rows of a [Sample] were made. The zero value means
@@ -32,7 +31,7 @@ type Contract struct {
 }
 
 // designOf checks a sample, which needs at least minRows, and its contract.
-func designOf(s Sample, c Contract, minRows int) (view.View, design.Design, error) {
-	d, err := design.For(view.View(s), design.Contract(c), minRows)
-	return view.View(s), d, err
+func designOf(s Sample, c Contract, minRows int) (rows.View, rows.Design, error) {
+	d, err := rows.For(rows.View(s), rows.Contract(c), minRows)
+	return rows.View(s), d, err
 }

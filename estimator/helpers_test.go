@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/seeds"
 )
 

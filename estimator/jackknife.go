@@ -3,7 +3,7 @@ package estimator
 import (
 	"math"
 
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -18,14 +18,14 @@ const negligible = 1e-20
 // on the scale of the gradients. A row's weight wᵢ is its size over that average.
 type jackknife struct {
 	survey *sweep.Survey
-	design design.Design
+	design rows.Design
 	n      float64
 	unit   float64
 
 	meanSize float64
 }
 
-func newJackknife(survey *sweep.Survey, d design.Design) *jackknife {
+func newJackknife(survey *sweep.Survey, d rows.Design) *jackknife {
 	n := float64(d.Rows)
 	meanSize := d.Examples / n
 	return &jackknife{survey: survey, design: d, n: n, meanSize: meanSize, unit: survey.Sums.Squares / meanSize / (n - 1)}
@@ -44,7 +44,7 @@ func (j *jackknife) influence(i int) (u, p float64) {
 }
 
 // effectiveRows returns (Σw)²/Σw², the number of equal rows that are as informative.
-func effectiveRows(d design.Design) float64 {
+func effectiveRows(d rows.Design) float64 {
 	if d.RowSizes == nil {
 		return float64(d.Rows)
 	}

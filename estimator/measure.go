@@ -2,7 +2,7 @@ package estimator
 
 import (
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -58,7 +58,7 @@ func Mean(dst []float64, s Sample, c Contract) ([]float64, error) {
 
 // deliverMean applies the contract to the mean of the rows as stored, and hands
 // it over. It is kept apart from dst until then, so that an error changes nothing.
-func deliverMean(dst, mean []float64, d design.Design) ([]float64, error) {
+func deliverMean(dst, mean []float64, d rows.Design) ([]float64, error) {
 	if dst != nil && len(dst) != len(mean) {
 		return nil, check.Invalidf("dst has %d values for %d columns", len(dst), len(mean))
 	}

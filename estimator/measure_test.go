@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 )
 
 // Rounding tolerance, against values worked by hand.

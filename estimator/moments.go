@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // Moments are the two numbers that decide the regime at one set of weights.
@@ -15,7 +15,7 @@ type Moments struct {
 	Signal          float64 `json:"signal"`           // G: unbiased for ‖∇f‖², so it can be negative
 }
 
-func momentsOf(d design.Design, sums design.Sums) (Moments, error) {
+func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
 	variance, signal, err := d.Moments(sums)
 	if err != nil {
 		return Moments{}, err
@@ -25,7 +25,7 @@ func momentsOf(d design.Design, sums design.Sums) (Moments, error) {
 
 func (m Moments) validate() error {
 	return cmp.Or(
-		design.EnoughRows(m.Rows, 2),
+		rows.EnoughRows(m.Rows, 2),
 		check.Variance("Moments.ExampleVariance", m.ExampleVariance),
 		check.Finite("Moments.Signal", m.Signal),
 	)
@@ -67,24 +67,24 @@ func (m Moments) Join(block Moments) (Moments, error) {
 	m.ExampleVariance += block.ExampleVariance
 	m.Signal += block.Signal
 	if !check.IsFinite(m.ExampleVariance) || !check.IsFinite(m.Signal) {
-		return Moments{}, design.ErrOverflow
+		return Moments{}, rows.ErrOverflow
 	}
 	return m, nil
 }
 
 // FromNorms returns what [Measure] would, from two scalars that a data-parallel
 // job can pass through the all-reduce that it already has. With A the mean of
-// the rows' squared norms, M the squared norm of their mean, and k rows of r
+// the rows' squared norms, M the squared norm of their mean, and n rows of r
 // examples each,
 //
-//	V = rk(A − M)/(k − 1)        G = (kM − A)/(k − 1)
+//	V = rn(A − M)/(n − 1)        G = (nM − A)/(n − 1)
 //
 // With c.RowSizes, both means must be weighted by those sizes. Norms cannot be
 // preconditioned after the fact, so c.Precondition must be empty.
 //
 // A − M cancels when the noise is small beside the signal: V loses about
 // log₁₀(r/B) digits. No rows can give A < M, which is an error.
-func FromNorms(rows int, meanSquaredNorm, squaredNormOfMean float64, c Contract) (Moments, error) {
+func FromNorms(n int, meanSquaredNorm, squaredNormOfMean float64, c Contract) (Moments, error) {
 	norms := [...]float64{meanSquaredNorm, squaredNormOfMean}
 	switch {
 	case len(c.Precondition) > 0:
@@ -95,9 +95,9 @@ func FromNorms(rows int, meanSquaredNorm, squaredNormOfMean float64, c Contract)
 		return Moments{}, check.Invalidf("meanSquaredNorm is %v and squaredNormOfMean is %v, but neither can be negative, "+
 			"nor the first the smaller: are they swapped, or the rows identical?", norms[0], norms[1])
 	}
-	d, err := design.New(design.Contract(c), rows, 0)
-	if err := cmp.Or(design.EnoughRows(rows, 2), err); err != nil {
+	d, err := rows.NewDesign(rows.Contract(c), n, 0)
+	if err := cmp.Or(rows.EnoughRows(n, 2), err); err != nil {
 		return Moments{}, err
 	}
-	return momentsOf(d, design.Sums{Squares: d.Examples * (meanSquaredNorm - squaredNormOfMean), MeanSquare: squaredNormOfMean})
+	return momentsOf(d, rows.Sums{Squares: d.Examples * (meanSquaredNorm - squaredNormOfMean), MeanSquare: squaredNormOfMean})
 }

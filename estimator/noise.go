@@ -1,8 +1,7 @@
 package estimator
 
 import (
-	"github.com/gradregime/gradregime/internal/enum"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // An Interval is an estimate with its 95% bounds. Estimate and High are +Inf
@@ -14,10 +13,10 @@ type Interval struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (i Interval) MarshalJSON() ([]byte, error) { return infjson.Marshal(i) }
+func (i Interval) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(i) }
 
 // UnmarshalJSON reads null as +Inf.
-func (i *Interval) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, i) }
+func (i *Interval) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, i) }
 
 // Noise is a measurement of gradient noise with what is needed to judge it.
 // [Estimate] makes one from a sample, and [Tracker.Noise] from many steps.
@@ -46,10 +45,10 @@ type Noise struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (n Noise) MarshalJSON() ([]byte, error) { return infjson.Marshal(n) }
+func (n Noise) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(n) }
 
 // UnmarshalJSON reads null as +Inf.
-func (n *Noise) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, n) }
+func (n *Noise) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, n) }
 
 // A Tail is a verdict on whether the largest rows let the variance be trusted.
 type Tail int
@@ -69,7 +68,7 @@ const (
 	TailHeavy
 )
 
-var tailNames = enum.Names[Tail]{TailInconclusive: "inconclusive", TailLight: "light", TailHeavy: "heavy"}
+var tailNames = encode.Names[Tail]{TailInconclusive: "inconclusive", TailLight: "light", TailHeavy: "heavy"}
 
 // String returns "inconclusive", "light" or "heavy".
 func (t Tail) String() string { return tailNames.String(t) }

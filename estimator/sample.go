@@ -3,7 +3,7 @@ package estimator
 import (
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // A Sample is a view, never a copy, of gradient rows all taken at the same
@@ -12,32 +12,32 @@ import (
 // and must not change during that call.
 //
 // A malformed Sample gives its error where it is used. The zero Sample has no rows.
-type Sample view.View
+type Sample rows.View
 
 // Flat views data as consecutive rows of dim values each.
-func Flat[T ~float32 | ~float64](data []T, dim int) Sample { return Sample(view.Flat(data, dim)) }
+func Flat[T ~float32 | ~float64](data []T, dim int) Sample { return Sample(rows.Flat(data, dim)) }
 
 // Rows views slices of equal length as rows.
-func Rows[T ~float32 | ~float64](rows [][]T) Sample { return Sample(view.Rows(rows)) }
+func Rows[T ~float32 | ~float64](data [][]T) Sample { return Sample(rows.Rows(data)) }
 
 // Matrix views the rows of m. A [mat.RawMatrixer], such as a *mat.Dense, is
 // read in place. Any other matrix is read through At, which is much slower and
 // may be called from several goroutines at once.
-func Matrix(m mat.Matrix) Sample { return Sample(view.Matrix(m)) }
+func Matrix(m mat.Matrix) Sample { return Sample(rows.Matrix(m)) }
 
 // Join views blocks with the same number of rows side by side, as the layers of
 // one model. They may differ in width and in type.
 func Join(blocks ...Sample) Sample {
-	views := make([]view.View, len(blocks))
+	views := make([]rows.View, len(blocks))
 	for i, block := range blocks {
-		views[i] = view.View(block)
+		views[i] = rows.View(block)
 	}
-	return Sample(view.Join(views))
+	return Sample(rows.Join(views))
 }
 
 // Columns views the columns from ≤ j < to, such as one layer. There must be at
 // least one.
-func (s Sample) Columns(from, to int) Sample { return Sample(view.View(s).Columns(from, to)) }
+func (s Sample) Columns(from, to int) Sample { return Sample(rows.View(s).Columns(from, to)) }
 
 // Dims returns the numbers of rows and columns, or zeros for a malformed Sample.
-func (s Sample) Dims() (rows, cols int) { return view.View(s).Dims() }
+func (s Sample) Dims() (r, c int) { return rows.View(s).Dims() }

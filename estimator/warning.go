@@ -1,6 +1,6 @@
 package estimator
 
-import "github.com/gradregime/gradregime/internal/enum"
+import "github.com/gradregime/gradregime/internal/encode"
 
 // A Warning is a reason to doubt a [Noise]. Test for one with [slices.Contains];
 // print it for its explanation.
@@ -36,7 +36,7 @@ const (
 	WarnTailNotChecked
 )
 
-var warningNames = enum.Names[Warning]{
+var warningNames = encode.Names[Warning]{
 	WarnTooFewRows:       "too_few_rows",
 	WarnFewRowsDominate:  "few_rows_dominate",
 	WarnCorrelatedRows:   "correlated_rows",
@@ -47,7 +47,7 @@ var warningNames = enum.Names[Warning]{
 	WarnTailNotChecked:   "tail_not_checked",
 }
 
-var warningExplanations = enum.Names[Warning]{
+var warningExplanations = encode.Names[Warning]{
 	WarnTooFewRows:       "too few rows for an interval: take at least 16 of similar size, or pool steps",
 	WarnFewRowsDominate:  "fewer than 10 rows carry the variance, so it may be off by a factor of two or more: take more rows",
 	WarnCorrelatedRows:   "neighbouring rows are correlated, so the interval may be far off: look for sorted or duplicated data",

@@ -5,8 +5,8 @@ import (
 	"math/cmplx"
 	"testing"
 
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/momentum"
 )
 

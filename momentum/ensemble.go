@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -32,10 +32,10 @@ type Outcome struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (o Outcome) MarshalJSON() ([]byte, error) { return infjson.Marshal(o) }
+func (o Outcome) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(o) }
 
 // UnmarshalJSON reads null as +Inf.
-func (o *Outcome) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, o) }
+func (o *Outcome) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, o) }
 
 func (e Ensemble) validate() error {
 	if err := cmp.Or(

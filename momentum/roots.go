@@ -3,7 +3,7 @@ package momentum
 import (
 	"math"
 
-	"github.com/gradregime/gradregime/internal/enum"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -128,7 +128,7 @@ const (
 	Underdamped
 )
 
-var dampingNames = enum.Names[Damping]{
+var dampingNames = encode.Names[Damping]{
 	Overdamped:       "overdamped",
 	CriticallyDamped: "critically_damped",
 	Underdamped:      "underdamped",

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -36,10 +36,10 @@ type Point struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (p Point) MarshalJSON() ([]byte, error) { return infjson.Marshal(p) }
+func (p Point) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(p) }
 
 // UnmarshalJSON reads null as +Inf.
-func (p *Point) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, p) }
+func (p *Point) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, p) }
 
 // Trace returns the exact expected loss and χ (Equation 13.3) all along a
 // schedule, starting from rest. Entry k is the state after k updates, so entry 0

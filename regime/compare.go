@@ -8,8 +8,7 @@ import (
 	"strings"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/enum"
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -22,7 +21,7 @@ const (
 	Grow               // multiply the batch
 )
 
-var leverNames = enum.Names[Lever]{Keep: "keep", Decay: "decay", Grow: "grow"}
+var leverNames = encode.Names[Lever]{Keep: "keep", Decay: "decay", Grow: "grow"}
 
 // String returns "keep", "decay" or "grow".
 func (l Lever) String() string { return leverNames.String(l) }
@@ -141,7 +140,7 @@ func (c Comparison) String() string {
 	const layout = "%-5v %9v %7v %11v %12v %14v"
 	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")
 	for _, o := range c.Outcomes {
-		fmt.Fprintf(&table, layout+"\n", o.Lever, prose.Number(o.Step), o.Batch, prose.Number(o.PerStep), prose.Number(o.PerExample), prose.Number(o.PerTime))
+		fmt.Fprintf(&table, layout+"\n", o.Lever, encode.Number(o.Step), o.Batch, encode.Number(o.PerStep), encode.Number(o.PerExample), encode.Number(o.PerTime))
 	}
 	fmt.Fprintf(&table, layout, "best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
 	return table.String()

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -38,10 +38,10 @@ type Curvature struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (c Curvature) MarshalJSON() ([]byte, error) { return infjson.Marshal(c) }
+func (c Curvature) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(c) }
 
 // UnmarshalJSON reads null as +Inf.
-func (c *Curvature) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, c) }
+func (c *Curvature) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, c) }
 
 const productLimit = 1000 // the tridiagonal problem is solved densely, at cubic cost
 

@@ -10,9 +10,8 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
-	"github.com/gradregime/gradregime/internal/infjson"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -37,10 +36,10 @@ type Prediction struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (p Prediction) MarshalJSON() ([]byte, error) { return infjson.Marshal(p) }
+func (p Prediction) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(p) }
 
 // UnmarshalJSON reads null as +Inf.
-func (p *Prediction) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, p) }
+func (p *Prediction) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, p) }
 
 // PredictThreshold is the chapter's direction-aware counterpart of
 // [State.SafeStep]. In place of the worst curvature L it uses the curvature
@@ -60,12 +59,12 @@ func (p *Prediction) UnmarshalJSON(data []byte) error { return infjson.Unmarshal
 // With c.Precondition = P, which must not be negative, the step is w ← w − αPg,
 // and the terms become ∇fᵀP∇f, ∇fᵀPHP∇f and tr(PHPΣ). Pass h without P.
 func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c estimator.Contract, batch int) (Prediction, error) {
-	rows := view.View(s)
-	d, err := design.For(rows, design.Contract(c), 2)
+	v := rows.View(s)
+	d, err := rows.For(v, rows.Contract(c), 2)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), h.check(), err, check.AtLeast("batch", batch, 1)); err != nil {
 		return Prediction{}, err
 	}
-	if _, cols := rows.Dims(); cols != h.dim {
+	if _, cols := v.Dims(); cols != h.dim {
 		return Prediction{}, check.Invalidf("the sample has %d columns, the Hessian %d", cols, h.dim)
 	}
 	noise, err := estimateSlope(s, c)
@@ -77,7 +76,7 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 		return Prediction{}, err
 	}
 	m := newMultiplier(h)
-	alongGradient, alongNoise, err := curvatureTerms(ctx, m, rows, d, mean)
+	alongGradient, alongNoise, err := curvatureTerms(ctx, m, v, d, mean)
 	if err != nil {
 		return Prediction{}, err
 	}
@@ -116,7 +115,7 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
 // contract applied.
-func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
+func curvatureTerms(ctx context.Context, m *multiplier, sample rows.View, d rows.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
 	deviation, image := make([]float64, len(mean)), make([]float64, len(mean))
 	// form returns vᵀHv, and leaves v normalised.
 	form := func(v []float64) (wide.Float, error) {
@@ -131,7 +130,7 @@ func curvatureTerms(ctx context.Context, m *multiplier, rows view.View, d design
 		return wide.Product(length, length, floats.Dot(v, image)), err
 	}
 	for i := range d.Rows {
-		rows.Row(deviation, i)
+		sample.Row(deviation, i)
 		if d.Precondition != nil {
 			floats.Mul(deviation, d.Precondition)
 		}

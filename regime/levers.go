@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/infjson"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -74,10 +74,10 @@ type Scaling struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (s Scaling) MarshalJSON() ([]byte, error) { return infjson.Marshal(s) }
+func (s Scaling) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(s) }
 
 // UnmarshalJSON reads null as +Inf.
-func (s *Scaling) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, s) }
+func (s *Scaling) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, s) }
 
 // ScaleBatch returns the [Scaling] of going from one batch size to another,
 // each at least 1. At its best step Equation 13.2 promises a decrease of

@@ -2,7 +2,7 @@ package regime
 
 import (
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/enum"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // A Regime says whether the gradient or its noise rules a step.
@@ -21,7 +21,7 @@ const (
 	NoiseDominated
 )
 
-var regimeNames = enum.Names[Regime]{
+var regimeNames = encode.Names[Regime]{
 	Undecided:         "undecided",
 	GradientDominated: "gradient-dominated",
 	NoiseDominated:    "noise-dominated",

@@ -6,8 +6,7 @@ import (
 	"strings"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/infjson"
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // A Report is the result of [Diagnose]. Read its fields, print it for plain
@@ -51,10 +50,10 @@ type Report struct {
 }
 
 // MarshalJSON writes +Inf as null.
-func (r Report) MarshalJSON() ([]byte, error) { return infjson.Marshal(r) }
+func (r Report) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(r) }
 
 // UnmarshalJSON reads null as +Inf.
-func (r *Report) UnmarshalJSON(data []byte) error { return infjson.Unmarshal(data, r) }
+func (r *Report) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, r) }
 
 // String returns the report as sentences, one finding a line, with no final
 // newline. The wording may change; programs should read the fields.
@@ -83,7 +82,7 @@ func (r Report) describeNoise(p *page) {
 	if r.Steps > 0 {
 		source = fmt.Sprintf("%d pooled steps", r.Steps)
 	}
-	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, prose.Number(r.ExampleVariance), prose.Number(r.Signal))
+	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, encode.Number(r.ExampleVariance), encode.Number(r.Signal))
 	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) {
 		p.say("The signal cannot be told from zero, so χ has no upper limit.")
 	}
@@ -96,11 +95,11 @@ func (r Report) describeStep(p *page) {
 		}
 		return
 	}
-	safe := prose.Interval(*r.SafeStep)
+	safe := encode.Interval(*r.SafeStep).String()
 	if r.SafeStep.Low == 0 && r.SafeStep.High > 0 {
-		safe = "at most " + prose.Number(r.SafeStep.High)
+		safe = "at most " + encode.Number(r.SafeStep.High)
 	}
-	p.say("With L = %s the safe step is %s.", prose.Number(r.Smoothness), safe)
+	p.say("With L = %s the safe step is %s.", encode.Number(r.Smoothness), safe)
 	if r.SmallestBatch == nil {
 		return
 	}
@@ -130,7 +129,7 @@ func (r Report) describeDoubts(p *page) {
 		p.say("The intervals are for the pooled window, and lag behind a run that is changing.")
 	}
 	if r.Tail == estimator.TailHeavy {
-		p.say("Warning: the tail is heavy (index %s): a few rows carry the variance, which may be larger than measured.", prose.Number(r.TailIndex))
+		p.say("Warning: the tail is heavy (index %s): a few rows carry the variance, which may be larger than measured.", encode.Number(r.TailIndex))
 	}
 	for _, warning := range r.Warnings {
 		p.say("Warning: %v.", warning)
@@ -140,7 +139,7 @@ func (r Report) describeDoubts(p *page) {
 // describeRising words the interval of a quantity that grows with the noise scale.
 func describeRising(i estimator.Interval) string {
 	if math.IsInf(i.High, 1) && !math.IsInf(i.Estimate, 1) {
-		return fmt.Sprintf("%s (point estimate %s)", prose.Interval(i), prose.Number(i.Estimate))
+		return fmt.Sprintf("%s (point estimate %s)", encode.Interval(i).String(), encode.Number(i.Estimate))
 	}
-	return prose.Interval(i)
+	return encode.Interval(i).String()
 }

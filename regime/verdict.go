@@ -1,6 +1,6 @@
 package regime
 
-import "github.com/gradregime/gradregime/internal/enum"
+import "github.com/gradregime/gradregime/internal/encode"
 
 // A Reason says why a [Report] is [Undecided]. It is 0 when there is a verdict.
 type Reason int
@@ -21,14 +21,14 @@ const (
 	ReasonHeavyTail
 )
 
-var reasonNames = enum.Names[Reason]{
+var reasonNames = encode.Names[Reason]{
 	ReasonWideInterval:   "wide_interval",
 	ReasonNoInterval:     "no_interval",
 	ReasonCorrelatedRows: "correlated_rows",
 	ReasonHeavyTail:      "heavy_tail",
 }
 
-var reasonExplanations = enum.Names[Reason]{
+var reasonExplanations = encode.Names[Reason]{
 	ReasonWideInterval:   "the interval for χ reaches both sides of 1",
 	ReasonNoInterval:     "the data set no limit on χ",
 	ReasonCorrelatedRows: "neighbouring rows are correlated, so neither end of the interval can be trusted",
@@ -60,13 +60,13 @@ const (
 	RemedyIndependentRows
 )
 
-var remedyNames = enum.Names[Remedy]{
+var remedyNames = encode.Names[Remedy]{
 	RemedyMoreRows:        "more_rows",
 	RemedyMoreSteps:       "more_steps",
 	RemedyIndependentRows: "independent_rows",
 }
 
-var remedyExplanations = enum.Names[Remedy]{
+var remedyExplanations = encode.Names[Remedy]{
 	RemedyMoreRows:        "take more rows, or pool several steps",
 	RemedyMoreSteps:       "pool more steps, with a decay nearer 1 if the window is full",
 	RemedyIndependentRows: "draw each row afresh from shuffled data",
@@ -98,7 +98,7 @@ const (
 	DescentNotPromised
 )
 
-var descentNames = enum.Names[Descent]{
+var descentNames = encode.Names[Descent]{
 	DescentUndecided:   "undecided",
 	DescentPromised:    "promised",
 	DescentNotPromised: "not_promised",

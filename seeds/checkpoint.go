@@ -5,11 +5,11 @@ import (
 	"fmt"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/checkpoint"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/pcg"
 )
 
-var generatorFormat = checkpoint.Format{Name: "Generator", Tag: "GRGN", Version: 1}
+var generatorFormat = encode.Format{Name: "Generator", Tag: "GRGN", Version: 1}
 
 const payloadSize = 32
 

@@ -6,12 +6,12 @@ import (
 	"testing"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/checkpoint"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-var version1 = checkpoint.Format{Tag: "GRGN", Version: 1}
+var version1 = encode.Format{Tag: "GRGN", Version: 1}
 
 // Claim: identical bits. The file was written in Python, by the documented
 // layout, from the state of default_rng(42) after 1,000 normals. It must load in
@@ -64,8 +64,8 @@ func TestCheckpointRefusals(t *testing.T) {
 		"increment is even": version1.Seal(bytes.Repeat([]byte{2}, 32)),
 		"31 bytes":          version1.Seal(odd[:31]),
 		"33 bytes":          version1.Seal(odd),
-		"version 2":         checkpoint.Format{Tag: "GRGN", Version: 2}.Seal(odd[:32]),
-		"no Generator":      checkpoint.Format{Tag: "ELSE", Version: 1}.Seal(odd[:32]),
+		"version 2":         encode.Format{Tag: "GRGN", Version: 2}.Seal(odd[:32]),
+		"no Generator":      encode.Format{Tag: "ELSE", Version: 1}.Seal(odd[:32]),
 	} {
 		testkit.Fails(t, g.UnmarshalBinary(data), check.ErrInvalidArgument, cause)
 	}

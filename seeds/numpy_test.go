@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/seeds"
 )
 

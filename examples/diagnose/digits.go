@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/internal/digits"
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -62,8 +62,8 @@ func (d digitsDiagnosis) String() string {
 	for _, c := range d {
 		r := c.report
 		table = append(table, []string{
-			c.Stage, strconv.Itoa(c.TrainingSteps), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
-			prose.Interval(r.NoiseScale), prose.Number(c.ExactNoiseScale), prose.Interval(r.NoiseToSignal), r.Regime.String(),
+			c.Stage, strconv.Itoa(c.TrainingSteps), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
+			encode.Interval(r.NoiseScale).String(), encode.Number(c.ExactNoiseScale), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
 		})
 	}
 	last := d[len(d)-1]

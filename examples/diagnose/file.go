@@ -7,7 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/npy"
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime"
 )
 
@@ -101,8 +101,8 @@ func (d fileDiagnosis) String() string {
 func (d fileDiagnosis) cells(label string) []string {
 	r := d.report
 	return []string{
-		label, strconv.Itoa(d.columns), prose.Number(r.ExampleVariance), prose.Number(r.Signal),
-		prose.Interval(r.NoiseScale), prose.Interval(r.NoiseToSignal), r.Regime.String(),
+		label, strconv.Itoa(d.columns), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
+		encode.Interval(r.NoiseScale).String(), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
 	}
 }
 

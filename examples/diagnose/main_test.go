@@ -8,13 +8,13 @@ import (
 	"unicode"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/internal/digits"
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-const leastSquares = "../../internal/reference/least_squares.npy"
+const leastSquares = "../../internal/testkit/reference/least_squares.npy"
 
 // A record is any object of the JSON output.
 type record struct {
@@ -206,7 +206,7 @@ func TestFormatInterval(t *testing.T) {
 		"undetermined":             {Estimate: 2, High: inf},
 		"infinite":                 {Estimate: inf, Low: inf, High: inf},
 	} {
-		if got := prose.Interval(interval); got != want {
+		if got := encode.Interval(interval).String(); got != want {
 			t.Errorf("%+v prints as %q, want %q", interval, got, want)
 		}
 	}
@@ -235,7 +235,7 @@ func TestDigits(t *testing.T) {
 		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
 			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
 		}
-		requireMentions(t, text, c.Stage, prose.Interval(c.NoiseScale)+" "+prose.Number(exact)+" "+prose.Interval(c.NoiseToSignal))
+		requireMentions(t, text, c.Stage, encode.Interval(c.NoiseScale).String()+" "+encode.Number(exact)+" "+encode.Interval(c.NoiseToSignal).String())
 	}
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }

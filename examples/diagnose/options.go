@@ -11,8 +11,8 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/cli"
-	"github.com/gradregime/gradregime/examples/internal/digits"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
 )
 

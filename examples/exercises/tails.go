@@ -9,7 +9,7 @@ import (
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/figure"
-	"github.com/gradregime/gradregime/examples/internal/summary"
+	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 

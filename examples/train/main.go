@@ -19,8 +19,8 @@ import (
 	"sync"
 	"text/tabwriter"
 
-	"github.com/gradregime/gradregime/examples/internal/digits"
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
 )
 

@@ -11,10 +11,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradregime/gradregime/examples/internal/digits"
 	"github.com/gradregime/gradregime/examples/internal/figure"
-	"github.com/gradregime/gradregime/examples/internal/summary"
+	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/regime"
 )
 

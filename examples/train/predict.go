@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/gradregime/gradregime/examples/internal/digits"
+	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )

@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradregime/gradregime/examples/internal/summary"
+	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/regime"
 )
 

@@ -14,7 +14,7 @@ package kernel
 
 import "unsafe"
 
-//go:generate go run -C ../asmgen ./kernel -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
+//go:generate go run -C ../cmd/asmgen ./kernel -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
 
 // A Quad is four rows, and for [Project] the one that follows them.
 type Quad struct {

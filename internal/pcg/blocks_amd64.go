@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-//go:generate go run -C ../asmgen ./pcg -out ../pcg/kernels_amd64.s -stubs ../pcg/kernels_amd64.go -pkg pcg
+//go:generate go run -C ../cmd/asmgen ./pcg -out ../../pcg/kernels_amd64.s -stubs ../../pcg/kernels_amd64.go -pkg pcg
 
 const (
 	groupSize = 32  // words in one turn of a kernel's loop

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gradregime/gradregime/internal/reference"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 )
 
 // Claim: identical bits with the table measured from NumPy.

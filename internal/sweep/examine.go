@@ -5,15 +5,14 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // examine looks into the two results that a fast pass cannot explain: a sum
 // that is not finite, and squares of exactly 0, which may have underflowed.
-func examine(v view.View, d design.Design, s design.Sums) (design.Sums, error) {
+func examine(v rows.View, d rows.Design, s rows.Sums) (rows.Sums, error) {
 	if !check.IsFinite(s.Squares + s.MeanSquare) {
-		return design.Sums{}, notFinite(v)
+		return rows.Sums{}, notFinite(v)
 	}
 	if s.Squares > 0 || d.Rows == 1 {
 		return s, nil
@@ -34,7 +33,7 @@ func examine(v view.View, d design.Design, s design.Sums) (design.Sums, error) {
 			gap = max(gap, largest(row[:tile.Width()], scale))
 		}
 	}
-	return design.Sums{Squares: underflowed(gap), MeanSquare: cmp.Or(s.MeanSquare, underflowed(value))}, nil
+	return rows.Sums{Squares: underflowed(gap), MeanSquare: cmp.Or(s.MeanSquare, underflowed(value))}, nil
 }
 
 // chunk is the number of columns that examine keeps on the stack.
@@ -42,10 +41,10 @@ const chunk = 256
 
 // notFinite names the first value that is NaN or infinite. If there is none,
 // the squares overflowed.
-func notFinite(v view.View) error {
-	rows, cols := v.Dims()
+func notFinite(v rows.View) error {
+	n, cols := v.Dims()
 	row := make([]float64, cols)
-	for i := range rows {
+	for i := range n {
 		v.Row(row, i)
 		for j, x := range row {
 			if !check.IsFinite(x) {
@@ -53,7 +52,7 @@ func notFinite(v view.View) error {
 			}
 		}
 	}
-	return design.ErrOverflow
+	return rows.ErrOverflow
 }
 
 // largest returns the greatest magnitude in scale∘values, which is 0 only if
@@ -71,7 +70,7 @@ func largest(values, scale []float64) (most float64) {
 	return most
 }
 
-// underflowed returns what [design.Sums] asks in place of a sum of squares that
+// underflowed returns what [rows.Sums] asks in place of a sum of squares that
 // came out as 0, given the largest of the numbers squared.
 func underflowed(largest float64) float64 {
 	if largest > 0 && largest < 0x1p-500 {

@@ -3,13 +3,12 @@ package sweep
 import (
 	"math"
 
-	"github.com/gradregime/gradregime/internal/design"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // Measure returns the sums of squares of v in one pass over memory. If mean is
 // not nil it receives the weighted mean of the rows as they are stored.
-func Measure(v view.View, d design.Design, mean []float64) (design.Sums, error) {
+func Measure(v rows.View, d rows.Design, mean []float64) (rows.Sums, error) {
 	p := newPlan(v, d)
 	if p.bands > 1 {
 		return examine(v, d, p.measureBands(mean))
@@ -19,7 +18,7 @@ func Measure(v view.View, d design.Design, mean []float64) (design.Sums, error) 
 
 // measureStrips takes all rows of a tile at once, and then calls visit, if there
 // is one, while the tile is still in cache.
-func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, tile *view.Block)) design.Sums {
+func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, tile *rows.Block)) rows.Sums {
 	partial := make([]sums, p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
 		var total sums
@@ -27,7 +26,7 @@ func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, ti
 		for tile := range w.walk(p.strip(strip)) {
 			s := vectors.spread(tile)
 			meanSquare := w.measure(tile, span{0, p.design.Rows}, &s)
-			total.add(design.Sums{Squares: s.Squares, MeanSquare: meanSquare})
+			total.add(rows.Sums{Squares: s.Squares, MeanSquare: meanSquare})
 			if mean != nil {
 				s.Mean(tile.Part(mean))
 			}
@@ -46,7 +45,7 @@ func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, ti
 
 // measureBands is for samples with too few tiles to share out: bands of rows
 // are measured apart and merged.
-func (p *plan) measureBands(mean []float64) design.Sums {
+func (p *plan) measureBands(mean []float64) rows.Sums {
 	bands := make([]Spread, p.bands)
 	for band := range bands {
 		bands[band] = newSpread(p.cols)
@@ -69,7 +68,7 @@ func (p *plan) measureBands(mean []float64) design.Sums {
 	whole := &bands[0]
 	for band := 1; band < p.bands; band++ {
 		if !whole.Merge(&bands[band], 1, p.design.Precondition) {
-			return design.Sums{Squares: math.Inf(1)}
+			return rows.Sums{Squares: math.Inf(1)}
 		}
 	}
 	if mean != nil {
@@ -81,11 +80,11 @@ func (p *plan) measureBands(mean []float64) design.Sums {
 // sums adds up the sums of squares of many tiles.
 type sums struct{ squares, meanSquare compensated }
 
-func (s *sums) add(part design.Sums) {
+func (s *sums) add(part rows.Sums) {
 	s.squares.add(part.Squares)
 	s.meanSquare.add(part.MeanSquare)
 }
 
-func (s *sums) value() design.Sums {
-	return design.Sums{Squares: s.squares.total, MeanSquare: s.meanSquare.total}
+func (s *sums) value() rows.Sums {
+	return rows.Sums{Squares: s.squares.total, MeanSquare: s.meanSquare.total}
 }

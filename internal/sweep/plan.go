@@ -11,8 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/gradregime/gradregime/internal/design"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 const (
@@ -26,24 +25,24 @@ const (
 
 // A plan cuts a sample into tasks.
 type plan struct {
-	design        design.Design
+	design        rows.Design
 	gains         []float64
 	cols          int
-	tiles         []view.Block
+	tiles         []rows.Block
 	tasks         int // as many as the sample's size is worth
 	strips, bands int
 }
 
-func newPlan(v view.View, d design.Design) *plan {
-	rows, cols := v.Dims()
+func newPlan(v rows.View, d rows.Design) *plan {
+	n, cols := v.Dims()
 	p := &plan{design: d, gains: v.Gains(), cols: cols}
-	p.tasks = int(max(1, min(float64(rows)*float64(cols)/minTaskValues, maxTasks)))
-	bands := max(1, min(p.tasks, rows/minBandRows))
+	p.tasks = int(max(1, min(float64(n)*float64(cols)/minTaskValues, maxTasks)))
+	bands := max(1, min(p.tasks, n/minBandRows))
 	width := tileWidth
 	for width > minTileWidth && max(1, cols/width)*bands < min(p.tasks, enoughTasks) {
 		width /= 2
 	}
-	p.tiles = make([]view.Block, 0, cols/width+1)
+	p.tiles = make([]rows.Block, 0, cols/width+1)
 	for tiles := v.Tiles(width); tiles.Next(); {
 		p.tiles = append(p.tiles, tiles.Tile)
 	}
@@ -61,7 +60,7 @@ func share(n, i, parts int) span {
 	return span{edge(i), edge(i + 1)}
 }
 
-func (p *plan) strip(i int) []view.Block {
+func (p *plan) strip(i int) []rows.Block {
 	s := share(len(p.tiles), i, p.strips)
 	return p.tiles[s.from:s.to]
 }

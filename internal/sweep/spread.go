@@ -3,9 +3,8 @@ package sweep
 import (
 	"math"
 
-	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/kernel"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // A Spread summarises weighted rows. Their mean is kept in two parts,
@@ -26,7 +25,7 @@ func (s *Spread) Set(other *Spread) {
 }
 
 // part returns a spread that shares a tile's columns with s.
-func (s *Spread) part(tile *view.Block) Spread {
+func (s *Spread) part(tile *rows.Block) Spread {
 	return Spread{Centre: tile.Part(s.Centre), Sum: tile.Part(s.Sum)}
 }
 
@@ -39,7 +38,7 @@ func (s *Spread) Mean(dst []float64) {
 }
 
 // Sums returns the sums of squares, under the scale that Squares was taken with.
-func (s *Spread) Sums(scale []float64) design.Sums {
+func (s *Spread) Sums(scale []float64) rows.Sums {
 	var meanSquare compensated
 	for from := 0; from < len(s.Centre); from += tileWidth {
 		var part []float64
@@ -49,8 +48,8 @@ func (s *Spread) Sums(scale []float64) design.Sums {
 		_, square := kernel.Finish(s.Centre[from:min(from+tileWidth, len(s.Centre))], part, s.Sum[from:], s.Weight)
 		meanSquare.add(square)
 	}
-	sums := design.Sums{Squares: s.Squares, MeanSquare: meanSquare.total}
-	if sums == (design.Sums{}) {
+	sums := rows.Sums{Squares: s.Squares, MeanSquare: meanSquare.total}
+	if sums == (rows.Sums{}) {
 		sums.MeanSquare = underflowed(largest(s.Centre, scale))
 	}
 	return sums
@@ -86,7 +85,7 @@ func (s *Spread) Merge(other *Spread, gain float64, scale []float64) bool {
 		return false
 	}
 	if differs {
-		squares = max(squares, math.SmallestNonzeroFloat64) // see [design.Sums]
+		squares = max(squares, math.SmallestNonzeroFloat64) // see [rows.Sums]
 	}
 	for j, c := range centre {
 		// The centre follows the mean, so that an outlying first row leaves no
@@ -107,7 +106,7 @@ type Reader struct {
 }
 
 // Read returns the spread of v, which is valid until the next call.
-func (r *Reader) Read(v view.View, d design.Design) (*Spread, error) {
+func (r *Reader) Read(v rows.View, d rows.Design) (*Spread, error) {
 	_, cols := v.Dims()
 	w, s := &r.worker, &r.spread
 	resize(&s.Centre, cols)
@@ -118,9 +117,9 @@ func (r *Reader) Read(v view.View, d design.Design) (*Spread, error) {
 	for tiles.Next() {
 		part := s.part(&tiles.Tile)
 		meanSquare := w.measure(&tiles.Tile, span{0, d.Rows}, &part)
-		total.add(design.Sums{Squares: part.Squares, MeanSquare: meanSquare})
+		total.add(rows.Sums{Squares: part.Squares, MeanSquare: meanSquare})
 	}
-	w.design, w.gains, w.quad = design.Design{}, nil, kernel.Quad{} // let go of the caller's memory
+	w.design, w.gains, w.quad = rows.Design{}, nil, kernel.Quad{} // let go of the caller's memory
 	checked, err := examine(v, d, total.value())
 	s.Weight, s.Squares = d.Examples, checked.Squares
 	return s, err

@@ -4,9 +4,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/kernel"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // Products holds, for each row's preconditioned deviation eᵢ from the mean ḡ,
@@ -36,7 +35,7 @@ func (p *Products) touch(rows span) {
 // wide sample they join the first pass, tile by tile; for a tall one they join
 // the second, a few whole rows at a time. Either way they are read from cache.
 type Survey struct {
-	Sums     design.Sums
+	Sums     rows.Sums
 	Products // complete once Combine has run
 
 	plan *plan
@@ -44,7 +43,7 @@ type Survey struct {
 }
 
 // NewSurvey makes the first pass.
-func NewSurvey(v view.View, d design.Design) (*Survey, error) {
+func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
 	p := newPlan(v, d)
 	s := &Survey{plan: p, mean: make([]float64, p.cols)}
 	if p.bands > 1 {
@@ -63,7 +62,7 @@ func (s *Survey) measureAndProject() {
 	for strip := range partial {
 		partial[strip] = newProducts(p.design.Rows)
 	}
-	s.Sums = p.measureStrips(s.mean, func(w *worker, strip int, tile *view.Block) {
+	s.Sums = p.measureStrips(s.mean, func(w *worker, strip int, tile *rows.Block) {
 		w.project(tile, span{0, p.design.Rows}, tile.Part(s.mean), &partial[strip])
 	})
 	s.Products = partial[0]
@@ -128,7 +127,7 @@ func (s *Survey) projectAndCombine(coefficient func(row int) float64) float64 {
 }
 
 // SquaredNorms returns ‖gᵢ‖² for every preconditioned row, in one pass.
-func SquaredNorms(v view.View, d design.Design) ([]float64, error) {
+func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 	p := newPlan(v, d)
 	products, origin := newProducts(d.Rows), make([]float64, min(p.cols, tileWidth))
 	tasks := min(p.tasks, (d.Rows+3)/4)

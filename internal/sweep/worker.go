@@ -6,9 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/gradregime/gradregime/internal/design"
 	"github.com/gradregime/gradregime/internal/kernel"
-	"github.com/gradregime/gradregime/internal/view"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 const (
@@ -24,9 +23,9 @@ const (
 
 // A worker feeds tiles to the kernels. Its buffers grow on first use.
 type worker struct {
-	design design.Design
+	design rows.Design
 	gains  []float64
-	next   *view.Block // the tile to come, if it is worth prefetching
+	next   *rows.Block // the tile to come, if it is worth prefetching
 
 	quad          kernel.Quad
 	folded, stage []float64
@@ -45,14 +44,14 @@ type scratch [2*tileWidth + lineValues]float64
 const lineValues = 8 // in a cache line
 
 // spread starts on a cache line, so that no vector load straddles two.
-func (s *scratch) spread(tile *view.Block) Spread {
+func (s *scratch) spread(tile *rows.Block) Spread {
 	aligned := s[-uintptr(unsafe.Pointer(s))/8%lineValues:]
 	return Spread{Centre: aligned[:tile.Width()], Sum: aligned[tileWidth:][:tile.Width()]}
 }
 
 // load points the quad at count rows from i on, repeating the last row of the
 // sample where they run out.
-func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
+func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	q := &w.quad
 	q.Float32 = tile.Float32()
 	if tile.Staged() {
@@ -75,15 +74,15 @@ func (w *worker) load(tile *view.Block, i, count, rows int) *kernel.Quad {
 }
 
 // prefetch has the next kernel ask for a tile's rows from i on.
-func (w *worker) prefetch(tile *view.Block, i, rows int) {
+func (w *worker) prefetch(tile *rows.Block, i, rows int) {
 	if tile != nil && !tile.Staged() {
 		tile.Point(w.quad.Ahead[:], i, rows-1)
 	}
 }
 
 // walk yields the tiles of a strip, and keeps w.next one ahead.
-func (w *worker) walk(tiles []view.Block) iter.Seq[*view.Block] {
-	return func(yield func(*view.Block) bool) {
+func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
+	return func(yield func(*rows.Block) bool) {
 		for t := range tiles {
 			if w.next = nil; t+1 < len(tiles) {
 				w.next = &tiles[t+1]
@@ -97,7 +96,7 @@ func (w *worker) walk(tiles []view.Block) iter.Seq[*view.Block] {
 
 // accumulate adds Σ weight(i)·(gᵢ − centre) to sum, and returns the like sum of
 // scaled squares.
-func (w *worker) accumulate(tile *view.Block, rows span, weight func(int) float64, centre, scale, sum []float64) float64 {
+func (w *worker) accumulate(tile *rows.Block, rows span, weight func(int) float64, centre, scale, sum []float64) float64 {
 	var squares compensated
 	for i := rows.from; i < rows.to; i += 4 {
 		q := w.load(tile, i, 4, rows.to)
@@ -119,7 +118,7 @@ func (w *worker) accumulate(tile *view.Block, rows span, weight func(int) float6
 //
 // Sums are taken about the first row, which removes any common offset. If that
 // row is an outlier they cancel, and are taken again about the mean.
-func (w *worker) measure(tile *view.Block, rows span, s *Spread) (meanSquare float64) {
+func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare float64) {
 	scale := tile.Part(w.design.Precondition)
 	s.Weight = w.examples(rows)
 	kernel.Start(w.load(tile, rows.from, 1, rows.to), s.Centre, s.Sum)
@@ -150,7 +149,7 @@ func (w *worker) examples(rows span) float64 {
 
 // accumulateFolded is accumulate for many narrow rows, all of one size and
 // adjacent in memory. It returns the rows that it left, which may be all.
-func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale []float64) (rest span, squares float64) {
+func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale []float64) (rest span, squares float64) {
 	width := tile.Width()
 	k := max(16, foldedWidth/width&^15)
 	count := (rows.to - rows.from) / k
@@ -182,7 +181,7 @@ func (w *worker) accumulateFolded(tile *view.Block, rows span, s *Spread, scale 
 }
 
 // project adds a tile's share of the given rows' products to out.
-func (w *worker) project(tile *view.Block, rows span, mean []float64, out *Products) {
+func (w *worker) project(tile *rows.Block, rows span, mean []float64, out *Products) {
 	scale := tile.Part(w.design.Precondition)
 	var four kernel.Products
 	for i := rows.from; i < rows.to; i += 4 {

@@ -8,8 +8,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradregime/gradregime/examples/internal/digits"
-	"github.com/gradregime/gradregime/internal/reference"
+	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/seeds"
 )
 

@@ -1,13 +1,10 @@
-// Package design checks a contract against a sample, and turns sums of squares
-// into the unbiased moments that the contract implies.
-package design
+package rows
 
 import (
 	"cmp"
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/view"
 )
 
 // Contract has the fields of estimator.Contract, which converts to it.
@@ -27,12 +24,12 @@ type Design struct {
 }
 
 // For checks a view, which needs at least minRows, and its contract.
-func For(v view.View, c Contract, minRows int) (Design, error) {
+func For(v View, c Contract, minRows int) (Design, error) {
 	rows, cols := v.Dims()
 	if err := cmp.Or(v.Err(), EnoughRows(rows, minRows)); err != nil {
 		return Design{}, err
 	}
-	return New(c, rows, cols)
+	return NewDesign(c, rows, cols)
 }
 
 // EnoughRows requires rows ≥ least.
@@ -43,8 +40,8 @@ func EnoughRows(rows, least int) error {
 	return nil
 }
 
-// New checks a contract for a sample of the given shape.
-func New(c Contract, rows, cols int) (Design, error) {
+// NewDesign checks a contract for a sample of the given shape.
+func NewDesign(c Contract, rows, cols int) (Design, error) {
 	if err := cmp.Or(
 		check.AtLeast("Contract.RowSize", c.RowSize, 0),
 		check.AtLeast("Contract.Population", c.Population, 0),

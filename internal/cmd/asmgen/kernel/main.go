@@ -14,7 +14,7 @@ import (
 
 func main() {
 	// The signatures take their types from the package itself, in the build that needs no assembly.
-	if err := errors.Join(os.Chdir("../kernel"), os.Setenv("GOFLAGS", "-tags=purego")); err != nil {
+	if err := errors.Join(os.Chdir("../../kernel"), os.Setenv("GOFLAGS", "-tags=purego")); err != nil {
 		log.Fatal(err)
 	}
 	Package(".")

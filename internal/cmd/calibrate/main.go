@@ -2,7 +2,7 @@
 // synthetic and on real gradients, and prints the table of docs/calibration.md.
 // It exits with status 1 if a figure misses its bar.
 //
-//	go run ./examples/internal/calibrate
+//	go run ./internal/cmd/calibrate
 //
 // Every experiment is seeded from its name, so the table is the same on every run.
 package main

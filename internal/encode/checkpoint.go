@@ -1,8 +1,4 @@
-// Package checkpoint frames the state that the library's types save.
-//
-// A checkpoint is a four-byte tag, a version byte, a little-endian payload,
-// and the little-endian CRC-32 (IEEE) of all that precedes it.
-package checkpoint
+package encode
 
 import (
 	"encoding/binary"
@@ -16,7 +12,8 @@ const (
 	checksumSize = 4
 )
 
-// A Format is one version of one type's checkpoint.
+// A Format is one version of one type's checkpoint: a four-byte tag, a version
+// byte, a little-endian payload, and the CRC-32 (IEEE) of all that precedes it.
 type Format struct {
 	Name    string // for errors
 	Tag     string // four bytes

@@ -1,6 +1,4 @@
-// Package view gives the library's packages one way into gradient rows,
-// wherever and however the caller keeps them.
-package view
+package rows
 
 import (
 	"cmp"

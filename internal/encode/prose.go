@@ -1,12 +1,8 @@
-// Package prose words numbers for people, so that a report's sentences and
-// the tables beside them agree.
-package prose
+package encode
 
 import (
 	"fmt"
 	"math"
-
-	"github.com/gradregime/gradregime/estimator"
 )
 
 // Number gives three significant digits, or a whole number of up to six.
@@ -17,8 +13,11 @@ func Number(x float64) string {
 	return fmt.Sprintf("%.3g", x)
 }
 
-// Interval words an estimate with as many of its bounds as say anything.
-func Interval(i estimator.Interval) string {
+// An Interval is an estimate with its bounds. An estimator.Interval converts to it.
+type Interval struct{ Estimate, Low, High float64 }
+
+// String gives as many of the bounds as say anything.
+func (i Interval) String() string {
 	switch {
 	case math.IsInf(i.Low, 1):
 		return "infinite"

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/internal/summary"
+	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 

@@ -1,5 +1,4 @@
-// Package enum gives the library's enumerations their text form.
-package enum
+package encode
 
 import (
 	"fmt"

@@ -1,4 +1,4 @@
-module github.com/gradregime/gradregime/internal/asmgen
+module github.com/gradregime/gradregime/internal/cmd/asmgen
 
 go 1.26.0
 

@@ -1,5 +1,4 @@
-// Package infjson gives result types JSON in which +Inf is null.
-package infjson
+package encode
 
 import (
 	"encoding/json"
@@ -8,16 +7,16 @@ import (
 	"unsafe"
 )
 
-// Marshal encodes a struct as encoding/json would, except that its float64
+// MarshalJSON encodes a struct as encoding/json would, except that its float64
 // and []float64 fields write +Inf as null. The struct's own MarshalJSON is not
 // called, so that method can be one call to this function. Every field must be
 // exported and none embedded.
-func Marshal[T any](result T) ([]byte, error) {
+func MarshalJSON[T any](result T) ([]byte, error) {
 	return json.Marshal(shadow(&result))
 }
 
-// Unmarshal reverses [Marshal]. It replaces *result, or on error leaves it alone.
-func Unmarshal[T any](data []byte, result *T) error {
+// UnmarshalJSON reverses [MarshalJSON]. It replaces *result, or on error leaves it alone.
+func UnmarshalJSON[T any](data []byte, result *T) error {
 	var decoded T
 	if err := json.Unmarshal(data, shadow(&decoded)); err != nil {
 		return err

@@ -2,7 +2,7 @@
 // of docs/performance.md. Run it from the root of the module, on an idle
 // machine, with a Python that has numpy and torch:
 //
-//	go run ./internal/peers -python python3
+//	go run ./internal/cmd/peers -python python3
 //
 // Contenders take turns, so that a drift in the machine's speed hits all alike.
 // All draw the same data from the same stream, and report their result beside
@@ -20,7 +20,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gradregime/gradregime/internal/prose"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 //go:embed peers.py
@@ -60,7 +60,7 @@ func run(python, only string) error {
 		return err
 	}
 	defer inPython.stop()
-	twin, err := startProcess("go", "run", "-tags", "purego", "./internal/peers", "-serve")
+	twin, err := startProcess("go", "run", "-tags", "purego", "./internal/cmd/peers", "-serve")
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (r race) print() error {
 		if value := replies[i+1].Value; value != 0 && rival.request.Shape == r.ours.request.Shape {
 			difference = fmt.Sprintf("%.0e", math.Abs(value/replies[0].Value-1))
 		}
-		fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", title, duration(ours), rival.name, duration(theirs), prose.Number(theirs/ours), difference)
+		fmt.Printf("| %s | %s | %s | %s | %s | %s |\n", title, duration(ours), rival.name, duration(theirs), encode.Number(theirs/ours), difference)
 		title = ""
 	}
 	return nil
@@ -122,7 +122,7 @@ func median(values []float64) float64 {
 
 func duration(seconds float64) string {
 	if seconds < 1e-3 {
-		return prose.Number(seconds*1e6) + " µs"
+		return encode.Number(seconds*1e6) + " µs"
 	}
-	return prose.Number(seconds*1e3) + " ms"
+	return encode.Number(seconds*1e3) + " ms"
 }
