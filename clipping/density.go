@@ -42,7 +42,7 @@ func (d density) integrate(start, width wide.Float, order int) (total moments) {
 		for i := range total {
 			total[i] = total[i].Add(part[i])
 		}
-		if !total[order].Times(0x1p-60).Less(part[order]) {
+		if !total[order].MulFloat64(0x1p-60).Less(part[order]) {
 			break
 		}
 		covered = covered.Add(step)
@@ -54,16 +54,16 @@ func (d density) integrate(start, width wide.Float, order int) (total moments) {
 // limit, that one Gauss–Legendre rule integrates to rounding error.
 func (d density) panel(z, limit wide.Float) (moments, wide.Float) {
 	power := wide.Of(d.power)
-	growth := z.Times(d.quadratic).Add(wide.Of(d.linear)).Mul(z).Div(power)
-	height := decay(log1p(growth).Mul(power)).Times(d.peak)
+	growth := z.MulFloat64(d.quadratic).Add(wide.Of(d.linear)).Mul(z).Div(power)
+	height := decay(log1p(growth).Mul(power)).MulFloat64(d.peak)
 
 	// f(z + u) = f(z)·(1 + (slope·u + bend·u²)/power)^(−power). Capping the
 	// quadratic at rise keeps f's poles away and its fall below a factor of e⁸.
 	base := growth.Add(wide.Of(1))
-	slope := z.Times(2 * d.quadratic).Add(wide.Of(d.linear)).Div(base)
+	slope := z.MulFloat64(2 * d.quadratic).Add(wide.Of(d.linear)).Div(base)
 	bend := wide.Of(d.quadratic).Div(base)
 	rise := min(d.power, 8)
-	width := wide.Of(2 * rise).Div(slope.Add(slope.Square().Add(bend.Times(4 * rise)).Sqrt()))
+	width := wide.Of(2 * rise).Div(slope.Add(slope.Square().Add(bend.MulFloat64(4 * rise)).Sqrt()))
 	if limit.Less(width) {
 		width = limit
 	}
@@ -80,7 +80,7 @@ func (d density) panel(z, limit wide.Float) (moments, wide.Float) {
 	var m moments
 	for i := range m {
 		height = height.Mul(width)
-		m[i] = height.Times(unit[i])
+		m[i] = height.MulFloat64(unit[i])
 	}
 	return m, width
 }

@@ -19,7 +19,7 @@ func (l pareto) density() density {
 // scales above the lower end, so the terms can cancel and are summed with care.
 func (l pareto) position(x float64) wide.Float {
 	excess := wide.Of(l.Shape - 1)
-	return wide.Of(x).Sub(wide.Of(l.Mean)).Mul(excess).Add(wide.Of(l.Scale)).Div(excess.Times(l.Scale))
+	return wide.Of(x).Sub(wide.Of(l.Mean)).Mul(excess).Add(wide.Of(l.Scale)).Div(excess.MulFloat64(l.Scale))
 }
 
 // hazard returns −ln P(Z > z).
@@ -27,7 +27,7 @@ func (l pareto) hazard(z wide.Float) wide.Float {
 	if !z.IsPositive() {
 		return wide.Float{}
 	}
-	return log1p(z).Times(l.Shape)
+	return log1p(z).MulFloat64(l.Shape)
 }
 
 func (l pareto) above(z wide.Float) wide.Float { return decay(l.hazard(z)) }
@@ -42,12 +42,12 @@ func (l pareto) below(z wide.Float) wide.Float {
 
 // cutAbove returns E(g − C)₊ for the bound at z ≥ 0: the chapter's formula.
 func (l pareto) cutAbove(z wide.Float) wide.Float {
-	return decay(log1p(z).Times(l.Shape - 1)).Times(l.Scale).Div(wide.Of(l.Shape - 1))
+	return decay(log1p(z).MulFloat64(l.Shape - 1)).MulFloat64(l.Scale).Div(wide.Of(l.Shape - 1))
 }
 
 // cutBelow returns E(−C − g)₊ for the bound at z.
 func (l pareto) cutBelow(z wide.Float) wide.Float {
-	return l.density().over(wide.Float{}, z).mirrored(z)[1].Times(l.Scale)
+	return l.density().over(wide.Float{}, z).mirrored(z)[1].MulFloat64(l.Scale)
 }
 
 // clip returns the clipped mean, the clipped variance and the bias.
@@ -59,9 +59,9 @@ func (l pareto) clip(threshold float64) (mean, variance, bias float64) {
 
 	// The clipped law runs from start to start + width. Its moments are taken
 	// about the pivot: the upper end if most draws pile up there, else the lower.
-	pivot, start, width := wide.Of(-threshold), low, wide.Of(threshold).Times(2).Div(wide.Of(l.Scale))
+	pivot, start, width := wide.Of(-threshold), low, wide.Of(threshold).MulFloat64(2).Div(wide.Of(l.Scale))
 	if !low.IsPositive() {
-		pivot, start, width = l.position(0).Times(-l.Scale), wide.Float{}, high
+		pivot, start, width = l.position(0).MulFloat64(-l.Scale), wide.Float{}, high
 	}
 	m, unit := l.density().over(start, width), l.Scale
 	if above := l.above(high); above.Round() > 0.5 {
@@ -69,11 +69,11 @@ func (l pareto) clip(threshold float64) (mean, variance, bias float64) {
 	} else {
 		m = m.withAtom(width, above)
 	}
-	variance = m[2].Sub(m[1].Square()).Times(unit).Times(unit).Round()
+	variance = m[2].Sub(m[1].Square()).MulFloat64(unit).MulFloat64(unit).Round()
 
 	// What is left gives the mean, and what is cut off gives the bias. Either
 	// gives the other too, and does so better if its terms are the smaller.
-	mu, shift := wide.Of(l.Mean), m[1].Times(unit)
+	mu, shift := wide.Of(l.Mean), m[1].MulFloat64(unit)
 	raised, lowered := l.cutBelow(low), l.cutAbove(high)
 	mean = leastCancelled([3]wide.Float{pivot, shift}, [3]wide.Float{raised, lowered.Neg(), mu})
 	if !low.IsPositive() {

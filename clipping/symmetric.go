@@ -40,7 +40,7 @@ func studentPeak(nu float64) float64 {
 // the nearer bound, and by how much the other bound is further.
 func (l symmetric) bounds(threshold float64) (near, gap wide.Float) {
 	mu, scale := math.Abs(l.mean), wide.Of(l.scale)
-	return wide.Of(math.Abs(threshold - mu)).Div(scale), wide.Of(min(mu, threshold)).Times(2).Div(scale)
+	return wide.Of(math.Abs(threshold - mu)).Div(scale), wide.Of(min(mu, threshold)).MulFloat64(2).Div(scale)
 }
 
 // ramp returns the moments of Z − start clipped to [0, width].
@@ -49,13 +49,15 @@ func (l symmetric) ramp(start, width wide.Float) moments {
 }
 
 // signed gives x, worked out for |mean|, the sign that belongs to mean.
-func (l symmetric) signed(x wide.Float) float64 { return x.Times(math.Copysign(1, l.mean)).Round() }
+func (l symmetric) signed(x wide.Float) float64 {
+	return x.MulFloat64(math.Copysign(1, l.mean)).Round()
+}
 
 // bias pairs each draw with its mirror image. Their two errors cancel except
 // between the distances of the two bounds, which leaves terms of one sign.
 func (l symmetric) bias(threshold float64) float64 {
 	outside := wide.Of(max(math.Abs(l.mean)-threshold, 0))
-	return l.signed(outside.Add(l.ramp(l.bounds(threshold))[1].Times(l.scale)).Neg())
+	return l.signed(outside.Add(l.ramp(l.bounds(threshold))[1].MulFloat64(l.scale)).Neg())
 }
 
 // clippedMoments works about the clipped median min(μ, C). A median is within
@@ -67,17 +69,17 @@ func (l symmetric) clippedMoments(threshold float64) (mean, variance float64) {
 	if math.Abs(l.mean) < threshold {
 		second = l.ramp(wide.Float{}, near)[2].Add(l.ramp(wide.Float{}, near.Add(gap))[2])
 	}
-	variance = second.Sub(shrinkage.Square()).Times(l.scale).Times(l.scale).Round()
+	variance = second.Sub(shrinkage.Square()).MulFloat64(l.scale).MulFloat64(l.scale).Round()
 
-	if shrinkage.Times(4).Less(gap) {
-		return l.signed(wide.Of(min(math.Abs(l.mean), threshold)).Sub(shrinkage.Times(l.scale))), variance
+	if shrinkage.MulFloat64(4).Less(gap) {
+		return l.signed(wide.Of(min(math.Abs(l.mean), threshold)).Sub(shrinkage.MulFloat64(l.scale))), variance
 	}
 	// Most of the median is lost, so add up what is left instead. A draw and its
 	// mirror image average to min(μ, C) within the nearer bound's distance, and
 	// then to less and less until both are clipped.
 	inner := gap.Mul(l.density.over(wide.Float{}, near)[0])
 	fading := l.density.over(near, gap).mirrored(gap)[1]
-	return l.signed(inner.Add(fading).Times(l.scale)), variance
+	return l.signed(inner.Add(fading).MulFloat64(l.scale)), variance
 }
 
 // threshold relies on |bias| falling from |mean| at C = 0 towards 0.

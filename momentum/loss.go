@@ -44,7 +44,7 @@ func (m Method) meanSquare(mode Mode, steps int) wide.Float {
 	// The first row of A − centre·I is (corner, −α·carry).
 	corner := centre.Sub(u.beta)
 	mean := power.combine(basis.inUnits(corner)).Mul(start)
-	echo := basis.inUnits(u.gain.Mul(corner).Add(u.carry))
-	responses := earlier.sumOfSquares(u.gain.Round(), echo.Round())
+	secondResponse := basis.inUnits(u.gain.Mul(corner).Add(u.carry))
+	responses := earlier.sumOfSquares(u.gain.Round(), secondResponse.Round())
 	return mean.Square().Add(responses.Mul(wide.Of(m.Step).Square()).Mul(wide.Of(mode.EstimatorVariance)))
 }

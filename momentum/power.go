@@ -59,14 +59,14 @@ type power struct {
 }
 
 func (p *power) square(s *basis) {
-	a := p.a.Mul(p.a).Add(s.discriminant.Mul(p.b).Mul(p.b)).Tidy()
-	p.a, p.b, p.exp = a, p.a.Mul(p.b).Double().Tidy(), wide.Saturate(2*p.exp)
+	a := p.a.Mul(p.a).Add(s.discriminant.Mul(p.b).Mul(p.b)).Normalize()
+	p.a, p.b, p.exp = a, p.a.Mul(p.b).Double().Normalize(), wide.Saturate(2*p.exp)
 }
 
 // step multiplies p by A.
 func (p *power) step(s *basis) {
-	a := s.centre.Mul(p.a).Add(s.discriminant.Mul(p.b)).Tidy()
-	p.a, p.b, p.exp = a, s.centre.Mul(p.b).Add(p.a).Tidy(), p.exp+s.exp
+	a := s.centre.Mul(p.a).Add(s.discriminant.Mul(p.b)).Normalize()
+	p.a, p.b, p.exp = a, s.centre.Mul(p.b).Add(p.a).Normalize(), p.exp+s.exp
 }
 
 func (p *power) rescale(exp int64) {

@@ -84,7 +84,7 @@ func (s State) Compare(c Choice) (Comparison, error) {
 		return Comparison{}, err
 	}
 	grown, err := s.Batched(c.Ratio)
-	n := narrower{err}
+	first := firstError{err}
 	outcome := func(lever Lever, s State, step float64, batch int) Outcome {
 		decrease, examples := s.decrease(step), wide.Of(float64(batch))
 		time := wide.Of(c.TimePerStep).Add(examples.Mul(wide.Of(c.TimePerExample)))
@@ -92,12 +92,12 @@ func (s State) Compare(c Choice) (Comparison, error) {
 			Lever:      lever,
 			Step:       step,
 			Batch:      batch,
-			PerStep:    n.narrow(decrease, "the decrease per step"),
-			PerExample: n.narrow(decrease.Div(examples), "the decrease per example"),
-			PerTime:    n.narrow(decrease.Div(time), "the decrease per unit of time"),
+			PerStep:    first.narrow(decrease, "the decrease per step"),
+			PerExample: first.narrow(decrease.Div(examples), "the decrease per example"),
+			PerTime:    first.narrow(decrease.Div(time), "the decrease per unit of time"),
 		}
 	}
-	decayed := n.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
+	decayed := first.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
 	outcomes := [...]Outcome{
 		outcome(Keep, s, c.Step, c.Batch),
 		outcome(Decay, s, decayed, c.Batch),
@@ -106,7 +106,7 @@ func (s State) Compare(c Choice) (Comparison, error) {
 	best := func(rate func(Outcome) float64) Lever {
 		return slices.MaxFunc(outcomes[:], func(a, b Outcome) int { return cmp.Compare(rate(a), rate(b)) }).Lever
 	}
-	return finish(&n, Comparison{
+	return finish(&first, Comparison{
 		Horizon:        oneStep,
 		Outcomes:       outcomes,
 		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),

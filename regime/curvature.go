@@ -161,9 +161,9 @@ func (l *lanczos) solve() (Curvature, error) {
 	residual := math.Abs(vectors.At(k-1, k-1)) * l.offDiagonal[k-1]
 	converged := residual <= l.tolerance()
 
-	var n narrower
-	return finish(&n, Curvature{
-		Top:          n.narrow(wide.Product(values[k-1], unit), "the top eigenvalue"),
+	var first firstError
+	return finish(&first, Curvature{
+		Top:          first.narrow(wide.Product(values[k-1], unit), "the top eigenvalue"),
 		Reliable:     converged && l.disagreement() <= maxDisagreement,
 		Converged:    converged,
 		Residual:     residual,

@@ -105,7 +105,7 @@ func checkMeasurement(n estimator.Noise) error {
 
 // carryInterval sets the intervals that follow from the noise scale.
 func (r *Report) carryInterval() error {
-	var n narrower
+	var first firstError
 	// carry applies a monotone function of B, whose value at +Inf is limit.
 	carry := func(limit float64, f func(scale wide.Float) float64) estimator.Interval {
 		at := func(scale float64) float64 {
@@ -118,18 +118,18 @@ func (r *Report) carryInterval() error {
 		return estimator.Interval{Estimate: at(r.NoiseScale.Estimate), Low: min(low, high), High: max(low, high)}
 	}
 	batch := wide.Of(float64(r.Batch))
-	r.NoiseToSignal = carry(math.Inf(1), func(scale wide.Float) float64 { return n.narrow(scale.Div(batch), "χ") })
+	r.NoiseToSignal = carry(math.Inf(1), func(scale wide.Float) float64 { return first.narrow(scale.Div(batch), "χ") })
 	if r.Smoothness > 0 {
 		r.SafeStep = new(carry(0, func(scale wide.Float) float64 {
-			return n.narrow(safeStep(scale.Div(batch), r.Smoothness), "the safe step")
+			return first.narrow(safeStep(scale.Div(batch), r.Smoothness), "the safe step")
 		}))
 	}
 	if r.Smoothness > 0 && r.Step > 0 {
 		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide.Float) float64 {
-			return n.keep(smallestBatch(scale, r.Smoothness, r.Step))
+			return first.keep(smallestBatch(scale, r.Smoothness, r.Step))
 		}))
 	}
-	return n.err
+	return first.err
 }
 
 func (r Report) warned(w estimator.Warning) bool { return slices.Contains(r.Warnings, w) }

@@ -81,23 +81,23 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 		return Prediction{}, err
 	}
 
-	var n narrower
+	var first firstError
 	p := Prediction{
 		Reliable: !math.IsInf(noise.NoiseScale.High, 1) &&
 			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) &&
 			m.disagreement() <= maxDisagreement,
 		Signal:            noise.Moments.Signal,
-		GradientCurvature: n.narrow(alongGradient, "the curvature along the gradient"),
-		NoiseCurvature:    n.narrow(alongNoise, "the curvature along the noise"),
+		GradientCurvature: first.narrow(alongGradient, "the curvature along the gradient"),
+		NoiseCurvature:    first.narrow(alongNoise, "the curvature along the noise"),
 		Disagreement:      m.disagreement(),
 	}
 	switch met := alongGradient.Add(alongNoise.Div(wide.Of(float64(batch)))); {
 	case p.Signal > 0 && met.IsPositive():
-		p.Threshold = n.narrow(wide.Product(2, p.Signal).Div(met), "the threshold")
+		p.Threshold = first.narrow(wide.Product(2, p.Signal).Div(met), "the threshold")
 	case p.Signal > 0:
 		p.Threshold = math.Inf(1)
 	}
-	return finish(&n, p)
+	return finish(&first, p)
 }
 
 // estimateSlope returns a measurement whose signal is ∇fᵀP∇f, the rate at which

@@ -34,11 +34,11 @@ func (s State) SmallestBatch(step float64) (float64, error) {
 }
 
 func smallestBatch(chi wide.Float, smoothness, step float64) (float64, error) {
-	spare := room(smoothness, step)
-	if !spare.IsPositive() {
+	margin := curvatureMargin(smoothness, step)
+	if !margin.IsPositive() {
 		return math.Inf(1), nil
 	}
-	breakEven := chi.Mul(wide.Product(smoothness, step)).Div(spare)
+	breakEven := chi.Mul(wide.Product(smoothness, step)).Div(margin)
 	if math.IsInf(breakEven.Round(), 1) {
 		return breakEven.Narrow("the smallest batch")
 	}
@@ -100,9 +100,9 @@ func ScaleBatch(noiseScale float64, from, to int) (Scaling, error) {
 	}
 	scaling := Scaling{Steps: 1 + noiseScale/after, Examples: math.Inf(1), LinearLimit: noiseScale + 2*before}
 	scaling.StepMultiplier = (1 + noiseScale/before) / scaling.Steps
-	var n narrower
+	var first firstError
 	if noiseScale > 0 {
-		scaling.Examples = n.narrow(wide.Of(1).Add(wide.Of(after).Div(wide.Of(noiseScale))), "1 + to/noiseScale")
+		scaling.Examples = first.narrow(wide.Of(1).Add(wide.Of(after).Div(wide.Of(noiseScale))), "1 + to/noiseScale")
 	}
-	return finish(&n, scaling)
+	return finish(&first, scaling)
 }

@@ -6,21 +6,22 @@ import (
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
-// A narrower narrows the fields of a result, and keeps the first error.
-type narrower struct{ err error }
+// A firstError lets the fields of a result be worked out in one literal, by
+// holding the first error among them.
+type firstError struct{ err error }
 
-func (n *narrower) narrow(a wide.Float, name string) float64 { return n.keep(a.Narrow(name)) }
+func (f *firstError) narrow(x wide.Float, name string) float64 { return f.keep(x.Narrow(name)) }
 
-func (n *narrower) keep(x float64, err error) float64 {
-	n.err = cmp.Or(n.err, err)
+func (f *firstError) keep(x float64, err error) float64 {
+	f.err = cmp.Or(f.err, err)
 	return x
 }
 
-// finish returns result, or else the zero value and the error that n met.
-func finish[T any](n *narrower, result T) (T, error) {
-	if n.err != nil {
+// finish returns result, or else the zero value and the first error.
+func finish[T any](first *firstError, result T) (T, error) {
+	if first.err != nil {
 		var zero T
-		return zero, n.err
+		return zero, first.err
 	}
 	return result, nil
 }

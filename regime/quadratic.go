@@ -41,15 +41,15 @@ func (q Quadratic) NextLoss(step float64) (Expectation, error) {
 	); err != nil {
 		return Expectation{}, err
 	}
-	mean := wide.Of(1).Sub(wide.Product(step, q.Curvature)).Times(q.Start)
+	mean := wide.Of(1).Sub(wide.Product(step, q.Curvature)).MulFloat64(q.Start)
 	half := wide.Product(q.Curvature, 0.5)
 	deterministic := half.Mul(mean).Mul(mean)
 	penalty := half.Mul(wide.Product(step, step, q.EstimatorVariance))
 
-	var n narrower
-	return finish(&n, Expectation{
-		Loss:          n.narrow(deterministic.Add(penalty), "the expected loss"),
-		Deterministic: n.narrow(deterministic, "the deterministic part"),
-		NoisePenalty:  n.narrow(penalty, "the noise penalty"),
+	var first firstError
+	return finish(&first, Expectation{
+		Loss:          first.narrow(deterministic.Add(penalty), "the expected loss"),
+		Deterministic: first.narrow(deterministic, "the deterministic part"),
+		NoisePenalty:  first.narrow(penalty, "the noise penalty"),
 	})
 }

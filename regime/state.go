@@ -122,7 +122,7 @@ func (s State) checkBound(loss, step float64) error {
 
 // decrease returns the fall in expected loss that Equation 13.2 promises.
 func (s State) decrease(step float64) wide.Float {
-	progress := room(s.Smoothness, step).Mul(s.signal())
+	progress := curvatureMargin(s.Smoothness, step).Mul(s.signal())
 	penalty := wide.Product(s.Smoothness, step, s.EstimatorVariance)
 	return wide.Product(step, 0.5).Mul(progress.Sub(penalty))
 }
@@ -168,5 +168,7 @@ func (s State) Batched(b int) (State, error) {
 	return s, nil
 }
 
-// room returns 2 − Lα, which is positive for a step that curvature allows.
-func room(smoothness, step float64) wide.Float { return wide.Of(2).Sub(wide.Product(smoothness, step)) }
+// curvatureMargin returns 2 − Lα, which is positive for a step that curvature allows.
+func curvatureMargin(smoothness, step float64) wide.Float {
+	return wide.Of(2).Sub(wide.Product(smoothness, step))
+}

@@ -6,7 +6,7 @@ import "gonum.org/v1/gonum/floats"
 func Mean(weights []float64, value func(i int) Float) Float {
 	var sum, total Float
 	for i, p := range weights {
-		sum, total = sum.Add(value(i).Times(p)), total.Add(Of(p))
+		sum, total = sum.Add(value(i).MulFloat64(p)), total.Add(Of(p))
 	}
 	return sum.Div(total)
 }

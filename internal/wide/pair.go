@@ -13,19 +13,19 @@ func exactSum(a, b float64) Pair {
 	return Pair{sum, (a - (sum - part)) + (b - part)}
 }
 
-// Tidy moves all that it can of Lo into Hi, which must be the larger.
-func (x Pair) Tidy() Pair {
+// Normalize moves all that it can of Lo into Hi, which must be the larger.
+func (x Pair) Normalize() Pair {
 	sum := x.Hi + x.Lo
 	return Pair{sum, x.Lo - (sum - x.Hi)}
 }
 
-// Add errs by about 2⁻¹⁰⁶ of the larger operand, and its result needs tidying.
+// Add errs by about 2⁻¹⁰⁶ of the larger operand, and its result needs normalizing.
 func (x Pair) Add(y Pair) Pair {
 	sum := exactSum(x.Hi, y.Hi)
 	return Pair{sum.Hi, sum.Lo + (x.Lo + y.Lo)}
 }
 
-// Mul leaves tidying to the caller, who may need it only once for several terms.
+// Mul leaves normalizing to the caller, who may need it only once for several terms.
 func (x Pair) Mul(y Pair) Pair {
 	product := float64(x.Hi * y.Hi) // the conversion forbids fusing
 	return Pair{product, math.FMA(x.Hi, y.Hi, -product) + (float64(x.Hi*y.Lo) + float64(x.Lo*y.Hi))}

@@ -45,7 +45,7 @@ func New(x Pair, exp int64) Float {
 func Product(first float64, others ...float64) Float {
 	product := Of(first)
 	for _, x := range others {
-		product = product.Times(x)
+		product = product.MulFloat64(x)
 	}
 	return product
 }
@@ -76,14 +76,14 @@ func (x Float) Add(y Float) Float {
 		y.pair = y.pair.Shift(y.exp - x.exp)
 	}
 	high, low := exactSum(x.pair.Hi, y.pair.Hi), exactSum(x.pair.Lo, y.pair.Lo)
-	sum := Pair{high.Hi, high.Lo + low.Hi}.Tidy()
-	return New(Pair{sum.Hi, sum.Lo + low.Lo}.Tidy(), x.exp)
+	sum := Pair{high.Hi, high.Lo + low.Hi}.Normalize()
+	return New(Pair{sum.Hi, sum.Lo + low.Lo}.Normalize(), x.exp)
 }
 
-func (x Float) Sub(y Float) Float     { return x.Add(y.Neg()) }
-func (x Float) Mul(y Float) Float     { return New(x.pair.Mul(y.pair).Tidy(), x.exp+y.exp) }
-func (x Float) Times(y float64) Float { return x.Mul(Of(y)) }
-func (x Float) Square() Float         { return x.Mul(x) }
+func (x Float) Sub(y Float) Float          { return x.Add(y.Neg()) }
+func (x Float) Mul(y Float) Float          { return New(x.pair.Mul(y.pair).Normalize(), x.exp+y.exp) }
+func (x Float) MulFloat64(y float64) Float { return x.Mul(Of(y)) }
+func (x Float) Square() Float              { return x.Mul(x) }
 
 // Div needs a y that is not zero.
 func (x Float) Div(y Float) Float {
@@ -98,7 +98,7 @@ func (x Float) Sqrt() Float {
 		return x
 	}
 	root := New(Pair{math.Sqrt(Shift(x.pair.Hi, x.exp&1)), 0}, x.exp>>1)
-	return root.Add(x.Sub(root.Square()).Div(root).Times(0.5))
+	return root.Add(x.Sub(root.Square()).Div(root).MulFloat64(0.5))
 }
 
 // Log2 returns the floor of log₂|x|, or a very negative number for zero.
