@@ -22,15 +22,25 @@ type SampleAudit struct {
 	ShareClipped float64 `json:"share_clipped"` // of the rows
 	VarianceKept float64 `json:"variance_kept"` // the variance after clipping over that before
 
+	// ClippedVariance is that of one clipped row about μ, summed over coordinates.
+	ClippedVariance float64 `json:"clipped_variance"`
+
+	// ClippedMeanNorm is ‖μ‖. If μ is too weak beside its noise,
+	// ClippedMeanResolved is false and ClippedMeanNorm is 0.
+	ClippedMeanNorm     float64 `json:"clipped_mean_norm"`
+	ClippedMeanResolved bool    `json:"clipped_mean_resolved"`
+
 	// Bias is ‖μ − ∇f‖. If the rows cannot tell it from zero, which does not
 	// show that it is small, BiasResolved is false and Bias is 0.
 	Bias         float64 `json:"bias"`
 	BiasResolved bool    `json:"bias_resolved"`
 
 	// Cosine is that of the angle between μ and ∇f; below 0, clipped steps lead
-	// uphill. If either vector is too weak beside its noise, CosineResolved
-	// is false and Cosine is 0.
+	// uphill. GradNorm is ‖∇f‖. If either vector is too weak beside its noise,
+	// CosineResolved is false and both are 0. Otherwise the audit holds all
+	// that regime.State.BiasedDescentBound asks of the gradients.
 	Cosine         float64 `json:"cosine"`
+	GradNorm       float64 `json:"grad_norm"`
 	CosineResolved bool    `json:"cosine_resolved"`
 
 	// Warnings are those of [estimator.Estimate] for the rows before clipping.
@@ -44,14 +54,16 @@ type SampleAudit struct {
 // (see [estimator.Measure]) is unbiased for its squared norm. With G and G_c
 // the signals of the raw and the clipped rows,
 //
-//	Bias = √G_δ        Cosine = (G + G_c − G_δ)/(2√(G·G_c))
+//	Bias = √G_δ    GradNorm = √G    ClippedMeanNorm = √G_c
+//	Cosine = (G + G_c − G_δ)/(2√(G·G_c))
 //
 // The cosine between the two sample means would be no substitute: they share
 // their noise, which pulls it towards 1.
 //
 // The bias is resolved when the 95% interval of its signal excludes zero. The
-// cosine divides by two signals, so it needs more: each must be known to within
-// a factor of 4. Both take at least 16 uncorrelated rows, or the whole population.
+// cosine divides by two signals, so it and their norms need more: each must be
+// known to within a factor of 4. All take at least 16 uncorrelated rows, or the
+// whole population.
 //
 // The rows are not copied. They must not all be identical, and must be of one
 // size, since clipping biases each size differently. Other errors are those of
@@ -98,6 +110,7 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Samp
 	if err := audit.compare(rows, raw, gains, shrinkage); err != nil {
 		return SampleAudit{}, err
 	}
+	audit.ClippedVariance = audit.VarianceKept * raw.Moments.ExampleVariance / d.Size(0)
 	return audit, nil
 }
 
@@ -139,10 +152,14 @@ func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float6
 	firm := func(n estimator.Noise) bool {
 		return resolved(n) && (n.Moments.ExampleVariance == 0 || n.NoiseScale.High <= maxCosineSlack*n.NoiseScale.Estimate)
 	}
+	before, after := raw.Moments.Signal, clipped.Moments.Signal
+	if a.ClippedMeanResolved = exact || firm(clipped); a.ClippedMeanResolved {
+		a.ClippedMeanNorm = math.Sqrt(after) * shrinkage
+	}
 	if a.CosineResolved = firm(raw) && firm(clipped); a.CosineResolved {
-		before, after := raw.Moments.Signal, clipped.Moments.Signal
 		inner := (before-difference.Signal)/2 + after/2
-		a.Cosine = clamp(inner/math.Sqrt(before)/math.Sqrt(after), 1)
+		a.GradNorm = math.Sqrt(before)
+		a.Cosine = clamp(inner/a.GradNorm/math.Sqrt(after), 1)
 	}
 	return nil
 }

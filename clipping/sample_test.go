@@ -12,6 +12,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/internal/testkit/reference"
+	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -38,7 +39,9 @@ func auditByCopy(rows [][]float64, threshold float64) clipping.SampleAudit {
 	mean, variance := summarise(rows)
 	clippedMean, clippedVariance := summarise(clipped)
 	audit.VarianceKept, audit.Bias = clippedVariance/variance, floats.Distance(mean, clippedMean, 2)
-	audit.Cosine = floats.Dot(mean, clippedMean) / floats.Norm(mean, 2) / floats.Norm(clippedMean, 2)
+	audit.ClippedVariance = clippedVariance / float64(len(rows))
+	audit.GradNorm, audit.ClippedMeanNorm = floats.Norm(mean, 2), floats.Norm(clippedMean, 2)
+	audit.Cosine = floats.Dot(mean, clippedMean) / audit.GradNorm / audit.ClippedMeanNorm
 	return audit
 }
 
@@ -68,13 +71,16 @@ func TestAccuracySampleAudit(t *testing.T) {
 			}
 			c := estimator.Contract{Population: len(rows), Factor: unit, Precondition: slices.Repeat([]float64{4}, len(rows[0]))}
 			got := testkit.Must(clipping.Estimate(estimator.Flat(stored, len(rows[0])), c, threshold))
-			if !got.BiasResolved || !got.CosineResolved {
+			if !got.BiasResolved || !got.CosineResolved || !got.ClippedMeanResolved {
 				t.Errorf("threshold %v: %+v is unresolved for a whole population", threshold, got)
 			}
 			worst.Compare(got.ShareClipped, want.ShareClipped, "share, threshold %v", threshold)
 			worst.Compare(got.VarianceKept, want.VarianceKept, "variance, threshold %v", threshold)
 			worst.Compare(got.Bias, want.Bias, "bias, threshold %v", threshold)
 			worst.Compare(got.Cosine, want.Cosine, "cosine, threshold %v", threshold)
+			worst.Compare(got.GradNorm, want.GradNorm, "‖∇f‖, threshold %v", threshold)
+			worst.Compare(got.ClippedMeanNorm, want.ClippedMeanNorm, "‖μ‖, threshold %v", threshold)
+			worst.Compare(got.ClippedVariance, want.ClippedVariance, "clipped variance, threshold %v", threshold)
 		}
 	}
 	worst.Require(t, "clipping.Estimate", 1e-12)
@@ -90,6 +96,31 @@ func TestSampleAuditOfLongRows(t *testing.T) {
 	testkit.Close(t, "ShareClipped", got.ShareClipped, want.ShareClipped, 1e-12)
 	testkit.Close(t, "VarianceKept", got.VarianceKept, want.VarianceKept, 1e-12)
 	testkit.Close(t, "Bias", got.Bias, want.Bias, 1e-12)
+}
+
+// Rounding tolerance: on f(w) = ‖w‖²/2 the biased bound is an equality, so the
+// audit must lead to the mean loss after a step along each clipped row.
+func TestSampleAuditFeedsBiasedDescentBound(t *testing.T) {
+	const step, threshold = 0.3, 1.5
+	rows := diabetesRows()
+	w := testkit.Must(estimator.Mean(nil, estimator.Rows(rows), estimator.Contract{})) // ∇f = w
+	var want float64
+	for _, row := range rows {
+		next := floats.AddScaledTo(make([]float64, len(w)), w, -step, testkit.Must(clipping.ByNorm(nil, row, threshold)))
+		want += floats.Dot(next, next) / 2 / float64(len(rows))
+	}
+	audit := testkit.Must(clipping.Estimate(estimator.Rows(rows), estimator.Contract{Population: len(rows)}, threshold))
+	state := regime.State{GradNorm: audit.GradNorm, EstimatorVariance: audit.ClippedVariance, Smoothness: 1}
+	got := testkit.Must(state.BiasedDescentBound(floats.Dot(w, w)/2, step, audit.ClippedMeanNorm, audit.Cosine))
+	testkit.Close(t, "the bound", got, want, 1e-14)
+}
+
+// Rounding tolerance, by hand: the rows 1, 2, 4 and 9 clip to 1, 2, 2 and 2. A row
+// at the threshold is not clipped, and a row's variance does not depend on its size.
+func TestSampleAuditOfFourRows(t *testing.T) {
+	got := testkit.Must(clipping.Estimate(estimator.Flat([]float64{1, 2, 4, 9}, 1), estimator.Contract{RowSize: 8}, 2))
+	testkit.Close(t, "ShareClipped", got.ShareClipped, 0.5, 0)
+	testkit.Close(t, "ClippedVariance", got.ClippedVariance, 0.25, 1e-15)
 }
 
 // Identical bits: another shuffle would make other micro-batches, and clip them
@@ -141,10 +172,15 @@ func TestSampleAuditSaysWhenItCannotTell(t *testing.T) {
 		{"too few rows", values[:15], 2, false, false},
 		{"sorted rows", slices.Sorted(slices.Values(values)), 10, false, false},
 	} {
-		got := testkit.Must(clipping.Estimate(estimator.Flat(c.values, 1), estimator.Contract{}, c.threshold))
-		if got.BiasResolved != c.bias || got.CosineResolved != c.cosine || (got.Bias != 0) != c.bias || (got.Cosine != 0) != c.cosine {
-			t.Errorf("%s: %+v", c.name, got)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			got := testkit.Must(clipping.Estimate(estimator.Flat(c.values, 1), estimator.Contract{}, c.threshold))
+			if got.BiasResolved != c.bias || (got.Bias != 0) != c.bias {
+				t.Errorf("%+v: want a bias: %v", got, c.bias)
+			}
+			if slices.Contains([]bool{got.CosineResolved, got.ClippedMeanResolved, got.Cosine != 0, got.GradNorm != 0, got.ClippedMeanNorm != 0}, !c.cosine) {
+				t.Errorf("%+v: want a cosine and norms: %v", got, c.cosine)
+			}
+		})
 	}
 }
 
