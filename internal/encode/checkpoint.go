@@ -12,12 +12,12 @@ const (
 	checksumSize = 4
 )
 
-// A Format is one version of one type's checkpoint: a four-byte tag, a version
+// A Format is one type's checkpoint: a four-byte tag, a version
 // byte, a little-endian payload, and the CRC-32 (IEEE) of all that precedes it.
 type Format struct {
 	Name    string // for errors
 	Tag     string // four bytes
-	Version byte
+	Version byte   // the one that is written; all from 1 on are read
 }
 
 // Seal frames a payload.
@@ -39,11 +39,14 @@ func (f Format) Open(data []byte) ([]byte, error) {
 	if crc32.ChecksumIEEE(body) != binary.LittleEndian.Uint32(checksum) {
 		return nil, f.Damaged("its checksum does not match")
 	}
-	if version := body[headerSize-1]; version != f.Version {
-		return nil, check.Invalidf("%s checkpoint has version %d, this release reads version %d", f.Name, version, f.Version)
+	if version := VersionOf(data); version < 1 || version > f.Version {
+		return nil, check.Invalidf("%s checkpoint has version %d, this release reads up to version %d", f.Name, version, f.Version)
 	}
 	return body[headerSize:], nil
 }
+
+// VersionOf returns the version of a checkpoint that [Format.Open] has accepted.
+func VersionOf(data []byte) byte { return data[headerSize-1] }
 
 // Damaged returns the error for a checkpoint that cannot have been written whole.
 func (f Format) Damaged(cause string) error {
