@@ -11,6 +11,7 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
+	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -61,7 +62,7 @@ const productLimit = 1000 // the tridiagonal problem is solved densely, at cubic
 // NaN or ±Inf from the caller's function is an [estimator.ErrNonFinite]. If ctx
 // ends first, TopCurvature returns its error. After any error g is as it was.
 func TopCurvature(ctx context.Context, h Hessian, maxProducts int, g *seeds.Generator) (Curvature, error) {
-	if err := cmp.Or(check.Present("ctx", ctx != nil), h.check(), check.Present("generator", g != nil)); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), hessian.Source(h).Err(), check.Present("generator", g != nil)); err != nil {
 		return Curvature{}, err
 	}
 	if maxProducts < 1 || maxProducts > productLimit {
@@ -88,42 +89,43 @@ func TopCurvature(ctx context.Context, h Hessian, maxProducts int, g *seeds.Gene
 // basis is not kept orthogonal: losing that repeats converged eigenvalues, and
 // does not move the extreme ones.
 type lanczos struct {
-	*multiplier
+	*hessian.Multiplier
 	previous, current, next []float64
 	previousProduct         []float64
 	diagonal, offDiagonal   []float64 // the last off-diagonal couples to the unexplored rest
 }
 
 func newLanczos(h Hessian, g *seeds.Generator) *lanczos {
+	m := hessian.NewMultiplier(hessian.Source(h))
 	l := &lanczos{
-		multiplier:      newMultiplier(h),
-		previous:        make([]float64, h.dim),
-		current:         make([]float64, h.dim),
-		next:            make([]float64, h.dim),
-		previousProduct: make([]float64, h.dim),
+		Multiplier:      m,
+		previous:        make([]float64, m.Dim()),
+		current:         make([]float64, m.Dim()),
+		next:            make([]float64, m.Dim()),
+		previousProduct: make([]float64, m.Dim()),
 	}
 	g.FillNormal(l.current, 0, 1)
-	normalise(l.current)
+	hessian.Normalise(l.current)
 	return l
 }
 
 // extend takes count more products, or fewer if no direction is left to explore.
 func (l *lanczos) extend(ctx context.Context, count int) error {
 	for range count {
-		if err := l.apply(ctx, l.next, l.current); err != nil {
+		if err := l.Apply(ctx, l.next, l.current); err != nil {
 			return err
 		}
 		asymmetry := floats.Dot(l.previous, l.next) - floats.Dot(l.current, l.previousProduct)
-		l.largestError = max(l.largestError, math.Abs(asymmetry))
+		l.RecordAsymmetry(asymmetry)
 		copy(l.previousProduct, l.next)
 		if k := len(l.offDiagonal); k > 0 {
 			floats.AddScaled(l.next, -l.offDiagonal[k-1], l.previous)
 		}
 		along := floats.Dot(l.current, l.next)
 		floats.AddScaled(l.next, -along, l.current)
-		across := normalise(l.next)
+		across := hessian.Normalise(l.next)
 		if !check.IsFinite(along) || !check.IsFinite(across) {
-			return check.Errorf(check.ErrOutOfRange, "the Lanczos iteration overflows with ‖Hv‖ = %v", l.largestProduct)
+			return check.Errorf(check.ErrOutOfRange, "the Lanczos iteration overflows with ‖Hv‖ = %v", l.LargestProduct())
 		}
 		l.diagonal, l.offDiagonal = append(l.diagonal, along), append(l.offDiagonal, across)
 		l.previous, l.current, l.next = l.current, l.next, l.previous
@@ -137,13 +139,13 @@ func (l *lanczos) extend(ctx context.Context, count int) error {
 // tolerance returns the residual that counts as converged. There is no gain in
 // asking for much more than the products themselves hold.
 func (l *lanczos) tolerance() float64 {
-	return min(max(1e-8, l.disagreement()), 1e-4) * l.largestProduct
+	return min(max(1e-8, l.Disagreement()), 1e-4) * l.LargestProduct()
 }
 
 // solve returns the top eigenvalue of the tridiagonal matrix so far.
 func (l *lanczos) solve() (Curvature, error) {
 	k := len(l.diagonal)
-	unit := cmp.Or(l.largestProduct, 1)
+	unit := cmp.Or(l.LargestProduct(), 1)
 	tridiagonal := mat.NewSymDense(k, nil)
 	for i := range k {
 		tridiagonal.SetSym(i, i, l.diagonal[i]/unit)
@@ -164,10 +166,10 @@ func (l *lanczos) solve() (Curvature, error) {
 	var first firstError
 	return finish(&first, Curvature{
 		Top:          first.narrow(wide.Product(values[k-1], unit), "the top eigenvalue"),
-		Reliable:     converged && l.disagreement() <= maxDisagreement,
+		Reliable:     converged && l.Disagreement() <= hessian.MaxDisagreement,
 		Converged:    converged,
 		Residual:     residual,
 		Products:     k,
-		Disagreement: l.disagreement(),
+		Disagreement: l.Disagreement(),
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/wide"
+	"github.com/gradregime/gradregime/regime/internal/hessian"
 )
 
 // A Prediction is the direction-aware threshold, with the terms that make it.
@@ -61,11 +62,12 @@ func (p *Prediction) UnmarshalJSON(data []byte) error { return encode.UnmarshalJ
 func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c estimator.Contract, batch int) (Prediction, error) {
 	v := rows.View(s)
 	d, err := rows.For(v, rows.Contract(c), 2)
-	if err := cmp.Or(check.Present("ctx", ctx != nil), h.check(), err, check.AtLeast("batch", batch, 1)); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), hessian.Source(h).Err(), err, check.AtLeast("batch", batch, 1)); err != nil {
 		return Prediction{}, err
 	}
-	if _, cols := v.Dims(); cols != h.dim {
-		return Prediction{}, check.Invalidf("the sample has %d columns, the Hessian %d", cols, h.dim)
+	_, cols := v.Dims()
+	if err := hessian.Source(h).Fits(cols); err != nil {
+		return Prediction{}, err
 	}
 	noise, err := estimateSlope(s, c)
 	if err != nil {
@@ -75,7 +77,7 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 	if err != nil {
 		return Prediction{}, err
 	}
-	m := newMultiplier(h)
+	m := hessian.NewMultiplier(hessian.Source(h))
 	alongGradient, alongNoise, err := curvatureTerms(ctx, m, v, d, mean)
 	if err != nil {
 		return Prediction{}, err
@@ -85,11 +87,11 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 	p := Prediction{
 		Reliable: !math.IsInf(noise.NoiseScale.High, 1) &&
 			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) &&
-			m.disagreement() <= maxDisagreement,
+			m.Disagreement() <= hessian.MaxDisagreement,
 		Signal:            noise.Moments.Signal,
 		GradientCurvature: first.narrow(alongGradient, "the curvature along the gradient"),
 		NoiseCurvature:    first.narrow(alongNoise, "the curvature along the noise"),
-		Disagreement:      m.disagreement(),
+		Disagreement:      m.Disagreement(),
 	}
 	switch met := alongGradient.Add(alongNoise.Div(wide.Of(float64(batch)))); {
 	case p.Signal > 0 && met.IsPositive():
@@ -115,18 +117,18 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
 // contract applied.
-func curvatureTerms(ctx context.Context, m *multiplier, sample rows.View, d rows.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
+func curvatureTerms(ctx context.Context, m *hessian.Multiplier, sample rows.View, d rows.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
 	deviation, image := make([]float64, len(mean)), make([]float64, len(mean))
 	// form returns vᵀHv, and leaves v normalised.
 	form := func(v []float64) (wide.Float, error) {
-		length := normalise(v)
+		length := hessian.Normalise(v)
 		switch {
 		case length == 0:
-			return wide.Float{}, nil
+			return wide.Float{}, ctx.Err()
 		case !check.IsFinite(length):
 			return wide.Float{}, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
 		}
-		err := m.apply(ctx, image, v)
+		err := m.Apply(ctx, image, v)
 		return wide.Product(length, length, floats.Dot(v, image)), err
 	}
 	for i := range d.Rows {
