@@ -6,7 +6,8 @@ import (
 	"strconv"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/internal/npy"
+	"github.com/gradregime/gradregime/examples/internal/cli"
+	"github.com/gradregime/gradregime/examples/internal/tensorfile"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime"
 )
@@ -17,7 +18,9 @@ type fileDiagnosis struct {
 	name    string // of a layer
 	columns int
 	report  regime.Report
-	layers  []fileDiagnosis // of an .npz file
+	layers  []fileDiagnosis // of a file that names its arrays
+	leftOut []string
+	scalars []scalarArray
 }
 
 func diagnose(s estimator.Sample, c estimator.Contract, run regime.Run) (regime.Report, error) {
@@ -28,26 +31,20 @@ func diagnose(s estimator.Sample, c estimator.Contract, run regime.Run) (regime.
 	return regime.Diagnose(noise, run)
 }
 
-func diagnoseFile(o options) (fileDiagnosis, error) {
-	arrays, err := npy.ReadRows(o.file, o.maxBytes())
-	if err == nil && o.precondition != "" {
-		o.contract.Precondition, err = readPreconditioner(o.precondition, o.maxBytes(), arrays)
-	}
-	if errors.Is(err, npy.ErrTooLarge) {
-		err = fmt.Errorf("%w with -max-gib", err)
-	}
+func diagnoseFile(o options, status *cli.Status) (fileDiagnosis, error) {
+	in, err := readInput(o, status)
 	if err != nil {
 		return fileDiagnosis{}, err
 	}
-	d, err := diagnoseArrays(arrays, o.contract, o.run)
+	d, err := diagnoseArrays(in.layers, in.contract, o.run)
 	if err != nil {
-		return fileDiagnosis{}, fmt.Errorf("%s: %w", o.file, err)
+		return fileDiagnosis{}, fmt.Errorf("%s: %w", o.file, inTermsOfFlags(err))
 	}
-	d.path = o.file
+	d.path, d.leftOut, d.scalars = o.file, in.leftOut, findScalarArrays(d)
 	return d, nil
 }
 
-func diagnoseArrays(arrays []npy.Array, contract estimator.Contract, run regime.Run) (d fileDiagnosis, err error) {
+func diagnoseArrays(arrays []tensorfile.Array, contract estimator.Contract, run regime.Run) (d fileDiagnosis, err error) {
 	samples := make([]estimator.Sample, len(arrays))
 	for i, a := range arrays {
 		samples[i] = sampleOf(a)
@@ -66,7 +63,7 @@ func diagnoseArrays(arrays []npy.Array, contract estimator.Contract, run regime.
 }
 
 // diagnoseLayer reports on the layer that starts at the given column of the whole.
-func diagnoseLayer(a npy.Array, from int, contract estimator.Contract, run regime.Run) (fileDiagnosis, error) {
+func diagnoseLayer(a tensorfile.Array, from int, contract estimator.Contract, run regime.Run) (fileDiagnosis, error) {
 	if contract.Precondition != nil {
 		contract.Precondition = contract.Precondition[from:][:columnsOf(a)]
 	}
@@ -77,32 +74,32 @@ func diagnoseLayer(a npy.Array, from int, contract estimator.Contract, run regim
 	return fileDiagnosis{name: a.Name, columns: columnsOf(a), report: report}, err
 }
 
-func columnsOf(a npy.Array) int { return a.Len() / a.Shape[0] }
-
-func sampleOf(a npy.Array) estimator.Sample {
-	if a.Float64 != nil {
-		return estimator.Flat(a.Float64, columnsOf(a))
+func (d fileDiagnosis) String() string {
+	text := fmt.Sprintf("%s: %d × %d (rows × columns)", inert(d.path), d.report.Rows, d.columns)
+	if len(d.leftOut) > 0 {
+		text += fmt.Sprintf(", without %q", d.leftOut)
 	}
-	return estimator.Flat(a.Float32, columnsOf(a))
+	return text + "\n\n" + d.layerTable() + describeScalarArrays(d.scalars) + d.report.String() + "\n"
 }
 
-func (d fileDiagnosis) String() string {
-	text := fmt.Sprintf("%s: %d × %d (rows × columns)\n\n", inert(d.path), d.report.Rows, d.columns)
-	if d.layers != nil {
-		table := [][]string{{"layer", "columns", "variance", "signal", "noise scale", "χ", "regime"}}
-		for _, layer := range d.layers {
-			table = append(table, layer.cells(inert(layer.name)))
-		}
-		text += formatTable(append(table, d.cells("(all)"))) + "\n"
+func (d fileDiagnosis) layerTable() string {
+	if d.layers == nil {
+		return ""
 	}
-	return text + d.report.String() + "\n"
+	table := [][]string{{"layer", "columns", "variance", "signal", "noise scale", "χ", "regime", "notes"}}
+	var notes []note
+	for _, layer := range d.layers {
+		table = append(table, layer.cells(inert(layer.name)))
+		notes = append(notes, notesOn(layer.report)...)
+	}
+	return formatTable(append(table, d.cells("(all)"))) + formatLegend(notes) + "\n"
 }
 
 func (d fileDiagnosis) cells(label string) []string {
 	r := d.report
 	return []string{
 		label, strconv.Itoa(d.columns), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
-		encode.Interval(r.NoiseScale).String(), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
+		encode.Interval(r.NoiseScale).String(), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(), joinLabels(notesOn(r)),
 	}
 }
 
@@ -112,7 +109,9 @@ func (d fileDiagnosis) MarshalJSON() ([]byte, error) {
 		Columns int    `json:"columns"`
 	}{d.name, d.columns}
 	after := struct {
-		Layers []fileDiagnosis `json:"layers,omitempty"`
-	}{d.layers}
+		Layers  []fileDiagnosis `json:"layers,omitempty"`
+		LeftOut []string        `json:"left_out,omitempty"`
+		Scalars []scalarArray   `json:"scalar_arrays,omitempty"`
+	}{d.layers, d.leftOut, d.scalars}
 	return joinObjects(before, d.report, after)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -17,8 +18,11 @@ func formatTable(rows [][]string) string {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	table.Flush() // writing to a Builder cannot fail
-	return text.String()
+	return trailingSpaces.ReplaceAllString(text.String(), "")
 }
+
+// An empty last cell leaves the padding of the one before.
+var trailingSpaces = regexp.MustCompile(`(?m) +$`)
 
 // inert spells out whatever a terminal would act on or hide: control codes,
 // line breaks, changes of direction and the like. Invalid UTF-8 becomes U+FFFD.

@@ -6,24 +6,43 @@
 // early, midway and late, with the exact noise scale beside each estimate.
 //
 // FILE holds gradients that were all taken at the same weights, with examples
-// on the first axis: a .npy file from numpy.save, or an .npz file from
-// numpy.savez with one array for each layer, which adds a table by layer. The
-// script save_gradients.py writes one from PyTorch. Flags may come before or
-// after the file, and -h lists them.
+// on the first axis: a .npy file from numpy.save, or an .npz or .safetensors
+// file with one array for each layer, which adds a table by layer. The script
+// save_gradients.py writes one from PyTorch. Flags may come before or after
+// the file, and -h lists them. A long read shows its progress on standard
+// error, if that is a terminal.
+//
+// # Arrays that are not gradients
+//
+// Every array is taken for a layer unless -exclude names it. Losses or norms
+// saved beside the gradients would pass for a strong signal, so the output
+// points out each array that holds one number a row, with its share of the
+// signal.
+//
+// # A number for each row
+//
+// The value of -row-sizes is a list such as 8,8,5, or else the name of an array
+// in FILE, which is then no layer, or else a file of one array. These arrays
+// may hold integers.
 //
 // # Preconditioners
 //
 // The file of -precondition holds a multiplier for each weight, such as Adam's
-// 1/(√v̂ + ε). It is one vector for all columns in order, or an .npz file that
-// has each layer under its name, in the shape of one example's gradient.
+// 1/(√v̂ + ε). It has each layer under its name, in the shape of one example's
+// gradient, or is a .npy vector for all columns in order. A vector will not do
+// for layers in a .safetensors file, which does not keep their order.
 //
 // # JSON
 //
 // With -json the output is one object, in which null stands for +Inf. For a
-// file it has "columns" and the keys of [regime.Report]; an .npz file adds
-// "layers", a list of such objects with a "name". For the digits it has
-// "checkpoints", a list of reports with "stage", "training_steps", "loss" and
-// "exact_noise_scale".
+// file it has "columns", the keys of [regime.Report], and where they apply:
+//
+//	layers         a list of such objects, each with a "name"
+//	left_out       the names of the arrays that were not taken for layers
+//	scalar_arrays  the "name" and "signal_share" of those with one number a row
+//
+// For the digits it has "checkpoints", a list of reports with "stage",
+// "training_steps", "loss" and "exact_noise_scale".
 //
 // An error is one line on standard error, with exit status 1. Rows and columns
 // count from 0, and a layer's columns are its later axes flattened in C order.
@@ -35,18 +54,21 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/gradregime/gradregime/examples/internal/cli"
 )
 
 func main() {
-	if err := run(os.Args[1:], os.Stdout); err != nil {
+	if err := run(os.Args[1:], os.Stdout, cli.Terminal(os.Stderr)); err != nil {
 		fmt.Fprintln(os.Stderr, "diagnose:", err)
 		os.Exit(1)
 	}
 }
 
-// run does all of the command's work. Its errors are one line of inert text.
-func run(args []string, stdout io.Writer) error {
-	output, err := execute(args)
+// run does all of the command's work, and shows its progress on terminal. Its
+// errors are one line of inert text.
+func run(args []string, stdout, terminal io.Writer) error {
+	output, err := execute(args, &cli.Status{Terminal: terminal})
 	if err != nil {
 		return errors.New(inert(err.Error()))
 	}
@@ -60,7 +82,7 @@ type diagnosis interface {
 	MarshalJSON() ([]byte, error)
 }
 
-func execute(args []string) (string, error) {
+func execute(args []string, status *cli.Status) (string, error) {
 	o, err := parseOptions(args)
 	if errors.Is(err, flag.ErrHelp) {
 		return usage(), nil
@@ -72,7 +94,7 @@ func execute(args []string) (string, error) {
 	if o.file == "" {
 		d, err = diagnoseDigits(o.run)
 	} else {
-		d, err = diagnoseFile(o)
+		d, err = diagnoseFile(o, status)
 	}
 	if err != nil {
 		return "", err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"math"
 	"strings"
 	"testing"
@@ -29,14 +30,17 @@ type record struct {
 	SafeStep        estimator.Interval `json:"safe_step"`
 	SmallestBatch   estimator.Interval `json:"smallest_batch"`
 	ExactNoiseScale float64            `json:"exact_noise_scale"`
+	Descent         string
 	Layers          []record
+	LeftOut         []string      `json:"left_out"`
+	ScalarArrays    []scalarArray `json:"scalar_arrays"`
 	Checkpoints     []record
 }
 
 func output(t *testing.T, args string) string {
 	t.Helper()
 	var stdout strings.Builder
-	if err := run(strings.Fields(args), &stdout); err != nil {
+	if err := run(strings.Fields(args), &stdout, io.Discard); err != nil {
 		t.Fatalf("%s: %v", args, err)
 	}
 	requireInert(t, strings.ReplaceAll(stdout.String(), "\n", ""))
@@ -103,8 +107,22 @@ func TestContractFlags(t *testing.T) {
 		"testdata/rows.npy -precondition testdata/multipliers.npy":   {58. / 3, 37 - 58./12},
 		"testdata/layers.npz -precondition testdata/multipliers.npy": {58. / 3, 37 - 58./12},
 		"testdata/layers.npz -precondition testdata/multipliers.npz": {58. / 3, 37 - 58./12},
+
+		"testdata/layers.safetensors": {22. / 3, 67. / 6},
+		"testdata/layers.safetensors -precondition testdata/multipliers.safetensors": {58. / 3, 37 - 58./12},
+		"testdata/layers.safetensors -precondition testdata/multipliers.npz":         {58. / 3, 37 - 58./12},
+		"testdata/layers.npz -precondition testdata/multipliers.safetensors":         {58. / 3, 37 - 58./12},
+		"testdata/layers.npz -precondition testdata/multipliers.npz -exclude weight": {8. / 3 / 4, 10. / 3 / 4},
+
+		"testdata/extras.npz -exclude loss,counts,epoch":               {22. / 3, 67. / 6},
+		"testdata/extras.npz -exclude loss,counts -exclude epoch,loss": {22. / 3, 67. / 6},
+
+		// With these sizes the mean is (13/4, 7/4), and Σr‖g − ḡ‖² is 43.
+		"testdata/rows.npy -row-sizes 1,3,2,2":                      {43. / 3, 109./8 - 43./24},
+		"testdata/rows.npy -row-sizes testdata/counts.npy":          {43. / 3, 109./8 - 43./24},
+		"testdata/extras.npz -row-sizes counts -exclude loss,epoch": {43. / 3, 109./8 - 43./24},
 	} {
-		requireMoments(t, args, decoded(t, args), want.variance, want.signal)
+		t.Run(args, func(t *testing.T) { requireMoments(t, "whole", decoded(t, args), want.variance, want.signal) })
 	}
 }
 
@@ -140,10 +158,10 @@ func TestFlagsGoOnEitherSide(t *testing.T) {
 
 func TestHelp(t *testing.T) {
 	var stdout strings.Builder
-	if err := run([]string{"-h"}, &stdout); err != nil {
+	if err := run([]string{"-h"}, &stdout, io.Discard); err != nil {
 		t.Error(err)
 	}
-	requireMentions(t, stdout.String(), "usage: diagnose", "-row-sizes", "GiB of memory (default 4)")
+	requireMentions(t, stdout.String(), "usage: diagnose", "-row-sizes", "all taken at the same model weights", "GiB of memory (default 4)")
 }
 
 func TestNamesAreInert(t *testing.T) {
@@ -163,8 +181,8 @@ func TestErrorsAreOneLine(t *testing.T) {
 		"testdata/overflowed.npz":             {`layer "second"`, "row 2", "column 3", "+Inf"},
 		"testdata/escapes_nan.npz":            {`layer "é\x1b[2J\n`, "row 0", "column 0", "NaN"},
 		"testdata/rows.npy -max-gib 2e-8":     {"32 bytes", "limit is 21", "-max-gib"},
-		"testdata/rows.npy -population 3":     {"Population", "3"},
-		"testdata/rows.npy -row-sizes 1,2":    {"RowSizes", "2"},
+		"testdata/rows.npy -population 3":     {"-population is 3"},
+		"testdata/rows.npy -row-sizes 1,2":    {"-row-sizes has 2 sizes for 4 rows"},
 		"testdata/rows.npy -row-sizes 1,,2,3": {"-row-sizes", "row 1"},
 		"testdata/rows.npy -factor 0":         {"-factor", "positive"},
 		"testdata/rows.npy -precondition=":    {"-precondition", "empty"},
@@ -178,22 +196,46 @@ func TestErrorsAreOneLine(t *testing.T) {
 		"-smoothness Inf":                     {"-smoothness", "finite"},
 		"-\x1b[2J":                            {`-\x1b[2J`, "-h"},
 
-		"testdata/rows.npy" + precondition + "absent.npy":             {"-precondition", "absent.npy"},
-		"testdata/rows.npy" + precondition + "multipliers_column.npy": {"shape [2 1]", "shape [2]"},
-		"testdata/rows.npy" + precondition + "multipliers_nan.npy":    {"multipliers_nan.npy", "column[1] is NaN"},
-		"testdata/rows.npy" + precondition + "multipliers.npz":        {"2 layers", "one vector of 2"},
-		"testdata/frozen.npz" + precondition + "multipliers.npy":      {"shape [2]", "shape [5]"},
-		"testdata/frozen.npz" + precondition + "multipliers.npz":      {`no layer "trained"`},
-		"testdata/layers.npz" + precondition + "layers.npz":           {`layer "weight"`, "shape [4 1 1]", "shape [1 1]"},
+		"testdata/rows.npy" + precondition + "absent.npy":                {"-precondition", "absent.npy"},
+		"testdata/rows.npy" + precondition + "multipliers_column.npy":    {"shape [2 1]", "shape [2]"},
+		"testdata/rows.npy" + precondition + "multipliers_nan.npy":       {"multipliers_nan.npy", "column[1] is NaN"},
+		"testdata/rows.npy" + precondition + "multipliers.npz":           {"2 layers", "one vector of 2"},
+		"testdata/frozen.npz" + precondition + "multipliers.npy":         {"shape [2]", "shape [5]"},
+		"testdata/frozen.npz" + precondition + "multipliers.npz":         {`no layer "trained"`},
+		"testdata/layers.npz" + precondition + "layers.npz":              {`layer "weight"`, "shape [4 1 1]", "shape [1 1]"},
+		"testdata/layers.safetensors" + precondition + "multipliers.npy": {"reordered", "under its name"},
+
+		"testdata/extras.npz":                      {`layer "counts"`, "integers", "-exclude NAME"},
+		"testdata/extras.npz -exclude counts":      {`layer "epoch"`, "single number", "-exclude NAME"},
+		"testdata/extras.npz -exclude loss,cuonts": {"-exclude", `no array "cuonts"`, `["loss" "weight" "counts" "epoch"]`},
+		"testdata/extras.npz -exclude=":            {"-exclude", `no array ""`},
+		"testdata/rows.npy -exclude=":              {"-exclude", "one array, with no name"},
+		"testdata/escapes.npz -exclude loss":       {`["é\x1b[2J\n`},
+		"testdata/layers.npz -exclude weight,bias": {"leave out every array"},
+		"-exclude loss":                            {"-exclude", "none was named"},
+
+		"testdata/rows.npy -row-sizes 1,1,1,1 -row-size 2": {"-row-size is 2 and -row-sizes is set"},
+		"testdata/rows.npy -row-sizes 1,1.5,1,1":           {"-row-sizes", "row 1", "1.5"},
+		"testdata/rows.npy -row-sizes 1,1,-1,1":            {"-row-sizes", "row 2", "-1"},
+		"testdata/rows.npy -row-sizes 1,1,1,NaN":           {"-row-sizes", "row 3", "NaN"},
+		"testdata/rows.npy -row-sizes 1e19,1,1,1":          {"-row-sizes", "row 0", "1e+19"},
+		"testdata/rows.npy -row-sizes testdata/rows.npy":   {"-row-sizes", "shape [4 2]"},
+		"testdata/rows.npy -row-sizes testdata/layers.npz": {"-row-sizes", "2 arrays"},
+		"testdata/extras.npz -row-sizes epoch":             {"-row-sizes", "shape []"},
+		"testdata/extras.npz -row-sizes cuonts":            {"-row-sizes", `"cuonts" is not a list`, `"counts"`},
 	} {
-		var stdout strings.Builder
-		err := run(strings.Split(args, " "), &stdout)
-		if err == nil || stdout.Len() > 0 {
-			t.Errorf("%q: error %v, output %q", args, err, &stdout)
-			continue
-		}
-		requireInert(t, err.Error())
-		requireMentions(t, err.Error(), mentions...)
+		t.Run(args, func(t *testing.T) {
+			var stdout strings.Builder
+			err := run(strings.Split(args, " "), &stdout, io.Discard)
+			if err == nil || stdout.Len() > 0 {
+				t.Fatalf("error %v, output %q", err, &stdout)
+			}
+			requireInert(t, err.Error())
+			requireMentions(t, err.Error(), mentions...)
+			if text := err.Error(); strings.Contains(text, "Contract") || strings.Contains(text, "Run.") {
+				t.Errorf("%q names a field", text)
+			}
+		})
 	}
 }
 

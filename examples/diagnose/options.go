@@ -22,8 +22,10 @@ type options struct {
 	file         string // "" for the digits
 	json         bool
 	run          regime.Run
-	contract     estimator.Contract
-	precondition string // a file
+	contract     estimator.Contract // but for the fields that take reading
+	excluded     []string           // each a name, or a list of them
+	rowSizes     string             // for readPerRow
+	precondition string             // a file
 	maxGiB       float64
 }
 
@@ -37,12 +39,30 @@ func (o *options) flagSet() *flag.FlagSet {
 
 	flags.Func("population", "the rows were drawn without replacement from `N` examples", setCount(&o.contract.Population))
 	flags.Func("row-size", "each row averages `R` examples (default 1)", setCount(&o.contract.RowSize))
-	flags.Func("row-sizes", "the rows average `R1,R2,…` examples, one number for each row", setCounts(&o.contract.RowSizes))
+	flags.Func("row-sizes", "the rows average `R1,R2,…` examples", setText(&o.rowSizes))
 	flags.Func("factor", "the rows carry the factor `F`, such as a loss scale (default 1)", setPositive(&o.contract.Factor))
-	flags.Func("precondition", "multiply each column by its value in this .npy or .npz `file`", setPath(&o.precondition))
+	flags.Func("precondition", "multiply each column by its value in this `file`", setText(&o.precondition))
+	flags.Func("exclude", "leave out the arrays `NAME,…`, such as losses or labels; may be repeated", func(names string) error {
+		o.excluded = append(o.excluded, names)
+		return nil
+	})
 	flags.Func("max-gib", fmt.Sprintf("refuse a file whose values need more than `G` GiB of memory (default %d)", defaultMaxGiB), setPositive(&o.maxGiB))
 	return flags
 }
+
+// flagsByField gives the flag behind each field that the library's errors may name.
+var flagsByField = strings.NewReplacer(
+	"Contract.Population", "-population",
+	"Contract.RowSizes", "-row-sizes",
+	"Contract.RowSize", "-row-size",
+	"Contract.Factor", "-factor",
+	"Contract.Precondition", "-precondition",
+	"Run.Batch", "-batch",
+	"Run.Smoothness", "-smoothness",
+	"Run.Step", "-step",
+)
+
+func inTermsOfFlags(err error) error { return errors.New(flagsByField.Replace(err.Error())) }
 
 // digitsFlags are those that mean something without a file.
 var digitsFlags = []string{"json", "batch", "smoothness", "step"}
@@ -55,11 +75,13 @@ func parseOptions(args []string) (options, error) {
 		return o, fmt.Errorf("%w; -h lists the flags", err)
 	}
 	if len(files) > 1 {
-		return o, fmt.Errorf("expected one file, got %q; layers go together in one .npz file", files)
+		return o, fmt.Errorf("expected one file, got %q; layers go together in one .npz or .safetensors file", files)
 	}
 	if len(files) == 1 {
-		err := setPath(&o.file)(files[0])
-		return o, err
+		if o.file = files[0]; o.file == "" {
+			return o, errors.New("the file name is empty")
+		}
+		return o, nil
 	}
 	flags.Visit(func(f *flag.Flag) {
 		if !slices.Contains(digitsFlags, f.Name) {
@@ -73,9 +95,14 @@ func usage() string {
 	var text strings.Builder
 	text.WriteString(`usage: diagnose [flags] [FILE]
 
-FILE is a .npy file of gradients with examples on the first axis, or an .npz
-file with one such array for each layer. With no file, diagnose trains a small
-model on handwritten digits and reports on that.
+FILE is a .npy file of gradients with examples on the first axis, or an .npz or
+.safetensors file with one such array for each layer. The rows must be random
+draws, all taken at the same model weights: gradients from successive steps of
+training will not do. With no file, diagnose trains a small model on
+handwritten digits and reports on that.
+
+In place of its list, -row-sizes takes the name of an array in FILE, or a file
+of one array.
 
 `)
 	flags := new(options).flagSet()
@@ -98,19 +125,6 @@ func setCount(dst *int) func(string) error {
 	}
 }
 
-func setCounts(dst *[]int) func(string) error {
-	return func(text string) error {
-		fields := strings.Split(text, ",")
-		*dst = make([]int, len(fields))
-		for row, field := range fields {
-			if err := setCount(&(*dst)[row])(field); err != nil {
-				return fmt.Errorf("the size of row %d %w", row, err)
-			}
-		}
-		return nil
-	}
-}
-
 func setPositive(dst *float64) func(string) error {
 	return func(text string) (err error) {
 		if *dst, err = strconv.ParseFloat(text, 64); err != nil || *dst <= 0 || !check.IsFinite(*dst) {
@@ -120,10 +134,10 @@ func setPositive(dst *float64) func(string) error {
 	}
 }
 
-func setPath(dst *string) func(string) error {
+func setText(dst *string) func(string) error {
 	return func(text string) error {
 		if *dst = text; text == "" {
-			return errors.New("the file name is empty")
+			return errors.New("must not be empty")
 		}
 		return nil
 	}

@@ -1,8 +1,10 @@
-"""Remake the files beside this script with NumPy: python make.py"""
+"""Remake the files beside this script with NumPy and safetensors: python make.py"""
 
 import os
 
+import ml_dtypes
 import numpy as np
+from safetensors.numpy import save_file
 
 os.chdir(os.path.dirname(os.path.abspath(__file__)))
 
@@ -25,5 +27,15 @@ np.save("overflowed.npy", overflowed)
 np.savez("overflowed.npz", first=rows, second=overflowed)
 
 name = "é\x1b[2J\n\t\x7f\x9b\u202e\U000e0041"
-np.savez("escapes.npz", **{name: rows})
-np.savez("escapes_nan.npz", **{name: rows * np.nan})
+np.savez("escapes.npz", allow_pickle=False, **{name: rows})
+np.savez("escapes_nan.npz", allow_pickle=False, **{name: rows * np.nan})
+
+# safetensors puts these in the other order.
+layers = {"weight": rows[:, :1, None].astype(ml_dtypes.bfloat16), "bias": rows[:, 1].copy()}
+save_file(layers, "layers.safetensors")
+save_file({"weight": np.array([[2]], "<f2"), "bias": np.array(0.5), "step": np.array(10)}, "multipliers.safetensors")
+
+# The loss has mean 6 and sample variance 2/3.
+counts = np.array([1, 3, 2, 2])
+np.savez("extras.npz", loss=np.array([5.0, 6, 7, 6]), weight=rows, counts=counts, epoch=np.array(3.0))
+np.save("counts.npy", counts)

@@ -1,4 +1,4 @@
-package npy
+package tensorfile
 
 import (
 	"archive/zip"
@@ -17,12 +17,43 @@ import (
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 
-// The builders here make files that NumPy will not write, or that are too large to keep.
+// The builders here make files that the real writers will not, or that are too large to keep.
 
 const roomy = 1 << 40
 
+func readAll(file io.ReaderAt, size int, o Options) ([]Array, error) {
+	var f File
+	if err := f.list(io.NewSectionReader(file, 0, int64(size))); err != nil {
+		return nil, err
+	}
+	return f.read(f.Names(), o)
+}
+
 func readBytes(file []byte, limit int64) ([]Array, error) {
-	return read(io.NewSectionReader(bytes.NewReader(file), 0, int64(len(file))), limit, true)
+	return readAll(bytes.NewReader(file), len(file), Options{Limit: limit, ByRow: true})
+}
+
+// readPath reads the named arrays of a file on disk, or all if none is named.
+func readPath(path string, o Options, names ...string) ([]Array, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if names == nil {
+		names = f.Names()
+	}
+	return f.Read(names, o)
+}
+
+var byRow = Options{Limit: roomy, ByRow: true}
+
+func entry(name, dtype, shape, offsets string) string {
+	return fmt.Sprintf(`%q:{"dtype":%q,"shape":%s,"data_offsets":%s}`, name, dtype, shape, offsets)
+}
+
+func buildSafetensors(header string, values []byte) []byte {
+	return append(append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header...), values...)
 }
 
 func dictionary(dtype, fortran, shape string) string {

@@ -1,4 +1,4 @@
-package npy
+package tensorfile
 
 import (
 	"archive/zip"
@@ -41,7 +41,8 @@ func listArchive(file *io.SectionReader, start []byte) ([]*member, error) {
 			return nil, fmt.Errorf("two layers are named %.80q; give each its own name in one call of np.savez", name)
 		}
 		seen[name] = true
-		members[i] = &member{name: name, size: int64(f.UncompressedSize64), compressed: f.Method != zip.Store, open: f.Open}
+		members[i] = npyMember(name, int64(f.UncompressedSize64), f.Open)
+		members[i].compressed = f.Method != zip.Store
 		if err := checkEntry(f, file.Size()); err != nil {
 			return nil, members[i].blame(err)
 		}

@@ -1,8 +1,9 @@
-package npy
+package tensorfile
 
 import (
 	"archive/zip"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
@@ -21,7 +22,14 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 		"booleans.npy":            {"Booleans", "as floats"},
 		"complex.npy":             {"complex", "a.real"},
 		"long_double.npy":         {"unsupported type", `"<f16"`, "astype"},
-		"bfloat16.npy":            {"bfloat16", "tensor.float()"},
+		"bfloat16.npy":            {"bfloat16", "<< 16", "safetensors"},
+		"ml_dtypes.npy":           {"bfloat16", `"<V2"`, "<< 16"},
+		"no_layers.safetensors":   {"no tensors", "save_file"},
+		"labels.safetensors":      {`layer "labels"`, "integers", `"I64"`},
+		"float8.safetensors":      {`"F8_E4M3"`, "tensor.float()"},
+		"ragged.safetensors":      {`"weight" has 3 rows`, `"bias" has 2`},
+		"scalar.safetensors":      {`layer "loss"`, "single number"},
+		"empty.safetensors":       {`layer "unused"`, "no values"},
 		"strings.npy":             {"strings", "as floats"},
 		"structured.npy":          {"structured", "np.savez"},
 		"dict.npy":                {"pickled", "np.savez"},
@@ -52,21 +60,31 @@ func TestRefusalsNameCauseAndRemedy(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			err := testkit.Err(ReadRows(path, roomy))
+			err := testkit.Err(readPath(path, byRow))
 			requireRefusal(t, err, path+": ")
 			requireRefusal(t, errors.Unwrap(err), want[filepath.Base(path)]...)
 		})
 	}
 }
 
+// The script makes good/widened.npy from bad/ml_dtypes.npy, and the values of that are tested with the rest.
+func TestAdviceForBFloat16IsWhatWasRun(t *testing.T) {
+	script := string(testkit.Must(os.ReadFile("testdata/make_other_types.py")))
+	for _, code := range []string{"a = np.load(path)", widenBFloat16} {
+		requireRefusal(t, testkit.Err(readPath("testdata/bad/ml_dtypes.npy", byRow)), code)
+		if !strings.Contains(script, code) {
+			t.Errorf("the script does not run %s", code)
+		}
+	}
+}
+
 func TestRefusesWhatIsNoArray(t *testing.T) {
-	testkit.Fails(t, testkit.Err(Read("testdata/absent.npy", roomy)), fs.ErrNotExist, "absent.npy")
-	requireRefusal(t, testkit.Err(Read("testdata", roomy)), "not a regular file")
+	testkit.Fails(t, testkit.Err(readPath("testdata/absent.npy", byRow)), fs.ErrNotExist, "absent.npy")
+	requireRefusal(t, testkit.Err(readPath("testdata", byRow)), "not a regular file")
 	encrypt := func(entry *zip.FileHeader) { entry.Flags |= 1 }
 	for file, mention := range map[string]string{
 		"":                  "empty",
 		"\x89HDF\r\n\x1a\n": "HDF5",
-		"\x40\x00\x00\x00\x00\x00\x00\x00{\"weight\":": "safetensors",
 		"version https://git-lfs.github.com/spec/v1\n": "git lfs pull",
 		magic + "\x04\x00": "version 4.0",
 		magic + "\x01\x01": "version 1.1",
@@ -93,7 +111,7 @@ func TestRefusesMalformedHeaders(t *testing.T) {
 	for _, text := range texts {
 		requireRefusal(t, testkit.Err(readBytes(buildArray(text, make([]byte, 4)), roomy)), "malformed")
 	}
-	for _, dtype := range []string{"", "f4", "=f4", "<f3", "<f4\n", "\x1b[2J"} {
+	for _, dtype := range []string{"", "<", "<<f4", "<float32", "<f3", "<f4\n", "\x1b[2J"} {
 		requireRefusal(t, testkit.Err(readBytes(buildArray(dictionary(dtype, "False", "(1,)"), make([]byte, 4)), roomy)), "unsupported type")
 	}
 }
@@ -102,14 +120,18 @@ func TestEveryCutIsRefused(t *testing.T) {
 	for _, path := range fixtures("good/*") {
 		file := testkit.Must(os.ReadFile(path))
 		for length := 1; length < len(file); length++ {
-			requireRefusal(t, testkit.Err(readBytes(file[:length], roomy)), "cut short")
+			mention := "cut short"
+			if isSafetensors(file) && length <= lengthField {
+				mention = "np.save" // nothing shows the format yet
+			}
+			requireRefusal(t, testkit.Err(readBytes(file[:length], roomy)), mention)
 		}
 	}
 }
 
 func TestRefusesConcatenatedFiles(t *testing.T) {
 	for _, first := range fixtures("good/*.npz") {
-		for _, second := range fixtures("good/*") {
+		for _, second := range fixtures("good/*.np?") {
 			a, b := testkit.Must(os.ReadFile(first)), testkit.Must(os.ReadFile(second))
 			requireRefusal(t, testkit.Err(readBytes(slices.Concat(a, b), roomy)), "np.savez")
 			requireRefusal(t, testkit.Err(readBytes(slices.Concat(b, a), roomy)), "np.savez")
@@ -134,13 +156,20 @@ func TestChecksumCatchesChangedValue(t *testing.T) {
 	}
 }
 
+func TestRefusesInflatedSizeThatIsOffByOne(t *testing.T) {
+	array := buildArray(dictionary("<f4", "False", "(1024,)"), make([]byte, 4096))
+	claim := func(entry *zip.FileHeader) { entry.UncompressedSize64 = uint64(len(array)) }
+	requireRefusal(t, testkit.Err(readBytes(buildArchive(zip.Deflate, claim, array, array[:len(array)-1]), roomy)), `layer "1": cut short`)
+	requireRefusal(t, testkit.Err(readBytes(buildArchive(zip.Deflate, claim, slices.Concat(array, []byte{0})), roomy)), "damaged")
+}
+
 func TestLimitCountsMemoryOfAllLayers(t *testing.T) {
 	const path, need = "testdata/good/layers_compressed.npz", 24*8 + 6*4 + 3*4
-	if _, err := ReadRows(path, need); err != nil {
+	if _, err := readPath(path, Options{Limit: need}); err != nil {
 		t.Error(err)
 	}
 	for _, limit := range []int64{need - 1, 0, math.MinInt64} {
-		testkit.Fails(t, testkit.Err(ReadRows(path, limit)), ErrTooLarge, "228 bytes")
+		testkit.Fails(t, testkit.Err(readPath(path, Options{Limit: limit})), ErrTooLarge, "228 bytes")
 	}
 }
 
@@ -152,22 +181,30 @@ func TestRefusesBeforeAllocating(t *testing.T) {
 	whole := slices.Concat(hollow, make([]byte, size))
 	claimWhole := func(entry *zip.FileHeader) { entry.UncompressedSize64 = uint64(len(whole)) }
 	claimStored := func(entry *zip.FileHeader) { claimWhole(entry); entry.CompressedSize64 = uint64(len(whole)) }
+	tensors := func(shape string, end, held int) []byte {
+		return buildSafetensors("{"+entry("a", "F32", shape, fmt.Sprintf("[0,%d]", end))+"}", make([]byte, held))
+	}
 	for name, c := range map[string]struct {
 		file    []byte
 		limit   int64
 		mention string
 	}{
-		"no values":            {hollow, roomy, "needs 4194304 bytes"},
-		"count wraps to 0":     {claim("(65536, 65536, 65536, 65536)"), roomy, "needs 73786976294838206464 bytes"},
-		"header of 4 GiB":      {[]byte(magic + "\x02\x00\xff\xff\xff\xff"), roomy, "cut short"},
-		"second layer hollow":  {buildArchive(zip.Store, nil, whole, hollow), roomy, `layer "1": cut short`},
-		"one false size":       {buildArchive(zip.Store, claimWhole, hollow), roomy, "claims more"},
-		"two false sizes":      {buildArchive(zip.Store, claimStored, hollow), roomy, "claims more"},
-		"false inflated size":  {buildArchive(zip.Deflate, claimWhole, whole, whole[:len(whole)-1]), roomy, `layer "1": cut short`},
-		"rows disagree":        {buildArchive(zip.Store, nil, whole, append(claim("(1,)"), 0, 0, 0, 0)), roomy, "1 rows"},
-		"over the limit":       {whole, size - 1, "too large"},
-		"sum over the limit":   {buildArchive(zip.Deflate, nil, whole, whole), 2*size - 1, "too large"},
-		"inflates beyond size": {buildArchive(zip.Deflate, claimWhole, append(slices.Clone(whole), 0)), roomy, "damaged"},
+		"no values":             {hollow, roomy, "needs 4194304 bytes"},
+		"count wraps to 0":      {claim("(65536, 65536, 65536, 65536)"), roomy, "needs 73786976294838206464 bytes"},
+		"header of 4 GiB":       {[]byte(magic + "\x02\x00\xff\xff\xff\xff"), roomy, "cut short"},
+		"second layer hollow":   {buildArchive(zip.Store, nil, whole, hollow), roomy, `layer "1": cut short`},
+		"one false size":        {buildArchive(zip.Store, claimWhole, hollow), roomy, "claims more"},
+		"two false sizes":       {buildArchive(zip.Store, claimStored, hollow), roomy, "claims more"},
+		"false inflated size":   {buildArchive(zip.Deflate, claimWhole, hollow), roomy, `layer "0": cut short`},
+		"just short of proof":   {buildArchive(zip.Deflate, claimWhole, whole[:len(whole)/16-1]), roomy, "cut short"},
+		"hollow tensor":         {tensors("[1024,1024]", size, 0), roomy, "need 4194304 bytes"},
+		"tensor's false shape":  {tensors("[1024,1024]", 4, 4), roomy, "needs 4194304 bytes"},
+		"tensor wraps to 0":     {tensors("[65536,65536,65536,65536]", 0, 0), roomy, "needs 73786976294838206464 bytes"},
+		"tensor over the limit": {tensors("[1024,1024]", size, size), size - 1, "too large"},
+		"JSON of 4 GiB":         {[]byte("\xff\xff\xff\xff\x00\x00\x00\x00{}"), roomy, "cut short"},
+		"rows disagree":         {buildArchive(zip.Store, nil, whole, append(claim("(1,)"), 0, 0, 0, 0)), roomy, "1 rows"},
+		"over the limit":        {whole, size - 1, "too large"},
+		"sum over the limit":    {buildArchive(zip.Deflate, nil, whole, whole), 2*size - 1, "too large"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var err error

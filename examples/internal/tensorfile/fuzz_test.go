@@ -1,4 +1,4 @@
-package npy
+package tensorfile
 
 import (
 	"archive/zip"
@@ -8,7 +8,7 @@ import (
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 
-// requireSound requires a clean refusal, or arrays that keep the promises of ReadRows.
+// requireSound requires a clean refusal, or arrays that keep the promises of Read.
 func requireSound(t *testing.T, file []byte) (accepted bool) {
 	const limit = 1 << 16
 	arrays, err := readBytes(file, limit)
@@ -38,6 +38,18 @@ func FuzzFile(f *testing.F) {
 		f.Add(testkit.Must(os.ReadFile(path)))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) { requireSound(t, file) })
+}
+
+// FuzzSafetensors keeps the header's length right, so that changes reach the parser.
+func FuzzSafetensors(f *testing.F) {
+	f.Add("{"+entry("a", "BF16", "[2,3,2]", "[0,24]")+"}", uint8(24))
+	f.Add(`{"__metadata__":{"k":"v"},`+entry("a", "F64", "[2]", "[8,24]")+","+entry("b", "F32", "[2,1]", "[0,8]")+"}  ", uint8(24))
+	f.Fuzz(func(t *testing.T, header string, size uint8) {
+		file := buildSafetensors(header, make([]byte, size))
+		if requireSound(t, file) && requireSound(t, file[:len(file)-1]) {
+			t.Error("a cut file is accepted")
+		}
+	})
 }
 
 // FuzzHeader keeps lengths and checksums right, so that changes reach the parser.

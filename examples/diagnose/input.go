@@ -1,0 +1,133 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/cli"
+	"github.com/gradregime/gradregime/examples/internal/tensorfile"
+)
+
+// An input is what the file and the flags together say about the gradients.
+type input struct {
+	layers   []tensorfile.Array
+	leftOut  []string // the file's other arrays
+	contract estimator.Contract
+}
+
+// A reader gathers the input.
+type reader struct {
+	options
+	gradients *tensorfile.File
+	leftOut   map[string]bool
+	status    *cli.Status
+}
+
+func readInput(o options, status *cli.Status) (input, error) {
+	file, err := tensorfile.Open(o.file)
+	if err != nil {
+		return input{}, err
+	}
+	defer file.Close()
+	r := reader{options: o, gradients: file, leftOut: map[string]bool{}, status: status}
+	in := input{contract: o.contract}
+	if err := r.exclude(); err != nil {
+		return input{}, fmt.Errorf("-exclude: %w", err)
+	}
+	if in.contract.RowSizes, err = r.readRowSizes(); err != nil {
+		return input{}, fmt.Errorf("-row-sizes: %w", err)
+	}
+	in.leftOut = slices.DeleteFunc(file.Names(), func(name string) bool { return !r.leftOut[name] })
+	if in.layers, err = r.readLayers(); err != nil {
+		return input{}, err
+	}
+	if in.contract.Precondition, err = r.readPreconditioner(in.layers); err != nil {
+		return input{}, fmt.Errorf("-precondition: %w", err)
+	}
+	return in, nil
+}
+
+// exclude marks the arrays that -exclude names.
+func (r *reader) exclude() error {
+	for _, list := range r.excluded {
+		names := []string{list}
+		if !r.holds(list) { // a name may have commas of its own
+			names = strings.Split(list, ",")
+		}
+		for _, name := range names {
+			if !r.holds(name) {
+				return fmt.Errorf("%s has no array %.80q; %s", r.file, name, r.contents())
+			}
+			r.leftOut[name] = true
+		}
+	}
+	return nil
+}
+
+func (r *reader) holds(name string) bool {
+	return name != "" && slices.Contains(r.gradients.Names(), name)
+}
+
+// contents lists the file's arrays, for someone who has misnamed one.
+func (r *reader) contents() string {
+	const most = 12
+	switch names := r.gradients.Names(); {
+	case names[0] == "":
+		return "it is one array, with no name"
+	case len(names) > most:
+		return fmt.Sprintf("it holds %.80q and %d more", names[:most], len(names)-most)
+	default:
+		return fmt.Sprintf("it holds %.80q", names)
+	}
+}
+
+func (r *reader) readLayers() ([]tensorfile.Array, error) {
+	names := slices.DeleteFunc(r.gradients.Names(), func(name string) bool { return r.leftOut[name] })
+	if len(names) == 0 {
+		return nil, fmt.Errorf("%s: the flags leave out every array, so there are no gradients", r.file)
+	}
+	layers, err := r.read(r.gradients, names, tensorfile.Options{ByRow: true})
+	if _, unfit := errors.AsType[tensorfile.UnfitError](err); unfit && len(names) > 1 {
+		err = fmt.Errorf("%w; -exclude NAME leaves an array out", err)
+	}
+	return layers, err
+}
+
+// longRead is the number of bytes from which reading shows its progress.
+const longRead = 32 << 20
+
+// read keeps to -max-gib, and shows its progress.
+func (r *reader) read(file *tensorfile.File, names []string, o tensorfile.Options) ([]tensorfile.Array, error) {
+	defer r.status.Show("")
+	o.Limit = r.maxBytes()
+	o.Progress = func(done, total int64) {
+		if total >= longRead {
+			r.status.Show(fmt.Sprintf("reading %d MiB: %d%%", total>>20, 100*done/total))
+		}
+	}
+	arrays, err := file.Read(names, o)
+	if errors.Is(err, tensorfile.ErrTooLarge) {
+		err = fmt.Errorf("%w with -max-gib", err)
+	}
+	return arrays, err
+}
+
+func columnsOf(a tensorfile.Array) int { return a.Len() / a.Shape[0] }
+
+func sampleOf(a tensorfile.Array) estimator.Sample {
+	if a.Float64 != nil {
+		return estimator.Flat(a.Float64, columnsOf(a))
+	}
+	return estimator.Flat(a.Float32, columnsOf(a))
+}
+
+func appendValues(dst []float64, a tensorfile.Array) []float64 {
+	dst = append(slices.Grow(dst, a.Len()), a.Float64...)
+	for _, x := range a.Float32 {
+		dst = append(dst, float64(x))
+	}
+	return dst
+}

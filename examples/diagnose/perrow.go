@@ -1,0 +1,76 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/gradregime/gradregime/examples/internal/tensorfile"
+)
+
+// readPerRow returns the values of a flag that gives a number for each row. Its
+// text lists them, or names an array beside the gradients, or a file of one array.
+func (r *reader) readPerRow(text string) ([]float64, error) {
+	fields := strings.Split(text, ",")
+	switch _, notNumber := parseNumber(fields[0]); {
+	case text == "":
+		return nil, nil
+	case notNumber == nil:
+		return parseList(fields)
+	case r.holds(text):
+		r.leftOut[text] = true
+		return r.readVector(r.gradients, text)
+	}
+	file, err := tensorfile.Open(text)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%.80q is not a list of numbers, a file, or an array of %s; %s", text, r.file, r.contents())
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	names := file.Names()
+	if len(names) > 1 {
+		return nil, fmt.Errorf("%s holds %d arrays; save one with np.save", text, len(names))
+	}
+	return r.readVector(file, names[0])
+}
+
+func parseNumber(text string) (float64, error) {
+	return strconv.ParseFloat(strings.TrimSpace(text), 64)
+}
+
+func parseList(fields []string) (values []float64, err error) {
+	values = make([]float64, len(fields))
+	for row, field := range fields {
+		if values[row], err = parseNumber(field); err != nil {
+			return nil, fmt.Errorf("row %d has %.40q, which is not a number", row, field)
+		}
+	}
+	return values, nil
+}
+
+func (r *reader) readVector(file *tensorfile.File, name string) ([]float64, error) {
+	arrays, err := r.read(file, []string{name}, tensorfile.Options{Integers: true})
+	if err != nil {
+		return nil, err
+	}
+	if a := arrays[0]; len(a.Shape) == 0 || columnsOf(a) != 1 {
+		return nil, fmt.Errorf("the array has shape %v, and must have one number for each row", a.Shape)
+	}
+	return appendValues(nil, arrays[0]), nil
+}
+
+func (r *reader) readRowSizes() (sizes []int, err error) {
+	values, err := r.readPerRow(r.rowSizes)
+	for row, size := range values {
+		if size != math.Trunc(size) || size < 0 || size >= math.MaxInt {
+			return nil, fmt.Errorf("row %d has size %v, which is not a count of examples", row, size)
+		}
+		sizes = append(sizes, int(size))
+	}
+	return sizes, err
+}
