@@ -68,15 +68,18 @@ func sweepByNorm[T float32 | float64](t *testing.T, name string, extreme, tolera
 			}
 			for _, threshold := range []T{T(0.01 / extreme), T(0.01 * unit)} {
 				factor := exactly(float64(threshold)).over(squares.root())
-				got := testkit.Must(clipping.ByNorm(nil, src, threshold))
+				got, tensors := testkit.Must(clipping.ByNorm(nil, src, threshold)), slices.Clone(src)
+				norm := testkit.Must(clipping.ByGlobalNorm(threshold, slices.Collect(slices.Chunk(tensors, 3))...))
+				worst.Compare(norm, squares.root().rounded(), "the norm of length %d, unit %.0e", n, unit)
 				for i := 0; i < n; i += 1 + n/100 {
 					want := exactly(float64(src[i])).times(factor).rounded()
 					worst.Compare(float64(got[i]), want, "length %d, unit %.0e, threshold %.0e", n, unit, threshold)
+					worst.Compare(float64(tensors[i]), want, "length %d in threes, unit %.0e, threshold %.0e", n, unit, threshold)
 				}
 			}
 		}
 	}
-	worst.Require(t, "ByNorm, "+name, tolerance)
+	worst.Require(t, "ByNorm and ByGlobalNorm, "+name, tolerance)
 }
 
 // Identical bits, down to the sign of zero.
@@ -145,6 +148,68 @@ func TestClippingIntoDstAllocatesNothing(t *testing.T) {
 		if n := testing.AllocsPerRun(10, func() { testkit.Must(clip(dst, src, 1)) }); n != 0 {
 			t.Errorf("%s: %v allocations", name, n)
 		}
+	}
+}
+
+// Rounding tolerance, by hand.
+func TestByGlobalNorm(t *testing.T) {
+	for _, c := range []struct {
+		name            string
+		tensors, want   [][]float64
+		threshold, norm float64
+	}{
+		{"two layers", [][]float64{{3}, {4}}, [][]float64{{0.6}, {0.8}}, 1, 5},
+		{"each layer within the threshold", [][]float64{{3}, {-4}}, [][]float64{{2.7}, {-3.6}}, 4.5, 5},
+		{"at the threshold", [][]float64{{3}, {4}}, [][]float64{{3}, {4}}, 5, 5},
+		{"empty tensors", [][]float64{nil, {3, 4}, {}}, [][]float64{nil, {0.6, 0.8}, {}}, 1, 5},
+		{"no tensors", nil, nil, 1, 0},
+		{"zeros", [][]float64{{0}, {0}}, [][]float64{{0}, {0}}, 1, 0},
+		{"squares underflow", [][]float64{{3e-200}, {4e-200}}, [][]float64{{0.6e-200}, {0.8e-200}}, 1e-200, 5e-200},
+		{"squares overflow", [][]float64{{3e200}, {4e200}}, [][]float64{{0.6}, {0.8}}, 1, 5e200},
+		{"the norm overflows", [][]float64{{1.2e308}, {1.6e308}}, [][]float64{{0.6}, {0.8}}, 1, math.Inf(1)},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			testkit.Close(t, "the norm", testkit.Must(clipping.ByGlobalNorm(c.threshold, c.tensors...)), c.norm, 3e-16)
+			for i, want := range slices.Concat(c.want...) {
+				testkit.Close(t, fmt.Sprint("value ", i), slices.Concat(c.tensors...)[i], want, 3e-16)
+			}
+		})
+	}
+}
+
+func TestByGlobalNormErrorsChangeNothing(t *testing.T) {
+	nan, inf := float32(math.NaN()), float32(math.Inf(-1))
+	memory := []float32{1, 2, 3, 4, 5, 6, nan, inf}
+	before := fmt.Sprint(memory)
+	for _, c := range []struct {
+		mention   string
+		kind      error
+		threshold float32
+		tensors   [][]float32
+	}{
+		{"dst[1][2] is NaN", estimator.ErrNonFinite, 1, [][]float32{memory[:4], memory[4:7], memory[7:]}},
+		{"dst[2][0] is -Inf", estimator.ErrNonFinite, 1, [][]float32{memory[:4], nil, memory[7:]}},
+		{"threshold is 0", estimator.ErrInvalidArgument, 0, [][]float32{memory[:4]}},
+		{"threshold is NaN", estimator.ErrInvalidArgument, nan, nil},
+		{"dst[0] and dst[2] share memory", estimator.ErrInvalidArgument, 1, [][]float32{memory[:1], memory[2:4], memory[:1]}},
+		{"dst[0] and dst[1] share memory", estimator.ErrInvalidArgument, 1, [][]float32{memory[2:5], memory[:3]}},
+		{"dst[1] and dst[2] share memory", estimator.ErrInvalidArgument, 1, [][]float32{memory[:1], memory[1:6], memory[3:4]}},
+	} {
+		t.Run(c.mention, func(t *testing.T) {
+			testkit.Fails(t, testkit.Err(clipping.ByGlobalNorm(c.threshold, c.tensors...)), c.kind, c.mention)
+			if after := fmt.Sprint(memory); after != before {
+				t.Errorf("%s became %s", before, after)
+			}
+		})
+	}
+}
+
+// Identical bits: views of one buffer that only touch, or are empty, share nothing.
+func TestByGlobalNormTakesNeighbouringViews(t *testing.T) {
+	memory := []namedFloat{2, 2, -2, 2}
+	norm := testkit.Must(clipping.ByGlobalNorm(2, memory[3:], memory[1:1], memory[:3]))
+	if norm != 4 || !slices.Equal(memory, []namedFloat{1, 1, -1, 1}) {
+		t.Errorf("the norm is %v and the values %v", norm, memory)
 	}
 }
 

@@ -11,7 +11,7 @@
 //
 // [Exact] and [Threshold] start from a known law of one coordinate.
 // [Estimate] audits real gradient rows instead.
-// [ByValue] and [ByNorm] do the clipping itself.
+// [ByValue], [ByNorm] and [ByGlobalNorm] do the clipping itself.
 //
 // Errors are of the kinds that package estimator exports. "The chapter" is
 // chapter 13 of Heman Shakeri, Deep Learning: Making It Trainable (2026).

@@ -113,3 +113,14 @@ func ExampleByNorm() {
 	// [0.6 0.8] <nil>
 	// [] non-finite data: src[1] is +Inf
 }
+
+// One norm is taken over all layers, so the gradient keeps its direction.
+func ExampleByGlobalNorm() {
+	weights, bias := []float32{3, 0}, []float32{4}
+	norm, err := clipping.ByGlobalNorm(1, weights, bias)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(norm, weights, bias)
+	// Output: 5 [0.6 0] [0.8]
+}
