@@ -2,10 +2,10 @@
 // rows at a time, so that the per-column vectors are loaded once for four, and
 // does its arithmetic in float64.
 //
-// On amd64 the loops run as AVX-512 or AVX2+FMA assembly, chosen at start-up.
-// The Go twins in twin.go define what they compute, take the last few columns,
-// and take everything on other processors or under the purego tag. No loop
-// looks at an address, so results do not depend on alignment.
+// On amd64 the loops run as AVX-512 or AVX2+FMA assembly, chosen at start-up,
+// and on arm64 as NEON. The Go twins in twin.go define what they compute, take
+// the last few columns, and take everything on other processors or under the
+// purego tag. No loop looks at an address, so results do not depend on alignment.
 //
 // Throughout, eᵣ = Gain[r]·Row[r] − centre, ∘ multiplies column by column, and
 // a nil scale stands for ones. The length of centre is the number of columns;
@@ -15,6 +15,7 @@ package kernel
 import "unsafe"
 
 //go:generate go run -C ../cmd/asmgen ./kernel -out ../kernel/kernel_amd64.s -stubs ../kernel/kernel_amd64.go -pkg kernel
+//go:generate go run -C ../cmd/asmgen ./neon -out ../../kernel/kernel_arm64.s -stubs ../../kernel/kernel_arm64.go
 
 // A Quad is four rows, and for [Project] the one that follows them.
 type Quad struct {

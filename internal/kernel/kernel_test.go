@@ -1,9 +1,8 @@
-//go:build amd64 && !purego
-
 package kernel
 
 import (
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 	"unsafe"
@@ -11,75 +10,128 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// runAll returns everything that the kernels compute from rows of n columns,
-// with every vector starting shift values into its allocation. The values
-// around each vector are NaN, so that a read beyond it spoils the result.
-func runAll[T float](t *testing.T, n, shift int, scaled bool) []float64 {
-	g := seeds.New(uint64(n))
-	q := Quad{Float32: unsafe.Sizeof(T(0)) == 4, Weight: [4]float64{1, 2, 0.5, 3}, Gain: [5]float64{1, 0.9, 1.1, 1.2, 0.8}}
-	for r := range q.Row {
-		row, _ := fenced[T](g, n, shift, 9)
-		q.Row[r] = unsafe.Pointer(&row[0])
-	}
-	centre, centreIntact := fenced[float64](g, n, shift, 2)
-	sum, sumIntact := fenced[float64](g, n, shift, 2)
-	var scale []float64
-	if scaled {
-		scale, _ = fenced[float64](g, n, shift, 2)
-	}
+var pathNames = map[path]string{twin: "Go", avx2: "AVX2", avx512: "AVX-512", neon: "NEON"}
 
-	var products Products
-	squares := Accumulate(&q, centre, scale, sum)
-	Project(&q, centre, scale, &products)
-	sumSquare, meanSquare := Finish(centre, scale, sum, 6.5)
-	results := slices.Concat([]float64{squares, sumSquare, meanSquare}, products.Square[:], products.Along[:], products.Neighbour[:], sum)
-	q.Gain[0] = 3
-	Start(&q, centre, sum)
-	if !centreIntact() || !sumIntact() {
-		t.Errorf("%d columns: a kernel wrote outside its vectors", n)
+// Rounding tolerance against the formulas at every length, and identical bits at
+// every alignment, on every path that this processor has. CI prints the log.
+func TestEveryPath(t *testing.T) {
+	defer func(widest path) { chosen = widest }(chosen)
+	var ran, lacking []string
+	for chosen = range path(len(pathNames)) {
+		name := pathNames[chosen]
+		if !slices.Contains(supportedPaths(), chosen) {
+			lacking = append(lacking, name)
+			continue
+		}
+		ran = append(ran, name)
+		t.Run(name+"/float32", testPath[float32])
+		t.Run(name+"/float64", testPath[float64])
 	}
-	return slices.Concat(results, centre, sum)
+	t.Logf("vector paths on %s: ran %v, could not run %v", runtime.GOARCH, ran, lacking)
 }
 
-// fenced returns values in [least, least + 1) between NaNs, and a check that those remain.
-func fenced[T float](g *seeds.Generator, n, shift int, least float64) ([]T, func() bool) {
+func testPath[T float](t *testing.T) {
+	for n := 1; n <= 5*stride; n++ {
+		for _, scaled := range []bool{false, true} {
+			in := newInput[T](n, 0, scaled)
+			want, got := in.formulas(), in.kernels(t)
+			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-14*b }) {
+				t.Fatalf("%d columns, scaled %v:\n got %v\nwant %v", n, scaled, got, want)
+			}
+			for shift := 1; shift < stride; shift++ {
+				if !slices.Equal(newInput[T](n, shift, scaled).kernels(t), got) {
+					t.Fatalf("%d columns, scaled %v: the bits change at alignment %d", n, scaled, shift)
+				}
+			}
+		}
+	}
+}
+
+var (
+	gains   = [5]float64{1.05, 0.9, 1.1, 1.2, 0.8}
+	weights = [4]float64{1.5, 2, 0.5, 3}
+)
+
+const totalWeight = 6.5
+
+// An input makes every term positive, so that relative errors do not cancel.
+type input[T float] struct {
+	rows               [5][]T
+	centre, scale, sum []float64
+	fences             []func() bool
+}
+
+// newInput starts every vector shift values into its allocation.
+func newInput[T float](n, shift int, scaled bool) *input[T] {
+	g, in := seeds.New(uint64(n)), new(input[T])
+	for r := range in.rows {
+		in.rows[r] = fenced[T](g, n, shift, 9, &in.fences)
+	}
+	in.centre, in.sum = fenced[float64](g, n, shift, 2, &in.fences), fenced[float64](g, n, shift, 2, &in.fences)
+	if scaled {
+		in.scale = fenced[float64](g, n, shift, 2, &in.fences)
+	}
+	return in
+}
+
+// fenced returns values in [least, least + 1) between NaNs, so that a read beyond
+// them spoils the result. It adds to fences a check that the NaNs remain.
+func fenced[T float](g *seeds.Generator, n, shift int, least float64, fences *[]func() bool) []T {
 	all := slices.Repeat([]T{T(math.NaN())}, shift+n+stride)
 	for j := range n {
 		all[shift+j] = T(least + g.Float64())
 	}
-	return all[shift : shift+n], func() bool {
+	*fences = append(*fences, func() bool {
 		return !slices.ContainsFunc(slices.Concat(all[:shift], all[shift+n:]), func(x T) bool { return !math.IsNaN(float64(x)) })
-	}
+	})
+	return all[shift : shift+n]
 }
 
-// Rounding tolerance against the twins at every length, and identical bits at
-// every alignment. All terms are positive, so relative errors do not cancel.
-func TestAssemblyMatchesTwin(t *testing.T) {
-	hasAVX2, hasAVX512 := useAVX2, useAVX512
-	defer func() { useAVX2, useAVX512 = hasAVX2, hasAVX512 }()
-	for name, avx512 := range map[string]bool{"AVX2": false, "AVX512": true} {
-		t.Run(name, func(t *testing.T) {
-			if !hasAVX2 || avx512 && !hasAVX512 {
-				t.Skip("this processor lacks the instructions")
-			}
-			for n := 1; n <= 5*stride; n++ {
-				for _, run := range []func(*testing.T, int, int, bool) []float64{runAll[float32], runAll[float64]} {
-					for _, scaled := range []bool{false, true} {
-						useAVX2, useAVX512 = false, false
-						want := run(t, n, 0, scaled)
-						useAVX2, useAVX512 = true, avx512
-						got := run(t, n, 0, scaled)
-						if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-14*b }) {
-							t.Fatalf("%d columns, scaled %v:\n got %v\nwant %v", n, scaled, got, want)
-						}
-						for shift := 1; shift < stride; shift++ {
-							if !slices.Equal(run(t, n, shift, scaled), got) {
-								t.Fatalf("%d columns, scaled %v: the bits change at alignment %d", n, scaled, shift)
-							}
-						}
-					}
-				}
-			}
-		})
+// kernels returns everything that the kernels compute. It overwrites the input.
+func (in *input[T]) kernels(t *testing.T) []float64 {
+	q := Quad{Float32: unsafe.Sizeof(T(0)) == 4, Gain: gains, Weight: weights}
+	for r, row := range in.rows {
+		q.Row[r] = unsafe.Pointer(&row[0])
 	}
+	var p Products
+	Project(&q, in.centre, in.scale, &p)
+	squares := Accumulate(&q, in.centre, in.scale, in.sum)
+	sumSquare, meanSquare := Finish(in.centre, in.scale, in.sum, totalWeight)
+	results := slices.Concat([]float64{squares, sumSquare, meanSquare}, p.Square[:], p.Along[:], p.Neighbour[:], in.sum)
+	Start(&q, in.centre, in.sum)
+	for _, intact := range in.fences {
+		if !intact() {
+			t.Fatalf("%d columns: a kernel wrote outside its vectors", len(in.centre))
+		}
+	}
+	return slices.Concat(results, in.centre, in.sum)
+}
+
+// formulas returns the same from the kernels' comments.
+func (in *input[T]) formulas() []float64 {
+	var p Products
+	var squares, sumSquare, meanSquare float64
+	sum, start := slices.Clone(in.sum), make([]float64, len(in.centre))
+	for j, c := range in.centre {
+		e := func(r int) float64 { return gains[r]*float64(in.rows[r][j]) - c }
+		dot := func(a, b float64) float64 {
+			if in.scale == nil {
+				return a * b
+			}
+			return in.scale[j] * a * in.scale[j] * b
+		}
+		for r, w := range weights {
+			p.Square[r] += dot(e(r), e(r))
+			p.Along[r] += dot(e(r), c)
+			p.Neighbour[r] += dot(e(r), e(r+1))
+			squares += w * dot(e(r), e(r))
+			sum[j] += w * e(r)
+		}
+		mean := c + sum[j]/totalWeight
+		sumSquare += dot(sum[j], sum[j])
+		meanSquare += dot(mean, mean)
+		start[j] = gains[0] * float64(in.rows[0][j])
+	}
+	zeros := make([]float64, len(sum))
+	return slices.Concat([]float64{squares, sumSquare, meanSquare}, p.Square[:], p.Along[:], p.Neighbour[:], sum, start, zeros)
 }

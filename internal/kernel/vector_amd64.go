@@ -8,30 +8,25 @@ import (
 	"golang.org/x/sys/cpu"
 )
 
-// stride is the number of columns in an iteration of the assembly.
-const stride = 16
-
-// The dispatch below is by branches: arguments of a function value would escape.
-var (
-	useAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA
-	useAVX512 = useAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512VL
-)
-
-// vectorColumns returns how many of the columns the assembly takes.
-func vectorColumns(columns []float64) int {
-	if !useAVX2 {
-		return 0
+func supportedPaths() []path {
+	switch x := &cpu.X86; {
+	case !x.HasAVX2 || !x.HasFMA:
+		return []path{twin}
+	case !x.HasAVX512F || !x.HasAVX512DQ || !x.HasAVX512VL:
+		return []path{twin, avx2}
 	}
-	return len(columns) &^ (stride - 1)
+	return []path{twin, avx2, avx512}
 }
+
+// The dispatch is by branches: arguments of a function value would escape.
 
 func startVector(q *Quad, centre, sum []float64) (done int) {
 	n, c, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(sum)
 	switch {
 	case n == 0:
-	case useAVX512 && q.Float32:
+	case chosen == avx512 && q.Float32:
 		startFloat32AVX512(q, c, s, n)
-	case useAVX512:
+	case chosen == avx512:
 		startFloat64AVX512(q, c, s, n)
 	case q.Float32:
 		startFloat32AVX2(q, c, s, n)
@@ -45,9 +40,9 @@ func accumulateVector(q *Quad, centre, scale, sum []float64) (squares float64, d
 	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
 	switch {
 	case n == 0:
-	case useAVX512 && q.Float32:
+	case chosen == avx512 && q.Float32:
 		squares = accumulateFloat32AVX512(q, c, p, s, n)
-	case useAVX512:
+	case chosen == avx512:
 		squares = accumulateFloat64AVX512(q, c, p, s, n)
 	case q.Float32:
 		squares = accumulateFloat32AVX2(q, c, p, s, n)
@@ -61,9 +56,9 @@ func projectVector(q *Quad, mean, scale []float64, out *Products) (done int) {
 	n, m, p := vectorColumns(mean), unsafe.SliceData(mean), unsafe.SliceData(scale)
 	switch {
 	case n == 0:
-	case useAVX512 && q.Float32:
+	case chosen == avx512 && q.Float32:
 		projectFloat32AVX512(q, m, p, n, out)
-	case useAVX512:
+	case chosen == avx512:
 		projectFloat64AVX512(q, m, p, n, out)
 	case q.Float32:
 		projectFloat32AVX2(q, m, p, n, out)
@@ -77,7 +72,7 @@ func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquar
 	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
 	switch {
 	case n == 0:
-	case useAVX512:
+	case chosen == avx512:
 		sumSquare, meanSquare = finishAVX512(c, p, s, n, inverseWeight)
 	default:
 		sumSquare, meanSquare = finishAVX2(c, p, s, n, inverseWeight)

@@ -1,6 +1,8 @@
-//go:build !amd64 || purego
+//go:build !(amd64 || arm64) || purego
 
 package kernel
+
+func supportedPaths() []path { return []path{twin} }
 
 // Without assembly no column is done, which leaves them all to the twins.
 

@@ -1,0 +1,122 @@
+// Neon writes the arm64 assembly of package kernel, with its declarations. The
+// routines are those of ../kernel, whose avo has no arm64.
+//
+// NEON's fused multiply-add overwrites the addend, so the routines hold each
+// deviation with its sign reversed, as centre − gain·row.
+package main
+
+import (
+	"errors"
+	"flag"
+	"log"
+	"os"
+)
+
+func main() {
+	out := flag.String("out", "", "the file for the assembly")
+	stubs := flag.String("stubs", "", "the file for its declarations")
+	flag.Parse()
+
+	p := newProgram()
+	p.finish()
+	for _, size := range []int{4, 8} {
+		p.start(size)
+		p.accumulate(size)
+		p.project(size)
+	}
+	if err := errors.Join(os.WriteFile(*out, p.assembly.Bytes(), 0o666), os.WriteFile(*stubs, p.stubs.Bytes(), 0o666)); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (p *program) start(size int) {
+	p.text("start", size, "q *Quad, centre *float64, sum *float64, n int", "")
+	q, centre, sum := p.argument("q"), p.argument("centre"), p.argument("sum")
+	row, gain := p.pointers(q, "Quad_Row", 1)[0], p.broadcasts(q, "Quad_Gain", 1)[0]
+	x, zero := p.pair(), p.zeroPair()
+	p.loop("loop", nil, func() {
+		p.loadRow(row, x)
+		p.multiply(x, gain, x)
+		p.store(x, centre)
+		p.store(zero, sum)
+	})
+	p.emit("RET")
+}
+
+func (p *program) accumulate(size int) {
+	p.text("accumulate", size, "q *Quad, centre *float64, scale *float64, sum *float64, n int", "squares float64")
+	q, centre, sum := p.argument("q"), p.argument("centre"), p.argument("sum")
+	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 4)
+	gains, weights, squares := p.broadcasts(q, "Quad_Gain", 4), p.broadcasts(q, "Quad_Weight", 4), p.sums(4)
+	c, s, x, e := p.pair(), p.pair(), p.pair(), p.pair()
+	p.loopWithScale(ahead, func(scale func(pair)) {
+		p.load(centre, c)
+		p.peek(sum, s)
+		for r, row := range rows {
+			p.loadRow(row, x)
+			p.copy(c, e)
+			p.subtractProduct(gains[r], x, e)
+			p.subtractProduct(weights[r], e, s)
+			scale(e)
+			p.addProduct(e, e, squares[r])
+		}
+		p.store(s, sum)
+	})
+	total := p.sums(1)[0]
+	for r := range rows {
+		p.emit("VFMLA %v, %v, %v", weights[r][0], squares[r][0], total[0])
+	}
+	p.result("squares", total)
+	p.emit("RET")
+}
+
+func (p *program) project(size int) {
+	p.text("project", size, "q *Quad, mean *float64, scale *float64, n int, out *Products", "")
+	q, mean, out := p.argument("q"), p.argument("mean"), p.argument("out")
+	rows, ahead, gains := p.pointers(q, "Quad_Row", 5), p.pointers(q, "Quad_Ahead", 4), p.broadcasts(q, "Quad_Gain", 5)
+	square, along, neighbour := p.sums(4), p.sums(4), p.sums(4)
+	m, scaledMean, x, e, previous := p.pair(), p.pair(), p.pair(), p.pair(), p.pair()
+	p.loopWithScale(ahead, func(scale func(pair)) {
+		p.peek(mean, m)
+		p.load(mean, scaledMean)
+		scale(scaledMean)
+		for r, row := range rows {
+			p.loadRow(row, x)
+			p.copy(m, e)
+			p.subtractProduct(gains[r], x, e)
+			scale(e)
+			if r > 0 {
+				p.addProduct(e, previous, neighbour[r-1])
+			}
+			if r < len(square) {
+				p.addProduct(e, e, square[r])
+				p.subtractProduct(e, scaledMean, along[r])
+			}
+			e, previous = previous, e
+		}
+	})
+	for _, sums := range [][]pair{square, along, neighbour} {
+		p.word(faddp, sums[1][0], sums[0][0], x[0])
+		p.word(faddp, sums[3][0], sums[2][0], x[1])
+		p.store(x, out)
+	}
+	p.emit("RET")
+}
+
+func (p *program) finish() {
+	p.text("finish", 0, "centre *float64, scale *float64, sum *float64, n int, inverseWeight float64", "sumSquare float64, meanSquare float64")
+	centre, sum, inverseWeight := p.argument("centre"), p.argument("sum"), p.broadcastArgument("inverseWeight")
+	m, s, sums, means := p.pair(), p.pair(), p.zeroPair(), p.zeroPair()
+	p.loopWithScale(nil, func(scale func(pair)) {
+		p.load(centre, m)
+		p.load(sum, s)
+		p.addProduct(inverseWeight, s, m)
+		scale(s)
+		scale(m)
+		p.addProduct(s, s, sums)
+		p.addProduct(m, m, means)
+	})
+	p.result("sumSquare", sums)
+	p.result("meanSquare", means)
+	p.emit("RET")
+}

@@ -1,0 +1,52 @@
+//go:build !purego
+
+package kernel
+
+import "unsafe"
+
+// Every arm64 processor that Go runs on has NEON.
+func supportedPaths() []path { return []path{twin, neon} }
+
+func startVector(q *Quad, centre, sum []float64) (done int) {
+	n, c, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(sum)
+	switch {
+	case n == 0:
+	case q.Float32:
+		startFloat32NEON(q, c, s, n)
+	default:
+		startFloat64NEON(q, c, s, n)
+	}
+	return n
+}
+
+func accumulateVector(q *Quad, centre, scale, sum []float64) (squares float64, done int) {
+	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
+	switch {
+	case n == 0:
+	case q.Float32:
+		squares = accumulateFloat32NEON(q, c, p, s, n)
+	default:
+		squares = accumulateFloat64NEON(q, c, p, s, n)
+	}
+	return squares, n
+}
+
+func projectVector(q *Quad, mean, scale []float64, out *Products) (done int) {
+	n, m, p := vectorColumns(mean), unsafe.SliceData(mean), unsafe.SliceData(scale)
+	switch {
+	case n == 0:
+	case q.Float32:
+		projectFloat32NEON(q, m, p, n, out)
+	default:
+		projectFloat64NEON(q, m, p, n, out)
+	}
+	return n
+}
+
+func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquare, meanSquare float64, done int) {
+	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
+	if n > 0 {
+		sumSquare, meanSquare = finishNEON(c, p, s, n, inverseWeight)
+	}
+	return sumSquare, meanSquare, n
+}
