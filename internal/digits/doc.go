@@ -10,10 +10,14 @@
 // which is scaled to [0, 1], and then the bias. A batch is a list of indices
 // of examples, and may repeat them.
 //
-// All functions are safe for concurrent use. As in gonum, a slice of the wrong
-// length or an empty batch is a mistake in the program, and panics.
+// For calibrations, a [Network] adds a hidden layer, and an [Optimizer] momentum
+// and Adam.
+//
+// All but an Optimizer is safe for concurrent use. As in gonum, a slice of the
+// wrong length or an empty batch is a mistake in the program, and panics.
 //
 // The data are the test part of Optical Recognition of Handwritten Digits
-// (E. Alpaydin and C. Kaynak, 1998, UCI Machine Learning Repository), in the
-// form that scikit-learn distributes.
+// (E. Alpaydin and C. Kaynak, 1998, UCI Machine Learning Repository,
+// https://doi.org/10.24432/C50P49), in the form that scikit-learn distributes.
+// They are licensed under CC BY 4.0.
 package digits

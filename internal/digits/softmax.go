@@ -118,12 +118,16 @@ func zeroed(dst []float64, length int) []float64 {
 
 func requireProblem(weights []float64, batch []int) {
 	requireLength("weights", weights, Dim)
+	requireBatch(batch)
+}
+
+func requireBatch(batch []int) {
 	if len(batch) == 0 {
 		panic("digits: the batch is empty")
 	}
 }
 
-func requireLength(name string, values []float64, want int) {
+func requireLength[T any](name string, values []T, want int) {
 	if len(values) != want {
 		panic(fmt.Sprintf("digits: %s has length %d, must have %d", name, len(values), want))
 	}

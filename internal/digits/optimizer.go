@@ -1,0 +1,71 @@
+package digits
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/momentum"
+)
+
+// Adam's usual β₂ and ε.
+const (
+	adamDecay   = 0.999
+	AdamEpsilon = 1e-8
+)
+
+// An Optimizer moves weights as PyTorch's SGD or Adam does. Its settings may
+// change between updates.
+type Optimizer struct {
+	// For Adam, Method.Step is the learning rate and Method.Beta is β₁.
+	Method momentum.Method
+	Adam   bool
+
+	updates           int
+	velocity, squares []float64
+}
+
+// Update takes one step from the given gradient.
+func (o *Optimizer) Update(weights, gradient []float64) {
+	requireLength("gradient", gradient, len(weights))
+	if o.updates++; o.velocity == nil {
+		o.velocity, o.squares = make([]float64, len(weights)), make([]float64, len(weights))
+	}
+	step, beta := o.Method.Step, o.Method.Beta
+	if o.Adam {
+		step *= (1 - beta) / (1 - math.Pow(beta, float64(o.updates)))
+	}
+	correction := o.correction()
+	for j, g := range gradient {
+		o.velocity[j] = beta*o.velocity[j] + g
+		direction := o.velocity[j]
+		if o.Method.Nesterov {
+			direction = g + beta*direction
+		}
+		if o.Adam {
+			o.squares[j] = adamDecay*o.squares[j] + (1-adamDecay)*g*g
+			direction /= math.Sqrt(o.squares[j]*correction) + AdamEpsilon
+		}
+		weights[j] -= step * direction
+	}
+}
+
+func (o *Optimizer) correction() float64 { return 1 / (1 - math.Pow(adamDecay, float64(o.updates))) }
+
+// SecondMoments returns Adam's bias-corrected v̂, after at least one update.
+func (o *Optimizer) SecondMoments() []float64 {
+	moments, correction := make([]float64, len(o.squares)), o.correction()
+	for j, square := range o.squares {
+		moments[j] = square * correction
+	}
+	return moments
+}
+
+// Clone returns a copy that shares nothing with o.
+func (o *Optimizer) Clone() *Optimizer {
+	clone := *o
+	clone.velocity, clone.squares = slices.Clone(o.velocity), slices.Clone(o.squares)
+	return &clone
+}
+
+// Rest sets the velocity to zero, and keeps Adam's second moments.
+func (o *Optimizer) Rest() { clear(o.velocity) }
