@@ -1,6 +1,7 @@
 package seeds
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -9,9 +10,18 @@ import (
 	"github.com/gradregime/gradregime/internal/pcg"
 )
 
-var generatorFormat = encode.Format{Name: "Generator", Tag: "GRGN", Version: 1}
+var (
+	generatorFormat = encode.Format{Name: "Generator", Tag: "GRGN", Version: 1}
+	sequenceFormat  = encode.Format{Name: "Sequence", Tag: "GRSQ", Version: 1}
+)
 
-const payloadSize = 32
+type generatorPayload struct{ StateLow, StateHigh, IncrementLow, IncrementHigh uint64 }
+
+type sequencePayload struct {
+	Pool     [poolSize]uint32
+	Constant uint32
+	Spawned  uint64
+}
 
 // MarshalBinary returns a checkpoint from which [Generator.UnmarshalBinary]
 // resumes the stream bit for bit, on any platform and in any later release. It
@@ -24,41 +34,93 @@ const payloadSize = 32
 //	37-40  the CRC-32 (IEEE) of bytes 0-36
 //
 // State and increment are "state" and "inc" of NumPy's bit_generator.state.
+//
+// encoding/gob uses this method too, and needs an address for it: encode a
+// pointer to whatever holds a Generator by value.
 func (g *Generator) MarshalBinary() ([]byte, error) {
 	if err := check.Present("generator", g != nil); err != nil {
 		return nil, err
 	}
 	snapshot := *g // saving must not write to g, even to seed it
-	stream := snapshot.seeded()
-	return generatorFormat.Seal(appendUint128(appendUint128(nil, stream.State), stream.Increment)), nil
+	s := snapshot.seeded()
+	return seal(generatorFormat, generatorPayload{s.State.Low, s.State.High, s.Increment.Low, s.Increment.High})
 }
 
 // UnmarshalBinary restores g from a checkpoint of [Generator.MarshalBinary].
 // Data that is damaged, of another type or version, or holds an even increment
 // gives estimator.ErrInvalidArgument and leaves g as it was.
 func (g *Generator) UnmarshalBinary(data []byte) error {
-	if err := check.Present("generator", g != nil); err != nil {
+	p, err := open[generatorPayload](generatorFormat, data)
+	if err := cmp.Or(check.Present("generator", g != nil), err); err != nil {
 		return err
 	}
-	payload, err := generatorFormat.Open(data)
-	if err != nil {
-		return err
-	}
-	if len(payload) != payloadSize {
-		return generatorFormat.Damaged(fmt.Sprintf("its payload has %d bytes, not %d", len(payload), payloadSize))
-	}
-	stream := pcg.Stream{State: readUint128(payload), Increment: readUint128(payload[payloadSize/2:])}
-	if stream.Increment.Low%2 == 0 {
+	if p.IncrementLow%2 == 0 {
 		return generatorFormat.Damaged("its increment is even")
 	}
-	g.stream = stream
+	g.stream.State = pcg.Uint128{Low: p.StateLow, High: p.StateHigh}
+	g.stream.Increment = pcg.Uint128{Low: p.IncrementLow, High: p.IncrementHigh}
 	return nil
 }
 
-func appendUint128(data []byte, x pcg.Uint128) []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(data, x.Low), x.High)
+// MarshalJSON writes the checkpoint of [Generator.MarshalBinary] as a base64 string.
+func (g Generator) MarshalJSON() ([]byte, error) { return encode.MarshalState(&g) }
+
+// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Generator, and
+// null as no change.
+func (g *Generator) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, g) }
+
+// MarshalBinary returns a checkpoint from which [Sequence.UnmarshalBinary]
+// restores the same generator and the same children to come, on any platform and
+// in any later release. The 37 bytes, with integers little-endian, are:
+//
+//	0-3    the tag "GRSQ"
+//	4      the version, 1
+//	5-20   the four 32-bit words of the pool
+//	21-24  the running constant of the hash that filled it, which is odd
+//	25-32  the number of children spawned
+//	33-36  the CRC-32 (IEEE) of bytes 0-32
+//
+// The words and the number are "pool" and "n_children_spawned" of NumPy's SeedSequence.
+func (s Sequence) MarshalBinary() ([]byte, error) {
+	seeded := s.seeded()
+	return seal(sequenceFormat, sequencePayload{seeded.pool, seeded.input.constant, s.spawned})
 }
 
-func readUint128(data []byte) pcg.Uint128 {
-	return pcg.Uint128{Low: binary.LittleEndian.Uint64(data), High: binary.LittleEndian.Uint64(data[8:])}
+// UnmarshalBinary restores s from a checkpoint of [Sequence.MarshalBinary].
+// Data that is damaged, of another type or version, or holds an even constant
+// gives estimator.ErrInvalidArgument and leaves s as it was.
+func (s *Sequence) UnmarshalBinary(data []byte) error {
+	p, err := open[sequencePayload](sequenceFormat, data)
+	if err := cmp.Or(check.Present("sequence", s != nil), err); err != nil {
+		return err
+	}
+	if p.Constant%2 == 0 {
+		return sequenceFormat.Damaged("its constant is even")
+	}
+	*s = Sequence{pool: p.Pool, input: hash{p.Constant, inputMultiplier}, spawned: p.Spawned}
+	return nil
+}
+
+// MarshalJSON writes the checkpoint of [Sequence.MarshalBinary] as a base64 string.
+func (s Sequence) MarshalJSON() ([]byte, error) { return encode.MarshalState(s) }
+
+// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Sequence, and
+// null as no change.
+func (s *Sequence) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, s) }
+
+func seal[P generatorPayload | sequencePayload](format encode.Format, p P) ([]byte, error) {
+	payload, err := binary.Append(nil, binary.LittleEndian, p)
+	return format.Seal(payload), err
+}
+
+func open[P generatorPayload | sequencePayload](format encode.Format, data []byte) (p P, err error) {
+	payload, err := format.Open(data)
+	if err != nil {
+		return p, err
+	}
+	if size := binary.Size(p); len(payload) != size {
+		return p, format.Damaged(fmt.Sprintf("its payload has %d bytes, not %d", len(payload), size))
+	}
+	_, err = binary.Decode(payload, binary.LittleEndian, &p)
+	return p, err
 }

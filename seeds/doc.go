@@ -15,6 +15,9 @@
 //		go simulate(child.Generator())
 //	}
 //
+// A [Generator] and a [Sequence] resume bit for bit from encoding/json,
+// encoding/gob or their own MarshalBinary.
+//
 // "The chapter" is chapter 13 of Heman Shakeri, Deep Learning: Making It
 // Trainable (2026).
 //

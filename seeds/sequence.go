@@ -5,6 +5,8 @@ import "github.com/gradregime/gradregime/internal/pcg"
 const (
 	poolSize = 4
 	maxSpawn = 1 << 24
+
+	inputMultiplier = 0x931e8875
 )
 
 // A Sequence turns entropy into a generator, and spawns children with
@@ -13,8 +15,8 @@ const (
 // into its parent's pool.
 //
 // The zero Sequence is NewSequence(0). A copy spawns the same children as the
-// original. [Sequence.Spawn] is not safe for concurrent use, and neither method
-// takes a nil receiver.
+// original. [Sequence.Spawn] is not safe for concurrent use, and needs a
+// receiver that is not nil, as [Sequence.Generator] does.
 type Sequence struct {
 	pool    [poolSize]uint32
 	input   hash // zero until seeded
@@ -81,7 +83,7 @@ func (s *Sequence) seed(entropy uint64, more []uint64) {
 	}
 	inPool := copy(s.pool[:], words)
 
-	s.input = hash{constant: 0x43b0d7e5, multiplier: 0x931e8875}
+	s.input = hash{constant: 0x43b0d7e5, multiplier: inputMultiplier}
 	for i, word := range s.pool {
 		s.pool[i] = s.input.next(word)
 	}
