@@ -91,7 +91,7 @@ func (r *reader) readLayers() ([]tensorfile.Array, error) {
 	}
 	layers, err := r.read(r.gradients, names, tensorfile.Options{ByRow: true})
 	if _, unfit := errors.AsType[tensorfile.UnfitError](err); unfit && len(names) > 1 {
-		err = fmt.Errorf("%w; -exclude NAME leaves an array out", err)
+		err = fmt.Errorf("%w; if an array is not a gradient, leave it out with -exclude NAME", err)
 	}
 	return layers, err
 }

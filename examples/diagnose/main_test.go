@@ -156,6 +156,16 @@ func TestFlagsGoOnEitherSide(t *testing.T) {
 	}
 }
 
+func TestListsTakeCommasOrSpaces(t *testing.T) {
+	want := output(t, "testdata/rows.npy -row-sizes 1,3,2,2")
+	for _, list := range []string{"1, 3 ,2,2", " 1 3 2 2", "1.0e+00\r\n3.0e+00\r\n2\r\n2\r\n"} {
+		var stdout strings.Builder
+		if err := run([]string{"testdata/rows.npy", "-row-sizes", list}, &stdout, io.Discard); err != nil || stdout.String() != want {
+			t.Errorf("%q gives %v and\n%s", list, err, &stdout)
+		}
+	}
+}
+
 func TestHelp(t *testing.T) {
 	var stdout strings.Builder
 	if err := run([]string{"-h"}, &stdout, io.Discard); err != nil {

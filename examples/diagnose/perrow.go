@@ -5,17 +5,21 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/gradregime/gradregime/examples/internal/tensorfile"
 )
 
+// Line breaks separate numbers too, so that the shell can paste in a text file.
+var separator = regexp.MustCompile(`\s*,\s*|\s+`)
+
 // readPerRow returns the values of a flag that gives a number for each row. Its
 // text lists them, or names an array beside the gradients, or a file of one array.
 func (r *reader) readPerRow(text string) ([]float64, error) {
-	fields := strings.Split(text, ",")
-	switch _, notNumber := parseNumber(fields[0]); {
+	fields := separator.Split(strings.TrimSpace(text), -1)
+	switch _, notNumber := strconv.ParseFloat(fields[0], 64); {
 	case text == "":
 		return nil, nil
 	case notNumber == nil:
@@ -39,14 +43,10 @@ func (r *reader) readPerRow(text string) ([]float64, error) {
 	return r.readVector(file, names[0])
 }
 
-func parseNumber(text string) (float64, error) {
-	return strconv.ParseFloat(strings.TrimSpace(text), 64)
-}
-
 func parseList(fields []string) (values []float64, err error) {
 	values = make([]float64, len(fields))
 	for row, field := range fields {
-		if values[row], err = parseNumber(field); err != nil {
+		if values[row], err = strconv.ParseFloat(field, 64); err != nil {
 			return nil, fmt.Errorf("row %d has %.40q, which is not a number", row, field)
 		}
 	}

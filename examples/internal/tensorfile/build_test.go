@@ -73,7 +73,7 @@ func buildArchive(method uint16, tamper func(*zip.FileHeader), arrays ...[]byte)
 		stored := array
 		if method == zip.Deflate {
 			var packed bytes.Buffer
-			packer := testkit.Must(flate.NewWriter(&packed, flate.BestSpeed))
+			packer := testkit.Must(flate.NewWriter(&packed, flate.DefaultCompression))
 			testkit.Must(packer.Write(array))
 			testkit.Must(0, packer.Close())
 			stored = packed.Bytes()

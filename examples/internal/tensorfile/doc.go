@@ -13,10 +13,10 @@
 // # Files that cannot be trusted
 //
 // Nothing is allocated for the values until every header has been checked
-// against the size of the file, and their sum against the caller's limit. Only
-// inflating a compressed array shows what it holds, so room is made for one
-// when a sixteenth of it has come out: its values are inflated once, and a
-// false claim costs memory in proportion to what is really there.
+// against the size of the file, and their sum against the caller's limit. A
+// compressed array may claim no more than its bytes could inflate to, and room
+// is made for it only when a sixteenth has come out. So its values are inflated
+// once, and a false claim costs memory in proportion to what is really there.
 //
 // Values are decoded straight into place, so reading takes little more memory
 // than they do; 16-bit floats are widened to float32, and so double. Pickles

@@ -53,6 +53,9 @@ func listArchive(file *io.SectionReader, start []byte) ([]*member, error) {
 	return members, nil
 }
 
+// Deflate spends at least 2 bits on a run, which is at most 258 bytes long.
+const maxInflation = 258 * 8 / 2
+
 // checkEntry compares what the archive's directory claims with the file's size.
 func checkEntry(f *zip.File, fileSize int64) error {
 	const encrypted = 1
@@ -64,7 +67,7 @@ func checkEntry(f *zip.File, fileSize int64) error {
 		return damaged(err)
 	}
 	if offset > fileSize || f.CompressedSize64 > uint64(fileSize-offset) || f.UncompressedSize64 > math.MaxInt64 ||
-		f.Method == zip.Store && f.UncompressedSize64 != f.CompressedSize64 {
+		f.Method == zip.Store && f.UncompressedSize64 != f.CompressedSize64 || f.UncompressedSize64/maxInflation > f.CompressedSize64 {
 		return damaged(errors.New("the archive claims more than it holds"))
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -163,6 +164,15 @@ func TestRefusesInflatedSizeThatIsOffByOne(t *testing.T) {
 	requireRefusal(t, testkit.Err(readBytes(buildArchive(zip.Deflate, claim, slices.Concat(array, []byte{0})), roomy)), "damaged")
 }
 
+// The archive of a frozen layer comes within a few percent of deflate's limit.
+func TestZerosAreNotTakenForFalseClaim(t *testing.T) {
+	const size = 16 << 20
+	file := buildArchive(zip.Deflate, nil, buildArray(dictionary("<f4", "False", "(4, 1048576)"), make([]byte, size)))
+	if _, err := readBytes(file, roomy); err != nil || size/len(file) < 1000 {
+		t.Errorf("at a ratio of %d: %v", size/len(file), err)
+	}
+}
+
 func TestLimitCountsMemoryOfAllLayers(t *testing.T) {
 	const path, need = "testdata/good/layers_compressed.npz", 24*8 + 6*4 + 3*4
 	if _, err := readPath(path, Options{Limit: need}); err != nil {
@@ -179,6 +189,8 @@ func TestRefusesBeforeAllocating(t *testing.T) {
 	claim := func(shape string) []byte { return buildArray(dictionary("<f4", "False", shape), nil) }
 	hollow := claim("(1024, 1024)")
 	whole := slices.Concat(hollow, make([]byte, size))
+	noise := make([]byte, size/16) // incompressible, so that the claim is possible
+	testkit.Must(rand.NewChaCha8([32]byte{}).Read(noise))
 	claimWhole := func(entry *zip.FileHeader) { entry.UncompressedSize64 = uint64(len(whole)) }
 	claimStored := func(entry *zip.FileHeader) { claimWhole(entry); entry.CompressedSize64 = uint64(len(whole)) }
 	tensors := func(shape string, end, held int) []byte {
@@ -195,8 +207,8 @@ func TestRefusesBeforeAllocating(t *testing.T) {
 		"second layer hollow":   {buildArchive(zip.Store, nil, whole, hollow), roomy, `layer "1": cut short`},
 		"one false size":        {buildArchive(zip.Store, claimWhole, hollow), roomy, "claims more"},
 		"two false sizes":       {buildArchive(zip.Store, claimStored, hollow), roomy, "claims more"},
-		"false inflated size":   {buildArchive(zip.Deflate, claimWhole, hollow), roomy, `layer "0": cut short`},
-		"just short of proof":   {buildArchive(zip.Deflate, claimWhole, whole[:len(whole)/16-1]), roomy, "cut short"},
+		"false inflated size":   {buildArchive(zip.Deflate, claimWhole, whole, whole[:size/2]), roomy, `layer "1": damaged (the archive claims more`},
+		"just short of proof":   {buildArchive(zip.Deflate, claimWhole, slices.Concat(hollow, noise)[:len(whole)/16-1]), roomy, "cut short"},
 		"hollow tensor":         {tensors("[1024,1024]", size, 0), roomy, "need 4194304 bytes"},
 		"tensor's false shape":  {tensors("[1024,1024]", 4, 4), roomy, "needs 4194304 bytes"},
 		"tensor wraps to 0":     {tensors("[65536,65536,65536,65536]", 0, 0), roomy, "needs 73786976294838206464 bytes"},
