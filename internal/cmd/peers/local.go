@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -14,8 +15,10 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -27,6 +30,7 @@ type local struct{ samples map[shape]sample }
 
 type sample struct {
 	view     estimator.Sample
+	row      func(i int) estimator.Sample
 	bytes    []byte
 	float64s []float64 // nil for float32
 }
@@ -35,15 +39,20 @@ func (l *local) sample(s shape) sample {
 	if cached, ok := l.samples[s]; ok {
 		return cached
 	}
+	// Zeros are written too: untouched pages would all be one page, in cache.
 	values := make([]float64, s.Rows*s.Columns)
 	seeds.New(0).FillNormal(values, 0.1, 1)
-	made := sample{estimator.Flat(values, s.Columns), asBytes(values), values}
+	if s.Zero {
+		clear(values)
+	}
+	made := arrange(values, s)
+	made.float64s = values
 	if s.Bits == 32 {
 		single := make([]float32, len(values))
 		for i, x := range values {
 			single[i] = float32(x)
 		}
-		made = sample{estimator.Flat(single, s.Columns), asBytes(single), nil}
+		made = arrange(single, s)
 	}
 	if l.samples == nil {
 		l.samples = map[shape]sample{}
@@ -53,8 +62,20 @@ func (l *local) sample(s shape) sample {
 	return made
 }
 
-func asBytes[T float32 | float64](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(T(0))))
+func arrange[T float32 | float64](values []T, s shape) sample {
+	made := sample{
+		view:  estimator.Flat(values, s.Columns),
+		row:   func(i int) estimator.Sample { return estimator.Flat(values[i*s.Columns:][:s.Columns], s.Columns) },
+		bytes: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*s.Bits/8),
+	}
+	if s.Layers > 0 {
+		var layers []estimator.Sample
+		for layer := range slices.Chunk(values, len(values)/s.Layers) {
+			layers = append(layers, estimator.Flat(layer, s.Columns/s.Layers))
+		}
+		made.view = estimator.Join(layers...)
+	}
+	return made
 }
 
 func (l *local) time(r request) (answer reply, err error) {
@@ -87,7 +108,30 @@ func (l *local) prepare(r request) func() (float64, error) {
 	case estimate:
 		return func() (float64, error) {
 			n, err := estimator.Estimate(s.view, estimator.Contract{})
-			return n.Moments.ExampleVariance, err
+			return n.NoiseScale.Low, err
+		}
+	case auditClipping:
+		threshold := math.Sqrt(float64(r.Shape.Columns)) // near the rows' median norm
+		return func() (float64, error) {
+			audit, err := clipping.Estimate(s.view, estimator.Contract{}, threshold)
+			return audit.Bias, err
+		}
+	case accumulate:
+		var a estimator.Accumulator
+		return func() (float64, error) {
+			a.Reset()
+			for i := range r.Shape.Rows {
+				if err := a.Add(s.row(i), estimator.Contract{}); err != nil {
+					return 0, err
+				}
+			}
+			return 0, nil
+		}
+	case predict:
+		identity := regime.Products(func(dst, v []float64) { copy(dst, v) }, r.Shape.Columns)
+		return func() (float64, error) {
+			p, err := regime.PredictThreshold(context.Background(), identity, s.view, estimator.Contract{}, 1)
+			return p.Threshold, err
 		}
 	case plainRead:
 		return func() (float64, error) {

@@ -7,29 +7,50 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"time"
 )
 
 // A work names something to time, here and in peers.py.
 type work string
 
 const (
-	measure      work = "Measure"
-	estimate     work = "Estimate"
-	plainRead    work = "read"
-	gonumColumns work = "gonum"
-	numpyMoments work = "numpy"
-	torchMoments work = "torch"
-	blasShortcut work = "blas"
-	normals      work = "normals"
-	ensemble     work = "ensemble"
-	tunedLoop    work = "tuned loop"
-	expectation  work = "expectation"
+	measure       work = "Measure"
+	estimate      work = "Estimate"
+	auditClipping work = "clipping.Estimate"
+	accumulate    work = "Accumulator.Add by rows"
+	predict       work = "PredictThreshold"
+	plainRead     work = "read"
+	gonumColumns  work = "gonum"
+	torchMoments  work = "torch"
+	blasShortcut  work = "blas"
+	normals       work = "normals"
+	ensemble      work = "ensemble"
+	tunedLoop     work = "tuned loop"
+	expectation   work = "expectation"
 )
 
 // A shape is that of a sample: N(0.1, 1) from seed 0, in floats of so many bits.
-type shape struct{ Rows, Columns, Bits int }
+type shape struct {
+	Rows, Columns, Bits int
 
-func (s shape) String() string { return fmt.Sprintf("%d × %d float%d", s.Rows, s.Columns, s.Bits) }
+	// These are for this program alone.
+	Layers int  // if not 0, the columns are in so many arrays, joined
+	Zero   bool // all values are 0 instead
+}
+
+func float32s(rows, columns int) shape { return shape{Rows: rows, Columns: columns, Bits: 32} }
+func float64s(rows, columns int) shape { return shape{Rows: rows, Columns: columns, Bits: 64} }
+
+func (s shape) String() string {
+	text := fmt.Sprintf("%d × %d float%d", s.Rows, s.Columns, s.Bits)
+	if s.Layers > 0 {
+		text += fmt.Sprintf(" in %d layers", s.Layers)
+	}
+	if s.Zero {
+		text += ", all zeros"
+	}
+	return text
+}
 
 type request struct {
 	Work  work
@@ -65,7 +86,11 @@ func startProcess(name string, args ...string) (*process, error) {
 	return &process{command, input, json.NewDecoder(output)}, command.Start()
 }
 
+// rest lets a process's idle threads stop spinning before the next contender's turn.
+const rest = 250 * time.Millisecond
+
 func (p *process) time(r request) (answer reply, err error) {
+	defer time.Sleep(rest)
 	if err = json.NewEncoder(p.input).Encode(r); err == nil {
 		err = p.output.Decode(&answer)
 	}

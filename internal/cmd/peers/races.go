@@ -2,34 +2,64 @@ package main
 
 import "fmt"
 
-func races(ours, python, twin runner) (all []race) {
-	on := func(s shape) func(name string, r runner, w work) contender {
-		return func(name string, r runner, w work) contender { return contender{name, r, request{w, s}} }
-	}
-	add := func(title string, ours contender, rivals ...contender) { all = append(all, race{title, ours, rivals}) }
+// on returns a maker of contenders that share a sample.
+func on(s shape) func(name string, r runner, w work) contender {
+	return func(name string, r runner, w work) contender { return contender{name, r, request{w, s}} }
+}
 
-	large := []shape{{64, 1 << 20, 32}, {4096, 4096, 32}}
-	for _, s := range large {
+var (
+	wide   = float32s(64, 1<<20)
+	square = float32s(4096, 4096)
+	narrow = float32s(1<<22, 4)
+)
+
+// readRaces set each call against a plain read of its sample.
+func readRaces(ours runner) (all []race) {
+	add := func(w work, s shape, rivals ...contender) {
+		rivals = append(rivals, on(s)("plain read", ours, plainRead))
+		all = append(all, race{fmt.Sprint(w, ", ", s), on(s)("", ours, w), rivals})
+	}
+	zeros, layered, streamed := wide, float32s(8192, 2400), float32s(1024, 1<<16)
+	zeros.Zero, layered.Layers = true, 300
+
+	add(measure, wide)
+	add(measure, zeros)
+	add(measure, float64s(wide.Rows, wide.Columns))
+	add(estimate, wide)
+	add(estimate, square, on(square)("our Measure", ours, measure))
+	add(estimate, narrow)
+	add(estimate, layered)
+	add(auditClipping, wide)
+	add(auditClipping, narrow)
+	add(accumulate, streamed)
+	add(predict, float32s(1_000_000, 4))
+	return all
+}
+
+// peerRaces set the library against others that do the same job.
+func peerRaces(ours, python, twin runner) (all []race) {
+	add := func(title string, ours contender, rivals ...contender) { all = append(all, race{title, ours, rivals}) }
+	againstNumPy := func(w work, shapes ...shape) {
+		for _, s := range shapes {
+			add(fmt.Sprint(w, ", ", s), on(s)("", ours, w), on(s)("NumPy", python, w))
+		}
+	}
+
+	againstNumPy(estimate, wide, square, narrow)
+	againstNumPy(auditClipping, wide, narrow)
+	for _, s := range []shape{wide, square} {
 		c := on(s)
-		add(fmt.Sprint("Measure, ", s), c("", ours, measure),
-			c("NumPy", python, numpyMoments), c("PyTorch", python, torchMoments), c("BLAS shortcut", python, blasShortcut),
-			c("plain read", ours, plainRead), c("our Estimate", ours, estimate), c("our Go twin", twin, measure))
+		add(fmt.Sprint("Measure, ", s), c("", ours, measure), c("NumPy", python, measure),
+			c("PyTorch", python, torchMoments), c("BLAS shortcut", python, blasShortcut), c("our Go twin", twin, measure))
 	}
-	for _, s := range large {
-		s.Bits = 64
-		c := on(s)
-		add(fmt.Sprint("Measure, ", s), c("", ours, measure), c("NumPy", python, numpyMoments), c("plain read", ours, plainRead))
-	}
-	for _, s := range []shape{{256, 1024, 32}, {10_000_000, 1, 32}} {
-		add(fmt.Sprint("Measure, ", s), on(s)("", ours, measure), on(s)("NumPy", python, numpyMoments))
-	}
-	base := shape{128, 1 << 17, 32}
+	againstNumPy(measure, float64s(wide.Rows, wide.Columns), float64s(square.Rows, square.Columns), float32s(256, 1024), float32s(10_000_000, 1))
+	base := float32s(128, 1<<17)
 	for _, w := range []work{measure, estimate} {
 		add(fmt.Sprint(w, ", ", base), on(base)("", ours, w),
-			contender{"10× the rows", ours, request{w, shape{10 * base.Rows, base.Columns, 32}}},
-			contender{"10× the columns", ours, request{w, shape{base.Rows, 10 * base.Columns, 32}}})
+			on(float32s(10*base.Rows, base.Columns))("10× the rows", ours, w),
+			on(float32s(base.Rows, 10*base.Columns))("10× the columns", ours, w))
 	}
-	for _, s := range []shape{{64, 1 << 18, 64}, {256, 1024, 64}} {
+	for _, s := range []shape{float64s(64, 1<<18), float64s(256, 1024)} {
 		add(fmt.Sprint("Go twin, ", s), on(s)("", twin, measure), on(s)("gonum by column", ours, gonumColumns))
 	}
 	c := on(shape{})
