@@ -66,14 +66,14 @@ type SampleAudit struct {
 // whole population.
 //
 // The rows are not copied. They must not all be identical, and must be of one
-// size, since clipping biases each size differently. Other errors are those of
+// size, since clipping biases each size differently; c.Weights is refused. Other errors are those of
 // [estimator.Measure].
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
-	v := rows.View(s)
-	d, err := rows.For(v, rows.Contract(c), 2)
-	if err := cmp.Or(err, check.Positive("threshold", threshold)); err != nil {
+	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
+	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold)); err != nil {
 		return SampleAudit{}, err
 	}
+	c = estimator.Contract(d.Contract) // without the empty rows, like v
 	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
 		return SampleAudit{}, check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping",
 			slices.Min(d.RowSizes), slices.Max(d.RowSizes))

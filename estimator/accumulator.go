@@ -1,6 +1,7 @@
 package estimator
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 // An Accumulator gives the results of [Measure] and [Mean] for rows that arrive
 // a few at a time or on several workers, all taken at the same weights. It
 // holds four float64 values a column and no rows, so it has no interval to
-// give: pass its Moments to a [Tracker] for one.
+// give: pass its Moments to a [Monitor] for one, or use a [Probe].
 //
 // The zero value is empty and ready to use. An Accumulator must not be copied
 // once used, nor used from two goroutines at once: give each worker its own,
@@ -28,12 +29,13 @@ type Accumulator struct {
 
 // Add adds the rows of s, of which there must be at least one. RowSize, RowSizes
 // and Factor may change from call to call. The number of columns, Population
-// and Precondition may not.
+// and Precondition may not, and Weights are refused.
 //
-// After the first call Add allocates nothing, given samples of like shape.
+// After the first call Add allocates nothing, given samples of like shape with
+// no empty rows.
 func (a *Accumulator) Add(s Sample, c Contract) error {
-	v, d, err := designOf(s, c, 1)
-	if err != nil {
+	v, d, err := designOf(s, c, 0)
+	if err := cmp.Or(rows.Contract(c).Unweighted("an Accumulator", "use Measure on all the rows"), err); err != nil || d.Rows == 0 {
 		return err
 	}
 	spread, err := a.reader.Read(v, d)
@@ -69,24 +71,33 @@ func (a *Accumulator) absorb(spread *sweep.Spread, d rows.Design) error {
 	merged.Rows += d.Rows
 	merged.Examples += d.Examples
 	gain := merged.Factor / d.Factor
-	switch {
-	case len(spread.Centre) != len(a.spread.Centre):
-		return check.Invalidf("the rows have %d columns, earlier ones had %d", len(spread.Centre), len(a.spread.Centre))
-	case d.Population != merged.Population:
-		return check.Invalidf("Contract.Population is %d, earlier rows had %d", d.Population, merged.Population)
-	case !slices.Equal(d.Precondition, merged.Precondition):
-		return check.Invalidf("Contract.Precondition differs from that of earlier rows")
-	case d.Rows > math.MaxInt-a.design.Rows || !check.IsNormal(gain):
-		return check.Errorf(ErrOutOfRange, "%d rows with Factor %v after %d with Factor %v", d.Rows, d.Factor, a.design.Rows, merged.Factor)
-	}
-	if err := merged.FitsPopulation(); err != nil {
+	if err := continues(a.design, len(a.spread.Centre), d, len(spread.Centre)); err != nil {
 		return err
+	}
+	if !check.IsNormal(gain) {
+		return check.Errorf(ErrOutOfRange, "rows with Factor %v after others with Factor %v", d.Factor, merged.Factor)
 	}
 	if !a.spread.Merge(spread, gain, merged.Precondition) {
 		return rows.ErrOverflow
 	}
 	a.design = merged
 	return nil
+}
+
+// continues requires that the rows of next can join earlier ones.
+func continues(earlier rows.Design, earlierCols int, next rows.Design, cols int) error {
+	switch {
+	case cols != earlierCols:
+		return check.Invalidf("the rows have %d columns, earlier ones had %d", cols, earlierCols)
+	case next.Population != earlier.Population:
+		return check.Invalidf("Contract.Population is %d, earlier rows had %d", next.Population, earlier.Population)
+	case !slices.Equal(next.Precondition, earlier.Precondition):
+		return check.Invalidf("Contract.Precondition differs from that of earlier rows")
+	case next.Rows > math.MaxInt-earlier.Rows:
+		return check.Errorf(ErrOutOfRange, "%d rows after %d", next.Rows, earlier.Rows)
+	}
+	next.Examples += earlier.Examples
+	return next.FitsPopulation()
 }
 
 // Reset empties the accumulator for the next step, keeping its memory.

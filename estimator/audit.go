@@ -119,6 +119,6 @@ func meanSquaredNorm(s Sample) (Interval, error) {
 	for _, norm := range norms {
 		relativeSquares += (norm/mean - 1) * (norm/mean - 1)
 	}
-	m := skewedMargins(critical(n-1) * math.Sqrt(relativeSquares/(n*(n-1))))
+	m := skewedMargins(critical(0.975, n-1) * math.Sqrt(relativeSquares/(n*(n-1))))
 	return Interval{Estimate: mean, Low: mean * (1 - m.below), High: mean * (1 + m.above)}, nil
 }

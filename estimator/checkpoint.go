@@ -12,16 +12,19 @@ import (
 )
 
 var (
-	trackerFormat     = encode.Format{Name: "Tracker", Tag: "GRtr", Version: 1}
+	trackerFormat     = encode.Format{Name: "Tracker", Tag: "GRtr", Version: 2}
 	accumulatorFormat = encode.Format{Name: "Accumulator", Tag: "GRac", Version: 1}
 )
 
 // MarshalBinary saves the tracker, so that it can resume bit for bit.
 //
-// Version 1 is "GRtr", the byte 1, eleven little-endian 64-bit fields, and a
+// Version 2 is "GRtr", the byte 2, fourteen little-endian 64-bit fields, and a
 // CRC-32 of all that. The fields are 1 − decay; the counts of steps and of
 // rows, as integers; Σdecay^age; Σwₜ²; the mean and standard deviation of V,
-// then of G; their correlation; and √Σ(wₜVₜ)².
+// then of G; their correlation; √Σ(wₜVₜ)²; and the last three fields of [Moments].
+//
+// Version 1 lacks those three, which open as 0. If its steps were preconditioned,
+// add one more before asking for a verdict on a step size.
 func (t Tracker) MarshalBinary() ([]byte, error) {
 	payload, err := binary.Append(nil, binary.LittleEndian, t.state)
 	return trackerFormat.Seal(payload), err
@@ -34,6 +37,9 @@ func (t *Tracker) UnmarshalBinary(data []byte) error {
 	if err != nil {
 		return err
 	}
+	if encode.VersionOf(data) == 1 {
+		payload = slices.Concat(payload, make([]byte, 3*8))
+	}
 	var state trackerState
 	if n, err := binary.Decode(payload, binary.LittleEndian, &state); err != nil || n != len(payload) {
 		return trackerFormat.Damaged("it has the wrong length")
@@ -44,6 +50,12 @@ func (t *Tracker) UnmarshalBinary(data []byte) error {
 	t.state = state
 	return nil
 }
+
+// MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
+func (t Tracker) MarshalJSON() ([]byte, error) { return encode.MarshalState(t) }
+
+// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Tracker.
+func (t *Tracker) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, t) }
 
 type accumulatorHeader struct {
 	Rows, Columns, Population int64
@@ -65,7 +77,7 @@ func (h accumulatorHeader) possible() bool {
 // of rows and columns and the Population, as integers; the count of examples,
 // the Factor and Σrᵢ‖gᵢ − ḡ‖²; then, with a value for each column, a centre c,
 // Σrᵢ(gᵢ − c), and the Precondition if there is one.
-func (a *Accumulator) MarshalBinary() ([]byte, error) {
+func (a Accumulator) MarshalBinary() ([]byte, error) {
 	d := a.design
 	if d.Rows == 0 {
 		return accumulatorFormat.Seal(nil), nil
@@ -112,3 +124,9 @@ func (a *Accumulator) UnmarshalBinary(data []byte) error {
 	a.Reset()
 	return a.absorb(&sweep.Spread{Centre: values[:cols], Sum: values[cols : 2*cols], Weight: d.Examples, Squares: header.Squares}, d)
 }
+
+// MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
+func (a Accumulator) MarshalJSON() ([]byte, error) { return encode.MarshalState(a) }
+
+// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Accumulator.
+func (a *Accumulator) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, a) }

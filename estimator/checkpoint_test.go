@@ -1,7 +1,12 @@
 package estimator_test
 
 import (
+	"bytes"
+	"encoding/gob"
+	"encoding/json"
+	"errors"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -61,16 +66,123 @@ func TestStoredCheckpointsLoad(t *testing.T) {
 	closeMoments(t, testkit.Must(accumulator.Moments()), 4, 32, 82, 1e-15)
 
 	testkit.Fails(t, tracker.UnmarshalBinary(stored("accumulator-v1.bin")), estimator.ErrInvalidArgument, "no Tracker checkpoint")
-	future := encode.Format{Tag: "GRtr", Version: 2}.Seal(nil)
-	testkit.Fails(t, tracker.UnmarshalBinary(future), estimator.ErrInvalidArgument, "version 2")
+	future := encode.Format{Tag: "GRtr", Version: 3}.Seal(nil)
+	testkit.Fails(t, tracker.UnmarshalBinary(future), estimator.ErrInvalidArgument, "version 3")
+}
+
+// The tracker holds three steps of V = 8 and G = 2, with multipliers up to 4 and
+// the biases 1 and 0.5, at a decay of 0.5. The monitor holds the first 350 steps of
+// TestMonitorCheckValue, and the probe the first 100 rows of TestProbeCheckValue.
+func TestLaterStoredCheckpointsLoad(t *testing.T) {
+	var tracker estimator.Tracker
+	succeed(t, tracker.UnmarshalBinary(stored("tracker-v2.bin")))
+	testkit.RejectsDamage(t, &tracker)
+	want := estimator.Moments{Rows: 6, ExampleVariance: 8, Signal: 2, MaxPrecondition: 4, VarianceShortfall: 1, SignalExcess: 0.5}
+	if got := testkit.Must(tracker.Noise()).Moments; got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+
+	var monitor estimator.Monitor
+	succeed(t, monitor.UnmarshalBinary(stored("monitor-v1.bin")))
+	testkit.RejectsDamage(t, &monitor)
+	for k := 350; k < 400; k++ {
+		succeed(t, monitor.Add(checkStep(k, 1)))
+	}
+	requireMonitorCheckValue(t, &monitor)
+
+	var probe estimator.Probe
+	succeed(t, probe.UnmarshalBinary(stored("probe-v1.bin")))
+	testkit.RejectsDamage(t, &probe)
+	requireProbeCheckValue(t, feed(&probe, pairs()[100*diabetesColumns:], diabetesColumns, 1, pairsContract))
+}
+
+// A payload can be wrong behind a right checksum, if its writer was. Every field
+// is a count or a finite number, so none may be all ones: −1, or NaN.
+func TestDamagedPayloadsAreRefused(t *testing.T) {
+	for file, value := range map[string]testkit.Checkpointer{
+		"tracker-v1.bin": new(estimator.Tracker), "tracker-v2.bin": new(estimator.Tracker),
+		"accumulator-v1.bin": new(estimator.Accumulator), "monitor-v1.bin": new(estimator.Monitor), "probe-v1.bin": new(estimator.Probe),
+	} {
+		t.Run(file, func(t *testing.T) {
+			format, payload := opened(file)
+			for at := 0; at < len(payload); at += 8 {
+				damaged := slices.Concat(payload[:at], slices.Repeat([]byte{0xff}, 8), payload[at+8:])
+				testkit.Fails(t, value.UnmarshalBinary(format.Seal(damaged)), estimator.ErrInvalidArgument, "damaged")
+			}
+			for _, resized := range [][]byte{payload[:len(payload)-1], payload[:len(payload)-8], slices.Concat(payload, payload[:8])} {
+				testkit.Fails(t, value.UnmarshalBinary(format.Seal(resized)), estimator.ErrInvalidArgument, "wrong length")
+			}
+		})
+	}
+}
+
+func opened(file string) (encode.Format, []byte) {
+	whole := stored(file)
+	format := encode.Format{Tag: string(whole[:4]), Version: whole[4]}
+	return format, testkit.Must(format.Open(whole))
+}
+
+// A state holds everything that has state, as a trainer's checkpoint would.
+type state struct {
+	Tracker     estimator.Tracker
+	Accumulator estimator.Accumulator
+	Monitor     estimator.Monitor
+	Probe       *estimator.Probe
+}
+
+// Identical bits, through each encoding, by value and by pointer.
+func TestStateSurvivesJSONAndGob(t *testing.T) {
+	const steps, dim = 40, 5
+	values := normals(generator(t.Name()), steps*2*dim, 1, 1)
+	c := estimator.Contract{RowSize: 3, Population: 500, Factor: 0.1, Precondition: []float64{1, 2, 3, 4, 5}}
+	run := func(interrupt func(from state, to *state) error) []byte {
+		s := state{Tracker: *testkit.Must(estimator.NewTracker(0.9)), Probe: newProbe(estimator.Goal{Batch: 3, Ratio: 1.1})}
+		for step := range slices.Chunk(values, 2*dim) {
+			var resumed state
+			succeed(t, interrupt(s, &resumed))
+			s = resumed
+			rows, moments := estimator.Flat(step, dim), measure(step, dim, c)
+			succeed(t, errors.Join(s.Tracker.Add(moments), s.Monitor.Add(moments), s.Accumulator.Add(rows, c), testkit.Err(s.Probe.Add(rows, c))))
+		}
+		return slices.Concat(testkit.Must(s.Tracker.MarshalBinary()), testkit.Must(s.Accumulator.MarshalBinary()),
+			testkit.Must(s.Monitor.MarshalBinary()), testkit.Must(s.Probe.MarshalBinary()))
+	}
+	want := run(func(from state, to *state) error { *to = from; return nil })
+	for name, interrupt := range map[string]func(state, *state) error{
+		"JSON by value":   func(from state, to *state) error { return json.Unmarshal(testkit.Must(json.Marshal(from)), to) },
+		"JSON by pointer": func(from state, to *state) error { return json.Unmarshal(testkit.Must(json.Marshal(&from)), to) },
+		"gob": func(from state, to *state) error {
+			var saved bytes.Buffer
+			return errors.Join(gob.NewEncoder(&saved).Encode(from), gob.NewDecoder(&saved).Decode(to))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !slices.Equal(run(interrupt), want) {
+				t.Error("the interrupted run ends elsewhere")
+			}
+		})
+	}
+}
+
+func TestEmptyJSONOpensAsTheZeroValue(t *testing.T) {
+	s := state{Tracker: *track(t, 0.9, fourRows, 2, 2)}
+	before := s.Tracker
+	succeed(t, json.Unmarshal([]byte(`{"Tracker":null}`), &s))
+	testkit.Fails(t, json.Unmarshal([]byte(`{"Tracker":{"decay":1}}`), &s), estimator.ErrInvalidArgument, "Tracker", "base64")
+	if s.Tracker != before {
+		t.Error("null or a refused value changed the tracker")
+	}
+	succeed(t, json.Unmarshal([]byte(`{"Tracker":{ },"Accumulator":{},"Monitor":{},"Probe":{}}`), &s))
+	if !reflect.DeepEqual(s, state{Probe: new(estimator.Probe)}) {
+		t.Error("{} did not open as the zero value")
+	}
 }
 
 // fuzzPayloads gives the decoder valid frames, since no fuzzer would get past
 // the checksum. What it accepts must save as it was read, and stay sound in use.
 func fuzzPayloads[C testkit.Checkpointer](f *testing.F, file string, fresh func() C, use func(*testing.T, C)) {
-	whole := stored(file)
-	format := encode.Format{Tag: string(whole[:4]), Version: whole[4]}
-	f.Add(testkit.Must(format.Open(whole)))
+	format, whole := opened(file)
+	f.Add(whole)
 	f.Add([]byte{})
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		testkit.Sound(t, 0, fresh().UnmarshalBinary(payload))
@@ -87,7 +199,7 @@ func fuzzPayloads[C testkit.Checkpointer](f *testing.F, file string, fresh func(
 }
 
 func FuzzTrackerCheckpoint(f *testing.F) {
-	fuzzPayloads(f, "tracker-v1.bin", func() *estimator.Tracker { return new(estimator.Tracker) }, func(t *testing.T, tracker *estimator.Tracker) {
+	fuzzPayloads(f, "tracker-v2.bin", func() *estimator.Tracker { return new(estimator.Tracker) }, func(t *testing.T, tracker *estimator.Tracker) {
 		for range 2 {
 			noise, err := tracker.Noise()
 			testkit.Sound(t, noise, err)
@@ -104,6 +216,26 @@ func FuzzAccumulatorCheckpoint(f *testing.F) {
 			mean, err := a.Mean(nil)
 			testkit.Sound(t, mean, err)
 			testkit.Sound(t, 0, a.Merge(a))
+		}
+	})
+}
+
+func FuzzMonitorCheckpoint(f *testing.F) {
+	fuzzPayloads(f, "monitor-v1.bin", func() *estimator.Monitor { return new(estimator.Monitor) }, func(t *testing.T, m *estimator.Monitor) {
+		for range 5 {
+			noise, err := m.Noise()
+			soundNoise(t, noise, err, nil)
+			testkit.Sound(t, 0, m.Add(estimator.Moments{Rows: 2, ExampleVariance: 1, Signal: 1}))
+		}
+	})
+}
+
+func FuzzProbeCheckpoint(f *testing.F) {
+	fuzzPayloads(f, "probe-v1.bin", func() *estimator.Probe { return new(estimator.Probe) }, func(t *testing.T, p *estimator.Probe) {
+		for range 2 {
+			noise, err := p.Noise()
+			soundNoise(t, noise, err, nil)
+			testkit.Sound(t, 0, testkit.Err(p.Add(estimator.Flat(diabetes(16), diabetesColumns), pairsContract)))
 		}
 	})
 }

@@ -3,7 +3,7 @@ package estimator
 import (
 	"math"
 
-	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -14,18 +14,17 @@ const (
 	minEffectiveRows = 8
 
 	minRowsCarryingVariance = 10
-	maxCorrelationScore     = 2.326 // the normal law's 0.99 quantile
 )
 
 // Estimate returns the moments of [Measure], a 95% interval for the noise scale
 // B = V/‖∇f‖², and checks on the assumptions of Equation 13.1.
 //
 // The interval is Fieller's for a ratio, with jackknife margins that are
-// widened where the signal is weak or the variance skewed; docs/methods.md has
-// the formulas and docs/calibration.md the measured coverage. It is
-// conservative, but cannot allow for rare large rows that the sample missed.
-// Late in training High is usually +Inf: the data then say only that B is at
-// least Low, and a [Tracker] is the way to learn more.
+// widened where the signal is weak or the variance skewed; the manual has the
+// [formulas] and the measured [coverage]. It is conservative, but cannot allow
+// for rare large rows that the sample missed. Late in training High is usually
+// +Inf: the data then say only that B is at least Low, and a [Probe] or a
+// [Monitor] is the way to learn more.
 //
 // Special cases:
 //   - Two rows give a point estimate. Below 16 the bounds are 0 and +Inf, with
@@ -36,8 +35,11 @@ const (
 //   - The tail is inconclusive below 32 rows, or if most rows are equally far
 //     from the mean, as when they are zero.
 //
-// Estimate reads the sample twice, and uses O(rows + columns) more memory. Its
-// errors are those of Measure.
+// Estimate reads the sample once more than Measure does, and uses
+// O(rows + columns) more memory. Its errors are those of Measure.
+//
+// [formulas]: https://github.com/gradregime/gradregime/blob/main/docs/methods.md
+// [coverage]: https://github.com/gradregime/gradregime/blob/main/docs/calibration.md
 func Estimate(s Sample, c Contract) (Noise, error) {
 	noise, _, err := estimate(s, c)
 	return noise, err
@@ -49,64 +51,77 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	if err != nil {
 		return Noise{}, margins{}, err
 	}
+
+	// The first pass gives V and G, and so the point estimate.
 	survey, err := sweep.NewSurvey(v, d)
 	if err != nil {
 		return Noise{}, margins{}, err
 	}
-	moments, err := momentsOf(d, survey.Sums)
+	noise, err := pointEstimate(d, survey.Sums)
+	if err != nil || noise.Moments.ExampleVariance == 0 || tooFewRows(d) {
+		return noise, margins{}, err
+	}
+
+	// The second pass finds how much each row moves them.
+	j := secondPass(survey, d)
+
+	// The interval. A census has its point already.
+	r, err := j.ratio(noise.Moments, critical(0.975, d.EffectiveRows()-1))
 	if err != nil {
 		return Noise{}, margins{}, err
+	}
+	if !d.Census() {
+		noise.NoiseScale = r.interval(noise.NoiseScale.Estimate)
+		noise.MoreExamples = r.moreExamples(d)
+	}
+
+	// The warnings. They doubt that the rows stand for the population, so none
+	// applies to a census.
+	noise.Tail, noise.TailIndex = j.tail()
+	neighbours := j.neighbours()
+	noise.CorrelationScore = neighbours.score()
+	if d.Census() {
+		if noise.Tail == TailHeavy {
+			noise.Tail = TailInconclusive
+		}
+		return noise, r.signalMargins, nil
+	}
+	alternating, repeated := neighbours.alternate(), j.repeatsABlock()
+	noise.warnIf(j.rowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
+	noise.warnIf(neighbours.resemble() || alternating || repeated, WarnCorrelatedRows)
+	noise.warnIf(alternating, WarnAlternatingRows)
+	noise.warnIf(repeated, WarnRepeatedRows)
+	return noise, r.signalMargins, nil
+}
+
+func tooFewRows(d rows.Design) bool {
+	return d.Rows < minIntervalRows || d.EffectiveRows() < minEffectiveRows
+}
+
+// pointEstimate returns V/G with bounds that claim nothing, or a point for a
+// census, and says why if the rows will give no better.
+func pointEstimate(d rows.Design, sums rows.Sums) (Noise, error) {
+	moments, err := momentsOf(d, sums)
+	if err != nil {
+		return Noise{}, err
 	}
 	noise, err := unbounded(moments)
 	if err != nil {
-		return Noise{}, margins{}, err
+		return Noise{}, err
 	}
-
-	identical := survey.Sums.Squares == 0
-	tooFew := d.Rows < minIntervalRows || effectiveRows(d) < minEffectiveRows
-	noise.warnIf(tooFew && !d.Census(), WarnTooFewRows)
+	identical := moments.ExampleVariance == 0
+	noise.warnIf(tooFewRows(d) && !d.Census(), WarnTooFewRows)
 	noise.warnIf(identical, WarnIdenticalRows)
-	var signal margins
-	if !identical && !tooFew {
-		if signal, err = noise.judge(newJackknife(survey, d)); err != nil {
-			return Noise{}, margins{}, err
-		}
+	if b := &noise.NoiseScale; d.Census() && !identical {
+		b.Low, b.High = b.Estimate, b.Estimate
 	}
-	if d.Census() && !identical {
-		noise.NoiseScale.Low, noise.NoiseScale.High = noise.NoiseScale.Estimate, noise.NoiseScale.Estimate
-	}
-	return noise, signal, nil
+	return noise, nil
 }
 
 // unbounded returns the point estimate, with bounds that claim nothing.
 func unbounded(m Moments) (Noise, error) {
 	scale, err := m.NoiseScale()
 	return Noise{Moments: m, NoiseScale: Interval{Estimate: scale, High: math.Inf(1)}}, err
-}
-
-// judge adds the interval and the checks, and returns the margins of the signal.
-func (n *Noise) judge(j *jackknife) (margins, error) {
-	r := ratio{variance: n.Moments.ExampleVariance, signal: n.Moments.Signal}
-	r.varianceMargins, r.signalMargins, r.correlation = j.margins()
-	unit := j.unit / j.design.Factor / j.design.Factor
-	r.signalMargins.below *= unit
-	r.signalMargins.above *= unit
-	if !check.IsFinite(r.signalMargins.above) {
-		return margins{}, check.Errorf(ErrOutOfRange, "the margin of signal %v, with variance %v", r.signal, r.variance)
-	}
-	n.NoiseScale.Low, n.NoiseScale.High = r.bounds()
-	n.Tail, n.TailIndex = j.tail()
-	n.CorrelationScore = j.correlationScore()
-
-	if j.design.Census() {
-		if n.Tail == TailHeavy {
-			n.Tail = TailInconclusive // that verdict doubts the variance, which is exact here
-		}
-		return r.signalMargins, nil
-	}
-	n.warnIf(j.rowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
-	n.warnIf(n.CorrelationScore > maxCorrelationScore, WarnCorrelatedRows)
-	return r.signalMargins, nil
 }
 
 func (n *Noise) warnIf(condition bool, w Warning) {

@@ -256,6 +256,7 @@ func TestNoiseJSON(t *testing.T) {
 
 	var w estimator.Warning
 	testkit.Fails(t, w.UnmarshalText(nil), estimator.ErrInvalidArgument)
-	testkit.Fails(t, testkit.Err(w.MarshalText()), estimator.ErrInvalidArgument, "Warning(0)")
+	testkit.Fails(t, testkit.Err(estimator.Warning(-1).MarshalText()), estimator.ErrInvalidArgument, "Warning(-1)")
+	testkit.JSON(t, w, `"none"`)
 	testkit.Fails(t, new(estimator.Tail).UnmarshalText([]byte("fat")), estimator.ErrInvalidArgument, `"fat"`)
 }

@@ -91,12 +91,12 @@ func ExampleJoin() {
 	model := estimator.Join(estimator.Flat(weights, 1), estimator.Flat(biases, 1))
 	for _, s := range []estimator.Sample{model.Columns(0, 1), model.Columns(1, 2), model} {
 		m, err := estimator.Measure(s, estimator.Contract{})
-		fmt.Printf("%+v %v\n", m, err)
+		fmt.Println(m.ExampleVariance, m.Signal, err)
 	}
 	// Output:
-	// {Rows:2 ExampleVariance:2 Signal:3} <nil>
-	// {Rows:2 ExampleVariance:2 Signal:-1} <nil>
-	// {Rows:2 ExampleVariance:4 Signal:2} <nil>
+	// 2 3 <nil>
+	// 2 -1 <nil>
+	// 4 2 <nil>
 }
 
 // Each shard of a model measures its own columns, and sends only its moments.

@@ -13,7 +13,7 @@ import (
 func soundNoise(t *testing.T, n estimator.Noise, err error, arguments []float64) {
 	t.Helper()
 	testkit.Sound(t, n, err, arguments)
-	if b := n.NoiseScale; err == nil && !(0 <= b.Low && b.Low <= b.Estimate*(1+1e-15) && b.Estimate <= b.High*(1+1e-15)) {
+	if b := n.NoiseScale; err == nil && !(0 <= b.Low && b.Low <= b.Estimate && b.Estimate <= b.High) {
 		t.Errorf("%v: interval %+v is out of order", arguments, b)
 	}
 	succeed(t, testkit.Err(json.Marshal(n)))
@@ -34,6 +34,14 @@ func TestHardRows(t *testing.T) {
 		}
 		moments, err := a.Moments()
 		testkit.Sound(t, moments, err, x)
+
+		probe := newProbe(estimator.Goal{Ratio: 2})
+		testkit.Sound(t, 0, testkit.Err(probe.Add(s, c)), x)
+		noise, err = probe.Noise()
+		soundNoise(t, noise, err, x)
+
+		noise, err = estimator.Estimate(s, estimator.Contract{Weights: slices.Repeat([]float64{x[2], x[3], 1}, 6)})
+		soundNoise(t, noise, err, x)
 	}
 }
 
@@ -44,10 +52,13 @@ func TestHardMoments(t *testing.T) {
 		testkit.Sound(t, joined, err, x)
 
 		var tracker estimator.Tracker
-		for _, step := range slices.Repeat(steps, 6) {
-			_ = tracker.Add(step) // a refused step leaves the others to be pooled
+		var monitor estimator.Monitor
+		for _, step := range slices.Repeat(steps, 30) {
+			_, _ = tracker.Add(step), monitor.Add(step) // a refused step leaves the others to be pooled
 		}
 		noise, err := tracker.Noise()
+		soundNoise(t, noise, err, x)
+		noise, err = monitor.Noise()
 		soundNoise(t, noise, err, x)
 	}
 }

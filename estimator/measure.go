@@ -18,10 +18,10 @@ import (
 // The second term of G matters. Without it V/G could never read much above m,
 // however noisy the gradients.
 //
-// Measure reads the sample once, on up to GOMAXPROCS workers, and reads again
-// only those parts whose first row is a far outlier. It adds in float64, and a
-// common offset costs it no accuracy. The bits of the result do not depend on
-// GOMAXPROCS or on alignment.
+// Measure reads the sample once, or twice with c.Weights, on up to GOMAXPROCS
+// workers, and reads again only those parts whose first row is a far outlier. It
+// adds in float64, and a common offset costs it no accuracy. The bits of the
+// result do not depend on GOMAXPROCS or on alignment.
 //
 // NaN or ±Inf in the rows is an [ErrNonFinite] that gives the row and column.
 // Gradients above about 1e150 or below about 1e-144, whose squares float64
@@ -39,21 +39,45 @@ func Measure(s Sample, c Contract) (Moments, error) {
 }
 
 // Mean returns ḡ = Σrᵢgᵢ/Σrᵢ, the estimate of the gradient from one or more
-// rows, with c.Factor removed and c.Precondition applied. It is stored in dst,
-// which must be nil or have a value for each column.
+// rows, with c.Factor removed and c.Precondition applied. With c.Weights it
+// weights by those. It is stored in dst, which must be nil or have a value for
+// each column.
 //
 // Non-finite and huge rows are errors, as in [Measure].
 func Mean(dst []float64, s Sample, c Contract) ([]float64, error) {
-	v, d, err := designOf(s, c, 1)
+	d, _, mean, err := sumsAndMean(s, c, 1)
 	if err != nil {
 		return nil, err
 	}
+	return deliverMean(dst, mean, d)
+}
+
+// MeasureMean returns the results of [Measure] and of [Mean] from one pass over
+// the rows. It is for a training loop, which needs both.
+func MeasureMean(dst []float64, s Sample, c Contract) (Moments, []float64, error) {
+	d, sums, mean, err := sumsAndMean(s, c, 2)
+	if err != nil {
+		return Moments{}, nil, err
+	}
+	moments, err := momentsOf(d, sums)
+	if err != nil {
+		return Moments{}, nil, err
+	}
+	if mean, err = deliverMean(dst, mean, d); err != nil {
+		return Moments{}, nil, err
+	}
+	return moments, mean, nil
+}
+
+func sumsAndMean(s Sample, c Contract, minRows int) (rows.Design, rows.Sums, []float64, error) {
+	v, d, err := designOf(s, c, minRows)
+	if err != nil {
+		return d, rows.Sums{}, nil, err
+	}
 	_, cols := v.Dims()
 	mean := make([]float64, cols)
-	if _, err := sweep.Measure(v, d, mean); err != nil {
-		return nil, err
-	}
-	return deliverMean(dst, mean, d)
+	sums, err := sweep.Measure(v, d, mean)
+	return d, sums, mean, err
 }
 
 // deliverMean applies the contract to the mean of the rows as stored, and hands

@@ -231,7 +231,7 @@ func TestMeasureNamesTheCause(t *testing.T) {
 		{four.Columns(-1, 1).Columns(0, 1), contract{}, estimator.ErrInvalidArgument, "[-1, 1)"},
 		{four, contract{RowSize: -1}, estimator.ErrInvalidArgument, "RowSize is -1"},
 		{four, contract{RowSizes: []int{1, 2}}, estimator.ErrInvalidArgument, "2 sizes for 4 rows"},
-		{four, contract{RowSizes: []int{1, 0, 1, 1}}, estimator.ErrInvalidArgument, "RowSizes[1] is 0"},
+		{four, contract{RowSizes: []int{1, -1, 1, 1}}, estimator.ErrInvalidArgument, "RowSizes[1] is -1"},
 		{four, contract{RowSize: 2, RowSizes: []int{1, 1, 1, 1}}, estimator.ErrInvalidArgument, "one or the other"},
 		{four, contract{Population: 7, RowSize: 2}, estimator.ErrInvalidArgument, "8 examples"},
 		{four, contract{Factor: math.NaN()}, estimator.ErrInvalidArgument, "Factor is NaN"},

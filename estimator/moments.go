@@ -4,15 +4,30 @@ import (
 	"cmp"
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-// Moments are the two numbers that decide the regime at one set of weights.
+// Moments are the two numbers that decide the regime at one set of weights, and
+// what later steps must know of the [Contract] behind them.
 type Moments struct {
 	Rows            int     `json:"rows"`
 	ExampleVariance float64 `json:"example_variance"` // V: unbiased for the trace of one example's covariance
 	Signal          float64 `json:"signal"`           // G: unbiased for ‖∇f‖², so it can be negative
+
+	// MaxPrecondition is the largest value of Contract.Precondition, which a
+	// verdict on a step size needs, or 0 without one. If any value is negative
+	// it is the least, and no step can be judged. Set it yourself where you
+	// have preconditioned the rows yourself.
+	MaxPrecondition float64 `json:"max_precondition,omitzero"`
+
+	// Unequal Contract.Weights leave V too low and G too high, by about these
+	// amounts. That is small beside one sample's interval, but pooling does
+	// not shrink it, so a Tracker or Monitor allows for it.
+	VarianceShortfall float64 `json:"variance_shortfall,omitzero"`
+	SignalExcess      float64 `json:"signal_excess,omitzero"`
 }
 
 func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
@@ -20,7 +35,33 @@ func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
 	if err != nil {
 		return Moments{}, err
 	}
-	return Moments{Rows: d.Rows, ExampleVariance: variance, Signal: signal}, nil
+	shortfall := min(d.Shortfall()*variance, math.MaxFloat64)
+	m := Moments{
+		Rows: d.Rows, ExampleVariance: variance, Signal: signal,
+		VarianceShortfall: shortfall, SignalExcess: (1 - d.Drawn()) * shortfall / d.Examples,
+	}
+	if d.Precondition != nil {
+		m.MaxPrecondition = extreme(floats.Min(d.Precondition), floats.Max(d.Precondition))
+	}
+	return m, nil
+}
+
+// extreme returns MaxPrecondition for multipliers that run from least to greatest.
+func extreme(least, greatest float64) float64 {
+	if least < 0 {
+		return least
+	}
+	return greatest
+}
+
+// joinPrecondition returns the MaxPrecondition of two measurements together.
+// Beside one that is preconditioned, a plain one has multipliers of 1.
+func joinPrecondition(a, b float64) float64 {
+	if a == 0 && b == 0 {
+		return 0
+	}
+	a, b = cmp.Or(a, 1), cmp.Or(b, 1)
+	return extreme(min(a, b), max(a, b))
 }
 
 func (m Moments) validate() error {
@@ -28,6 +69,9 @@ func (m Moments) validate() error {
 		rows.EnoughRows(m.Rows, 2),
 		check.Variance("Moments.ExampleVariance", m.ExampleVariance),
 		check.Finite("Moments.Signal", m.Signal),
+		check.Finite("Moments.MaxPrecondition", m.MaxPrecondition),
+		check.NonNegative("Moments.VarianceShortfall", m.VarianceShortfall),
+		check.NonNegative("Moments.SignalExcess", m.SignalExcess),
 	)
 }
 
@@ -35,7 +79,7 @@ func (m Moments) validate() error {
 // or +Inf if G ≤ 0.
 //
 // This is a bare number, and usually far off once B nears the number of
-// examples measured. [Estimate] and [Tracker] say how far.
+// examples measured. [Estimate], [Probe] and [Monitor] say how far.
 func (m Moments) NoiseScale() (float64, error) {
 	if err := m.validate(); err != nil {
 		return 0, err
@@ -56,7 +100,7 @@ func (m Moments) NoiseScale() (float64, error) {
 //
 // Replicas, which hold different rows of the same columns, need an
 // [Accumulator] or [FromNorms]. Intervals do not add at all: the whole model's
-// needs the rows, through the function [Join], or a [Tracker].
+// needs the rows, through the function [Join], or a [Monitor].
 func (m Moments) Join(block Moments) (Moments, error) {
 	if err := cmp.Or(m.validate(), block.validate()); err != nil {
 		return Moments{}, err
@@ -66,7 +110,10 @@ func (m Moments) Join(block Moments) (Moments, error) {
 	}
 	m.ExampleVariance += block.ExampleVariance
 	m.Signal += block.Signal
-	if !check.IsFinite(m.ExampleVariance) || !check.IsFinite(m.Signal) {
+	m.VarianceShortfall += block.VarianceShortfall
+	m.SignalExcess += block.SignalExcess
+	m.MaxPrecondition = joinPrecondition(m.MaxPrecondition, block.MaxPrecondition)
+	if m.validate() != nil {
 		return Moments{}, rows.ErrOverflow
 	}
 	return m, nil
@@ -79,8 +126,9 @@ func (m Moments) Join(block Moments) (Moments, error) {
 //
 //	V = rn(A − M)/(n − 1)        G = (nM − A)/(n − 1)
 //
-// With c.RowSizes, both means must be weighted by those sizes. Norms cannot be
-// preconditioned after the fact, so c.Precondition must be empty.
+// With c.RowSizes, both means must be weighted by those sizes. c.Weights must be
+// empty. So must c.Precondition, as norms cannot be preconditioned after the
+// fact; where the gradients were, set MaxPrecondition in the result.
 //
 // A − M cancels when the noise is small beside the signal: V loses about
 // log₁₀(r/B) digits. No rows can give A < M, which is an error.
@@ -88,15 +136,15 @@ func FromNorms(n int, meanSquaredNorm, squaredNormOfMean float64, c Contract) (M
 	norms := [...]float64{meanSquaredNorm, squaredNormOfMean}
 	switch {
 	case len(c.Precondition) > 0:
-		return Moments{}, check.Invalidf("Contract.Precondition is set, but must be applied before the norms are taken")
+		return Moments{}, check.Invalidf("Contract.Precondition is set, but must be applied before the norms are taken, and noted in Moments.MaxPrecondition")
 	case check.Data("", norms[:]) != nil:
 		return Moments{}, check.Errorf(ErrNonFinite, "meanSquaredNorm is %v and squaredNormOfMean is %v", norms[0], norms[1])
 	case squaredNormOfMean < 0 || meanSquaredNorm < squaredNormOfMean:
 		return Moments{}, check.Invalidf("meanSquaredNorm is %v and squaredNormOfMean is %v, but neither can be negative, "+
 			"nor the first the smaller: are they swapped, or the rows identical?", norms[0], norms[1])
 	}
-	d, err := rows.NewDesign(rows.Contract(c), n, 0)
-	if err := cmp.Or(rows.EnoughRows(n, 2), err); err != nil {
+	d, err := rows.NewDesign(rows.Contract(c), n, 0, 2)
+	if err := cmp.Or(rows.Contract(c).Unweighted("FromNorms", "use Measure on the rows"), err); err != nil {
 		return Moments{}, err
 	}
 	return momentsOf(d, rows.Sums{Squares: d.Examples * (meanSquaredNorm - squaredNormOfMean), MeanSquare: squaredNormOfMean})

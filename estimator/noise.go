@@ -1,6 +1,8 @@
 package estimator
 
 import (
+	"log/slog"
+
 	"github.com/gradregime/gradregime/internal/encode"
 )
 
@@ -19,7 +21,8 @@ func (i Interval) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(i) }
 func (i *Interval) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, i) }
 
 // Noise is a measurement of gradient noise with what is needed to judge it.
-// [Estimate] makes one from a sample, and [Tracker.Noise] from many steps.
+// [Estimate] makes one from a sample, a [Probe] from a stream of rows, and a
+// [Monitor] or a [Tracker] from many steps.
 type Noise struct {
 	Moments Moments `json:"moments"`
 
@@ -28,8 +31,17 @@ type Noise struct {
 	// are 0 and +Inf when a warning says that the data support none.
 	NoiseScale Interval `json:"noise_scale"`
 
-	// Steps counts the steps that a Tracker pooled. It is 0 for one sample.
+	// MoreExamples is about how many more examples would give High a finite
+	// value. It is 0 where High has one, or where the rows cannot tell.
+	MoreExamples int `json:"more_examples,omitzero"`
+
+	// Steps counts the steps that were pooled: all of a Tracker's, or those in
+	// a Monitor's window. It is 0 at one set of weights.
 	Steps int `json:"steps,omitzero"`
+
+	// Recent is set by a Monitor: its interval claims to hold ΣV/ΣG over this
+	// many of the newest steps.
+	Recent int `json:"recent,omitzero"`
 
 	// Tail is the verdict on the largest rows, and TailIndex the Hill index of
 	// the rows' distances from their mean, or 0 where none was fitted. A
@@ -37,8 +49,9 @@ type Noise struct {
 	Tail      Tail    `json:"tail"`
 	TailIndex float64 `json:"tail_index,omitzero"`
 
-	// CorrelationScore is near standard normal for independent rows, and large
-	// when neighbours resemble each other. It is 0 where it was not computed.
+	// CorrelationScore is near standard normal for independent rows, positive when
+	// neighbours resemble each other, and negative when they oppose each other.
+	// It is 0 where it was not computed.
 	CorrelationScore float64 `json:"correlation_score,omitzero"`
 
 	Warnings []Warning `json:"warnings,omitempty"`
@@ -49,6 +62,16 @@ func (n Noise) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(n) }
 
 // UnmarshalJSON reads null as +Inf.
 func (n *Noise) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, n) }
+
+// LogValue gives [log/slog] a few numbers in place of the whole: noise_scale,
+// noise_scale_low, noise_scale_high, example_variance, signal, rows, steps and
+// the count of warnings. One that is +Inf is left out, as slog's JSON has no
+// form for it.
+func (n Noise) LogValue() slog.Value {
+	return slog.GroupValue(append(encode.Interval(n.NoiseScale).Attrs("noise_scale"),
+		slog.Float64("example_variance", n.Moments.ExampleVariance), slog.Float64("signal", n.Moments.Signal),
+		slog.Int("rows", n.Moments.Rows), slog.Int("steps", n.Steps), slog.Int("warnings", len(n.Warnings)))...)
+}
 
 // A Tail is a verdict on whether the largest rows let the variance be trusted.
 type Tail int

@@ -20,7 +20,7 @@ func (j *jackknife) tail() (verdict Tail, index float64) {
 		return TailInconclusive, 0
 	}
 	k := int(math.Sqrt(j.n))
-	top := largest(k+1, j.design.Rows, j.share)
+	top := largest(k+1, j.design.Rows, j.a)
 	if top[k] == 0 {
 		return TailInconclusive, 0
 	}

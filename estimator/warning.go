@@ -14,29 +14,49 @@ const (
 	// WarnFewRowsDominate: fewer than 10 rows, in effect, carry the variance.
 	WarnFewRowsDominate
 
-	// WarnCorrelatedRows: neighbouring rows resemble each other. The interval
-	// is kept, but it assumes independence and can be far off.
+	// WarnCorrelatedRows: the rows are not independent draws. The interval is
+	// kept, but it assumes independence and can be far off. Alone, this says
+	// that neighbours resemble each other; it also comes with WarnAlternatingRows
+	// and WarnRepeatedRows, so it is the one to test for.
 	WarnCorrelatedRows
 
 	// WarnIdenticalRows: all rows are equal. The interval is [0, +Inf].
 	WarnIdenticalRows
 
-	// WarnTooFewSteps: a Tracker has fewer than 10 steps, or a decay so fast
-	// that they count for fewer than 5. The interval is [0, +Inf].
+	// WarnTooFewSteps: there are fewer than 10 steps, or a Tracker's decay is so
+	// fast that they count for fewer than 5. The interval is [0, +Inf].
 	WarnTooFewSteps
 
-	// WarnFewStepsDominate: a few of a Tracker's steps carry the variance.
+	// WarnFewStepsDominate: one or a few of the pooled steps carry the variance
+	// or its spread, as after a spike.
 	WarnFewStepsDominate
 
-	// WarnIdenticalSteps: all of a Tracker's steps have the same moments. The
+	// WarnIdenticalSteps: all pooled steps have the same moments. The
 	// interval is [0, +Inf].
 	WarnIdenticalSteps
 
-	// WarnTailNotChecked comes with every result of a Tracker, which sees no rows.
+	// WarnTailNotChecked comes with every result of a Tracker, Monitor or Probe,
+	// which keep no rows.
 	WarnTailNotChecked
+
+	// WarnAlternatingRows: neighbouring rows oppose each other, as the gradients
+	// of successive steps do.
+	WarnAlternatingRows
+
+	// WarnRepeatedRows: a block of rows occurs again, in the same order.
+	WarnRepeatedRows
+
+	// WarnDrifting: a Monitor saw the noise scale change, and shortened its
+	// window. The absence of this warning does not show that a run is steady.
+	WarnDrifting
+
+	// WarnUnevenWeights: the pooled steps have so few rows for their unequal
+	// weights that V may be over a quarter too low. High is +Inf.
+	WarnUnevenWeights
 )
 
 var warningNames = encode.Names[Warning]{
+	0:                    "none",
 	WarnTooFewRows:       "too_few_rows",
 	WarnFewRowsDominate:  "few_rows_dominate",
 	WarnCorrelatedRows:   "correlated_rows",
@@ -45,17 +65,26 @@ var warningNames = encode.Names[Warning]{
 	WarnFewStepsDominate: "few_steps_dominate",
 	WarnIdenticalSteps:   "identical_steps",
 	WarnTailNotChecked:   "tail_not_checked",
+	WarnAlternatingRows:  "alternating_rows",
+	WarnRepeatedRows:     "repeated_rows",
+	WarnDrifting:         "drifting",
+	WarnUnevenWeights:    "uneven_weights",
 }
 
 var warningExplanations = encode.Names[Warning]{
+	0:                    "none",
 	WarnTooFewRows:       "too few rows for an interval: take at least 16 of similar size, or pool steps",
 	WarnFewRowsDominate:  "fewer than 10 rows carry the variance, so it may be off by a factor of two or more: take more rows",
-	WarnCorrelatedRows:   "neighbouring rows are correlated, so the interval may be far off: look for sorted or duplicated data",
+	WarnCorrelatedRows:   "the rows are correlated, so the interval may be far off: look for sorted or duplicated data, or parts of one sequence",
 	WarnIdenticalRows:    "all rows are identical, as when they are read after the all-reduce: read each worker's own gradient",
-	WarnTooFewSteps:      "too few steps for an interval: pool at least 10, with a decay of 0.7 or more",
-	WarnFewStepsDominate: "a few steps carry the variance, so it cannot be trusted: check one step's rows for a heavy tail",
+	WarnTooFewSteps:      "too few steps for an interval: pool at least 10, and give a Tracker a decay of 0.7 or more",
+	WarnFewStepsDominate: "one step or a few steps dominate the window, so the variance cannot be trusted: look for a spike, or check one step's rows for a heavy tail",
 	WarnIdenticalSteps:   "every step has the same moments, as when one batch is measured again and again: draw fresh rows",
-	WarnTailNotChecked:   "pooling sees no rows, so the tail was not checked",
+	WarnTailNotChecked:   "no rows were kept, so the tail was not checked",
+	WarnAlternatingRows:  "neighbouring rows are negatively correlated, as the gradients of successive steps are: take all rows at the same weights",
+	WarnRepeatedRows:     "a block of rows is repeated, as when workers share a seed: give each worker its own",
+	WarnDrifting:         "the noise scale is drifting, so the window was shortened",
+	WarnUnevenWeights:    "a step has too few rows for such unequal weights, which sets no upper limit: measure more rows a step, or larger ones",
 }
 
 // String explains the warning and what to do about it.

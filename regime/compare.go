@@ -40,7 +40,7 @@ type Choice struct {
 
 	// A step takes TimePerStep + b·TimePerExample, in any unit. The fixed part
 	// stands for communication and the update. Both are finite and not
-	// negative, and at least one is positive.
+	// negative. Leave both 0 to compare by steps and examples alone.
 	TimePerExample, TimePerStep float64
 }
 
@@ -65,6 +65,10 @@ type Comparison struct {
 	BestPerStep    Lever `json:"best_per_step"`
 	BestPerExample Lever `json:"best_per_example"`
 	BestPerTime    Lever `json:"best_per_time"`
+
+	// Untimed says that the Choice had no timings, so that PerTime and
+	// BestPerTime mean nothing.
+	Untimed bool `json:"untimed,omitzero"`
 }
 
 // Compare weighs keeping α and b against decaying the step to α/k and growing
@@ -78,7 +82,10 @@ type Comparison struct {
 // penalty, and the decayed steps pay less for curvature. So per example Decay
 // never trails Grow; Grow earns its place per step, or per unit of time where
 // steps have a fixed cost. The horizon is one step, and the figures are bounds:
-// they do not foresee how ‖∇f‖ and σ² will answer the change.
+// they do not foresee how ‖∇f‖ and σ² will answer the change, and over hundreds
+// of steps they often favour the wrong lever. For that question use
+// [github.com/gradregime/gradregime/regime/forecast]. For measured noise in
+// place of a known State, use [Report.Compare].
 func (s State) Compare(c Choice) (Comparison, error) {
 	if err := cmp.Or(s.check(), c.check()); err != nil {
 		return Comparison{}, err
@@ -88,14 +95,17 @@ func (s State) Compare(c Choice) (Comparison, error) {
 	outcome := func(lever Lever, s State, step float64, batch int) Outcome {
 		decrease, examples := s.decrease(step), wide.Of(float64(batch))
 		time := wide.Of(c.TimePerStep).Add(examples.Mul(wide.Of(c.TimePerExample)))
-		return Outcome{
+		o := Outcome{
 			Lever:      lever,
 			Step:       step,
 			Batch:      batch,
 			PerStep:    first.narrow(decrease, "the decrease per step"),
 			PerExample: first.narrow(decrease.Div(examples), "the decrease per example"),
-			PerTime:    first.narrow(decrease.Div(time), "the decrease per unit of time"),
 		}
+		if !time.IsZero() {
+			o.PerTime = first.narrow(decrease.Div(time), "the decrease per unit of time")
+		}
+		return o
 	}
 	decayed := first.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
 	outcomes := [...]Outcome{
@@ -112,6 +122,7 @@ func (s State) Compare(c Choice) (Comparison, error) {
 		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),
 		BestPerExample: best(func(o Outcome) float64 { return o.PerExample }),
 		BestPerTime:    best(func(o Outcome) float64 { return o.PerTime }),
+		Untimed:        c.TimePerExample == 0 && c.TimePerStep == 0,
 	})
 }
 
@@ -125,8 +136,6 @@ func (c Choice) check() error {
 	); {
 	case err != nil:
 		return err
-	case c.TimePerExample == 0 && c.TimePerStep == 0:
-		return check.Invalidf("Choice.TimePerExample and Choice.TimePerStep are both 0, one must be positive")
 	case c.Batch > math.MaxInt/c.Ratio:
 		return check.Invalidf("Choice.Batch is %d and Choice.Ratio is %d, their product must fit an int", c.Batch, c.Ratio)
 	}
@@ -137,7 +146,10 @@ func (c Choice) check() error {
 func (c Comparison) String() string {
 	var table strings.Builder
 	table.WriteString("Decrease in expected loss that the bound promises, over one step:\n")
-	const layout = "%-5v %9v %7v %11v %12v %14v"
+	layout := "%-5v %9v %7v %11v %12v %14v"
+	if c.Untimed {
+		layout = "%-5v %9v %7v %11v %12[5]v" // an index lets the last argument go unused
+	}
 	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")
 	for _, o := range c.Outcomes {
 		fmt.Fprintf(&table, layout+"\n", o.Lever, encode.Number(o.Step), o.Batch, encode.Number(o.PerStep), encode.Number(o.PerExample), encode.Number(o.PerTime))

@@ -28,6 +28,12 @@ type Run struct {
 // taking L as exact. The run's batches are taken to be drawn with replacement;
 // without, from N examples, χ is smaller by the factor (N − b)/(N − 1).
 //
+// Where the noise was measured under a preconditioner P, the step is
+// w ← w − αPg, and L is still that of the loss itself. Its first-order gain is
+// ∇fᵀP∇f ≥ ‖P∇f‖²/max P, so every formula holds with L·max P in place of L.
+// That is safe but cautious: [PredictThreshold] uses all of P. Neither allows for
+// momentum, as package forecast does.
+//
 // There is a verdict only when the whole interval lies on one side of χ = 1.
 // Correlated rows withhold every verdict that rests on the interval. A heavy
 // tail leaves the lower end standing, and so withholds only [GradientDominated]
@@ -47,6 +53,9 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 	report := Report{
 		Rows:             n.Moments.Rows,
 		Steps:            n.Steps,
+		Recent:           n.Recent,
+		MoreExamples:     n.MoreExamples,
+		MaxPrecondition:  n.Moments.MaxPrecondition,
 		ExampleVariance:  n.Moments.ExampleVariance,
 		Signal:           n.Moments.Signal,
 		NoiseScale:       n.NoiseScale,
@@ -79,7 +88,10 @@ func checkMeasurement(n estimator.Noise) error {
 	if err := cmp.Or(
 		check.Variance("Noise.Moments.ExampleVariance", m.ExampleVariance),
 		check.Finite("Noise.Moments.Signal", m.Signal),
+		check.Finite("Noise.Moments.MaxPrecondition", m.MaxPrecondition),
 		check.AtLeast("Noise.Steps", n.Steps, 0),
+		check.AtLeast("Noise.Recent", n.Recent, 0),
+		check.AtLeast("Noise.MoreExamples", n.MoreExamples, 0),
 		checkRatio("Noise.TailIndex", n.TailIndex),
 		check.Finite("Noise.CorrelationScore", n.CorrelationScore),
 	); err != nil {
@@ -98,6 +110,9 @@ func checkMeasurement(n estimator.Noise) error {
 	for i, warning := range n.Warnings {
 		if _, err := warning.MarshalText(); err != nil {
 			return fmt.Errorf("Noise.Warnings[%d]: %w", i, err)
+		}
+		if warning == 0 {
+			return check.Invalidf("Noise.Warnings[%d] is 0, which is no warning", i)
 		}
 	}
 	return nil
@@ -119,18 +134,26 @@ func (r *Report) carryInterval() error {
 	}
 	batch := wide.Of(float64(r.Batch))
 	r.NoiseToSignal = carry(math.Inf(1), func(scale wide.Float) float64 { return first.narrow(scale.Div(batch), "χ") })
-	if r.Smoothness > 0 {
-		r.SafeStep = new(carry(0, func(scale wide.Float) float64 {
-			return first.narrow(safeStep(scale.Div(batch), r.Smoothness), "the safe step")
-		}))
+	if r.Smoothness == 0 || r.MaxPrecondition < 0 {
+		return first.err
 	}
-	if r.Smoothness > 0 && r.Step > 0 {
+	smoothness := r.boundSmoothness()
+	if r.MaxPrecondition > 0 && !check.IsNormal(smoothness) {
+		return check.Errorf(check.ErrOutOfRange, "Run.Smoothness %v times the largest multiplier %v", r.Smoothness, r.MaxPrecondition)
+	}
+	r.SafeStep = new(carry(0, func(scale wide.Float) float64 {
+		return first.narrow(safeStep(scale.Div(batch), smoothness), "the safe step")
+	}))
+	if r.Step > 0 {
 		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide.Float) float64 {
-			return first.keep(smallestBatch(scale, r.Smoothness, r.Step))
+			return first.keep(smallestBatch(scale, smoothness, r.Step))
 		}))
 	}
 	return first.err
 }
+
+// boundSmoothness returns what stands for L in the descent bound.
+func (r Report) boundSmoothness() float64 { return r.Smoothness * cmp.Or(r.MaxPrecondition, 1) }
 
 func (r Report) warned(w estimator.Warning) bool { return slices.Contains(r.Warnings, w) }
 
@@ -141,7 +164,7 @@ func (r Report) trustsHigh() bool {
 }
 
 // tooCurved reports whether Lα ≥ 2, which rules out a promise whatever the noise.
-func (r Report) tooCurved() bool { return math.FMA(r.Smoothness, r.Step, -2) >= 0 }
+func (r Report) tooCurved() bool { return math.FMA(r.boundSmoothness(), r.Step, -2) >= 0 }
 
 func (r Report) judgeRegime() (Regime, Reason) {
 	switch chi := r.NoiseToSignal; {
@@ -161,8 +184,10 @@ func (r Report) judgeRegime() (Regime, Reason) {
 
 func (r Report) judgeDescent() Descent {
 	switch batch := float64(r.Batch); {
-	case r.SmallestBatch == nil:
+	case r.Smoothness == 0 || r.Step == 0:
 		return 0
+	case r.SmallestBatch == nil:
+		return DescentUndecided
 	case r.tooCurved(), batch < r.SmallestBatch.Low && r.trustsLow():
 		return DescentNotPromised
 	case batch >= r.SmallestBatch.High && r.trustsHigh():
@@ -174,10 +199,14 @@ func (r Report) judgeDescent() Descent {
 func (r Report) chooseRemedy() Remedy {
 	oneSided := math.IsInf(r.NoiseScale.High, 1) && !math.IsInf(r.NoiseScale.Low, 1)
 	switch {
-	case r.Regime != Undecided && r.Descent != DescentUndecided && !oneSided:
+	case r.Regime != Undecided && (r.Descent != DescentUndecided || r.SmallestBatch == nil) && !oneSided:
 		return 0
 	case !r.trustsLow(), r.warned(estimator.WarnIdenticalRows), r.warned(estimator.WarnIdenticalSteps):
 		return RemedyIndependentRows
+	case r.warned(estimator.WarnFewStepsDominate):
+		return RemedyFreshWindow
+	case r.Recent > 0 && !r.warned(estimator.WarnTooFewSteps), r.warned(estimator.WarnUnevenWeights):
+		return RemedyMoreExamples
 	case r.Steps > 0:
 		return RemedyMoreSteps
 	}

@@ -37,7 +37,7 @@ func pooled(n estimator.Noise) estimator.Noise {
 func requireSays(t *testing.T, report regime.Report, phrases ...string) {
 	t.Helper()
 	text := report.String()
-	for _, phrase := range append(phrases, "Horizon: one step", "Budget: per step") {
+	for _, phrase := range append(phrases, "one step ahead") {
 		if !strings.Contains(text, phrase) {
 			t.Errorf("the report does not say %q:\n%s", phrase, text)
 		}
@@ -76,7 +76,7 @@ func TestDiagnoseVerdicts(t *testing.T) {
 		{"heavy above 1", heavy(measured(32, 64, 128)), regime.NoiseDominated, 0, 0, "tail is heavy"},
 		{"pooled", pooled(measured(2, 4, 8, estimator.WarnTailNotChecked)), regime.GradientDominated, 0, 0, "pooled window, and lag"},
 		{"pooled one-sided", pooled(measured(48, inf, inf)), regime.NoiseDominated, 0, regime.RemedyMoreSteps, "pool more steps"},
-		{"pooled heavy", pooled(measured(2, 4, 8, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyMoreSteps, "a few steps"},
+		{"pooled heavy", pooled(measured(2, 4, 8, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "a few steps"},
 		{"pooled identical", pooled(measured(0, 4, inf, estimator.WarnIdenticalSteps)), regime.Undecided, regime.ReasonNoInterval, regime.RemedyIndependentRows, "afresh"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -60,8 +60,7 @@ func (p *Prediction) UnmarshalJSON(data []byte) error { return encode.UnmarshalJ
 // With c.Precondition = P, which must not be negative, the step is w ← w − αPg,
 // and the terms become ∇fᵀP∇f, ∇fᵀPHP∇f and tr(PHPΣ). Pass h without P.
 func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c estimator.Contract, batch int) (Prediction, error) {
-	v := rows.View(s)
-	d, err := rows.For(v, rows.Contract(c), 2)
+	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), hessian.Source(h).Err(), err, check.AtLeast("batch", batch, 1)); err != nil {
 		return Prediction{}, err
 	}
@@ -131,24 +130,16 @@ func curvatureTerms(ctx context.Context, m *hessian.Multiplier, sample rows.View
 		err := m.Apply(ctx, image, v)
 		return wide.Product(length, length, floats.Dot(v, image)), err
 	}
+	var squares wide.Float
 	for i := range d.Rows {
-		sample.Row(deviation, i)
-		if d.Precondition != nil {
-			floats.Mul(deviation, d.Precondition)
-		}
-		for j := range deviation {
-			deviation[j] = deviation[j]/d.Factor - mean[j]
-		}
+		d.Deviation(deviation, sample, i, mean)
 		term, err := form(deviation)
 		if err != nil {
 			return wide.Float{}, wide.Float{}, err
 		}
-		alongNoise = alongNoise.Add(term.Mul(wide.Of(d.Size(i) / float64(d.Rows-1))))
+		squares = squares.Add(term.Mul(wide.Of(d.Size(i))))
 	}
 	alongMean, err := form(mean)
-	alongGradient = alongMean.Sub(alongNoise.Mul(wide.Of((1 - d.Drawn()) / d.Examples)))
-	if d.Population > 0 {
-		alongNoise = alongNoise.Mul(wide.Of(float64(d.Population-1) / float64(d.Population)))
-	}
-	return alongGradient, alongNoise, err
+	variance, signal := d.Unbiased(rows.Sums{Squares: 1}) // both are linear in the squares
+	return alongMean.Add(squares.Mul(wide.Of(signal))), squares.Mul(wide.Of(variance)), err
 }

@@ -36,7 +36,7 @@ func ExampleDiagnose() {
 	// With L = 10 the safe step is 0.0449 (0.035 to 0.0549).
 	// A step of 0.1 is not below that, so descent is not promised, though it may still happen.
 	// The smallest batch that makes it safe is 111 (85 to 151).
-	// Horizon: one step. Budget: per step. Intervals are 95%. None of this prescribes a learning rate.
+	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
 }
 
 // Equation 13.3, on the chapter's two estimators of the same gradient.

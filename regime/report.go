@@ -2,8 +2,11 @@ package regime
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
 	"strings"
+
+	"gonum.org/v1/gonum/floats/scalar"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -15,9 +18,12 @@ type Report struct {
 	// The measurement, as in [estimator.Noise]. Steps is 0 unless it was pooled.
 	Rows            int                `json:"rows"`
 	Steps           int                `json:"steps,omitzero"`
+	Recent          int                `json:"recent,omitzero"`
 	ExampleVariance float64            `json:"example_variance"`
 	Signal          float64            `json:"signal"`
 	NoiseScale      estimator.Interval `json:"noise_scale"`
+	MoreExamples    int                `json:"more_examples,omitzero"`
+	MaxPrecondition float64            `json:"max_precondition,omitzero"`
 
 	// NoiseToSignal is χ at this Batch, and Regime the verdict on it.
 	Batch         int                `json:"batch"`
@@ -27,7 +33,8 @@ type Report struct {
 	Remedy        Remedy             `json:"remedy,omitzero"`
 
 	// SafeStep is the threshold of Equation 13.3, or nil without Smoothness.
-	// Its Low is 0 where χ has no upper limit.
+	// Its Low is 0 where χ has no upper limit. It is divided by MaxPrecondition
+	// where there is one, and nil if that is negative.
 	Smoothness float64             `json:"smoothness,omitzero"`
 	SafeStep   *estimator.Interval `json:"safe_step,omitzero"`
 
@@ -55,6 +62,18 @@ func (r Report) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(r) }
 // UnmarshalJSON reads null as +Inf.
 func (r *Report) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, r) }
 
+// LogValue gives [log/slog] a few numbers in place of the sentences: chi,
+// noise_scale and safe_step, each also with _low and _high, then batch and the
+// count of warnings. One that is +Inf or unknown is left out, as slog's JSON has
+// no form for it. The verdict is not among them: log Regime beside the report.
+func (r Report) LogValue() slog.Value {
+	attrs := append(encode.Interval(r.NoiseToSignal).Attrs("chi"), encode.Interval(r.NoiseScale).Attrs("noise_scale")...)
+	if r.SafeStep != nil {
+		attrs = append(attrs, encode.Interval(*r.SafeStep).Attrs("safe_step")...)
+	}
+	return slog.GroupValue(append(attrs, slog.Int("batch", r.Batch), slog.Int("warnings", len(r.Warnings)))...)
+}
+
 // String returns the report as sentences, one finding a line, with no final
 // newline. The wording may change; programs should read the fields.
 func (r Report) String() string {
@@ -62,7 +81,7 @@ func (r Report) String() string {
 	r.describeNoise(&p)
 	r.describeStep(&p)
 	r.describeDoubts(&p)
-	p.say("Horizon: %s. Budget: %s. Intervals are 95%%. None of this prescribes a learning rate.", r.Horizon, r.Budget)
+	p.say("Intervals are 95%%. This looks one step ahead, and prescribes no learning rate.")
 	return strings.Join(p, "\n")
 }
 
@@ -82,15 +101,29 @@ func (r Report) describeNoise(p *page) {
 	if r.Steps > 0 {
 		source = fmt.Sprintf("%d pooled steps", r.Steps)
 	}
-	p.say("From %s, one example's variance is %s and the signal ‖∇f‖² is %s.", source, encode.Number(r.ExampleVariance), encode.Number(r.Signal))
-	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) {
+	signal := "‖∇f‖²"
+	if r.MaxPrecondition != 0 {
+		source, signal = source+" under the preconditioner P", "‖P∇f‖²"
+	}
+	p.say("From %s, one example's variance is %s and the signal %s is %s.", source, encode.Number(r.ExampleVariance), signal, encode.Number(r.Signal))
+	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) && !r.warned(estimator.WarnUnevenWeights) {
 		p.say("The signal cannot be told from zero, so χ has no upper limit.")
 	}
+	if r.MoreExamples > 0 && r.trustsLow() {
+		p.say("If the signal is as measured, an upper limit would take about %.0f more examples.", roughly(r.MoreExamples))
+	}
+}
+
+// roughly rounds a positive count to two significant digits.
+func roughly(count int) float64 {
+	return scalar.Round(float64(count), 1-int(math.Log10(float64(count))))
 }
 
 func (r Report) describeStep(p *page) {
 	if r.SafeStep == nil {
-		if r.Step > 0 {
+		if r.Smoothness > 0 {
+			p.say("No step can be judged, as P has a negative multiplier.")
+		} else if r.Step > 0 {
 			p.say("A step of %g cannot be judged without the smoothness L.", r.Step)
 		}
 		return
@@ -99,7 +132,11 @@ func (r Report) describeStep(p *page) {
 	if r.SafeStep.Low == 0 && r.SafeStep.High > 0 {
 		safe = "at most " + encode.Number(r.SafeStep.High)
 	}
-	p.say("With L = %s the safe step is %s.", encode.Number(r.Smoothness), safe)
+	given, product := "L = "+encode.Number(r.Smoothness), "Lα"
+	if r.MaxPrecondition > 0 {
+		given, product = given+" and max P = "+encode.Number(r.MaxPrecondition), "Lα·max P"
+	}
+	p.say("With %s the safe step is %s.", given, safe)
 	if r.SmallestBatch == nil {
 		return
 	}
@@ -113,7 +150,7 @@ func (r Report) describeStep(p *page) {
 	}
 	switch {
 	case r.tooCurved():
-		p.say("No batch would make it safe, as Lα ≥ 2: the limit is curvature, not noise.")
+		p.say("No batch would make it safe, as %s ≥ 2: the limit is curvature, not noise.", product)
 	case math.IsInf(r.SmallestBatch.Low, 1):
 		p.say("No batch would make it safe, as the gradient is zero.")
 	default:
@@ -125,7 +162,9 @@ func (r Report) describeDoubts(p *page) {
 	if r.Remedy != 0 {
 		p.say("To learn more, %v.", r.Remedy)
 	}
-	if r.Steps > 0 {
+	if r.Recent > 0 {
+		p.say("The intervals are for the last %d steps, from a window that the monitor chose.", r.Recent)
+	} else if r.Steps > 0 {
 		p.say("The intervals are for the pooled window, and lag behind a run that is changing.")
 	}
 	if r.Tail == estimator.TailHeavy {

@@ -165,7 +165,6 @@ func TestCompare(t *testing.T) {
 	for mention, c := range map[string]regime.Choice{
 		"Step is 0":  {},
 		"Ratio is 1": {Step: 1, Batch: 1, Ratio: 1, TimePerStep: 1},
-		"both 0":     {Step: 1, Batch: 1, Ratio: 2},
 		"fit an int": {Step: 1, Batch: math.MaxInt, Ratio: 2, TimePerStep: 1},
 	} {
 		testkit.Fails(t, testkit.Err(s.Compare(c)), estimator.ErrInvalidArgument, mention)

@@ -22,6 +22,7 @@ const (
 )
 
 var reasonNames = encode.Names[Reason]{
+	0:                    "none",
 	ReasonWideInterval:   "wide_interval",
 	ReasonNoInterval:     "no_interval",
 	ReasonCorrelatedRows: "correlated_rows",
@@ -29,9 +30,10 @@ var reasonNames = encode.Names[Reason]{
 }
 
 var reasonExplanations = encode.Names[Reason]{
+	0:                    "none",
 	ReasonWideInterval:   "the interval for χ reaches both sides of 1",
 	ReasonNoInterval:     "the data set no limit on χ",
-	ReasonCorrelatedRows: "neighbouring rows are correlated, so neither end of the interval can be trusted",
+	ReasonCorrelatedRows: "the rows are not independent, so neither end of the interval can be trusted",
 	ReasonHeavyTail:      "a few large values carry the variance, so χ may lie above its interval",
 }
 
@@ -49,7 +51,8 @@ func (r *Reason) UnmarshalText(text []byte) error { return reasonNames.Unmarshal
 type Remedy int
 
 const (
-	// RemedyMoreRows: take more rows, or pool steps in a tracker.
+	// RemedyMoreRows: take more rows, as an estimator.Probe does, or pool steps
+	// in an estimator.Monitor.
 	RemedyMoreRows Remedy = iota + 1
 
 	// RemedyMoreSteps: the noise is already pooled, but over too short a window.
@@ -58,18 +61,32 @@ const (
 	// RemedyIndependentRows: the rows are correlated or repeated, and more of
 	// the same would not help.
 	RemedyIndependentRows
+
+	// RemedyFreshWindow: one step or a few dominate the pool, and a longer
+	// window would only keep them longer.
+	RemedyFreshWindow
+
+	// RemedyMoreExamples: pooling has done what it can. Measure more examples at
+	// each step, or pause the run for an estimator.Probe.
+	RemedyMoreExamples
 )
 
 var remedyNames = encode.Names[Remedy]{
+	0:                     "none",
 	RemedyMoreRows:        "more_rows",
 	RemedyMoreSteps:       "more_steps",
 	RemedyIndependentRows: "independent_rows",
+	RemedyFreshWindow:     "fresh_window",
+	RemedyMoreExamples:    "more_examples",
 }
 
 var remedyExplanations = encode.Names[Remedy]{
-	RemedyMoreRows:        "take more rows, or pool several steps",
-	RemedyMoreSteps:       "pool more steps, with a decay nearer 1 if the window is full",
-	RemedyIndependentRows: "draw each row afresh from shuffled data",
+	0:                     "none",
+	RemedyMoreRows:        "take more rows, or pool several steps: an estimator.Probe takes rows until it has enough",
+	RemedyMoreSteps:       "pool more steps, or measure more examples at each",
+	RemedyIndependentRows: "draw each row afresh and independently, all at the same weights",
+	RemedyFreshWindow:     "leave behind the step that dominates: start pooling afresh, or use an estimator.Monitor, which soon forgets a spike",
+	RemedyMoreExamples:    "measure more examples at each step, or pause the run for an estimator.Probe",
 }
 
 // String says what to do.
@@ -87,7 +104,7 @@ type Descent int
 
 const (
 	// DescentUndecided: the answer changes within the interval for χ, or rests
-	// on an end of it that cannot be trusted.
+	// on an end of it that cannot be trusted, or the preconditioner is negative.
 	DescentUndecided Descent = iota + 1
 
 	// DescentPromised: the step is below the safe step throughout the interval.
@@ -99,12 +116,13 @@ const (
 )
 
 var descentNames = encode.Names[Descent]{
+	0:                  "none",
 	DescentUndecided:   "undecided",
 	DescentPromised:    "promised",
 	DescentNotPromised: "not_promised",
 }
 
-// String returns "undecided", "promised" or "not_promised".
+// String returns "undecided", "promised", "not_promised" or, for 0, "none".
 func (d Descent) String() string { return descentNames.String(d) }
 
 // MarshalText writes the same word as String.

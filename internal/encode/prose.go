@@ -2,7 +2,9 @@ package encode
 
 import (
 	"fmt"
+	"log/slog"
 	"math"
+	"slices"
 )
 
 // Number gives three significant digits, or a whole number of up to six.
@@ -29,4 +31,10 @@ func (i Interval) String() string {
 		return "at least " + Number(i.Low)
 	}
 	return "undetermined"
+}
+
+// Attrs returns the finite parts of i, under name, name_low and name_high.
+func (i Interval) Attrs(name string) []slog.Attr {
+	attrs := []slog.Attr{slog.Float64(name, i.Estimate), slog.Float64(name+"_low", i.Low), slog.Float64(name+"_high", i.High)}
+	return slices.DeleteFunc(attrs, func(a slog.Attr) bool { return math.IsInf(a.Value.Float64(), 1) })
 }

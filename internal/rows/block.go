@@ -22,9 +22,9 @@ func (t *table[T]) row(i, from, cols int) []T {
 	return t.flat[i*t.stride+from:][:cols]
 }
 
-func (t *table[T]) point(dst []unsafe.Pointer, i, last, from, cols int) {
+func (t *table[T]) point(dst []unsafe.Pointer, b *Block, i, last int) {
 	for r := range dst {
-		dst[r] = unsafe.Pointer(unsafe.SliceData(t.row(min(i+r, last), from, cols)))
+		dst[r] = unsafe.Pointer(unsafe.SliceData(t.row(b.source(min(i+r, last)), b.from, b.cols)))
 	}
 }
 
@@ -54,6 +54,15 @@ type Block struct {
 
 	from, cols int // the columns within that array
 	start      int // the first of them within the View
+
+	sources []int // the array's row for each of the View's; nil if they are the same
+}
+
+func (b *Block) source(i int) int {
+	if b.sources != nil {
+		return b.sources[i]
+	}
+	return i
 }
 
 // newBlock drops the name of T, which changes nothing in memory.
@@ -92,23 +101,23 @@ func (b *Block) Staged() bool { return b.matrix != nil }
 // last where they run out. The block must not be Staged.
 func (b *Block) Point(dst []unsafe.Pointer, i, last int) {
 	if b.Float32() {
-		b.float32s.point(dst, i, last, b.from, b.cols)
+		b.float32s.point(dst, b, i, last)
 	} else {
-		b.float64s.point(dst, i, last, b.from, b.cols)
+		b.float64s.point(dst, b, i, last)
 	}
 }
 
 // Fold views the rows from first on as longer ones, each made of k. It reports
 // false unless they follow each other in memory without gaps.
 func (b Block) Fold(first, k int) (Block, bool) {
-	ok := b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k)
+	ok := b.sources == nil && (b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k))
 	b.cols *= k
 	return b, ok
 }
 
 // Copy sets dst to the block's columns of row i.
 func (b *Block) Copy(dst []float64, i int) {
-	switch {
+	switch i = b.source(i); {
 	case b.Float32():
 		for j, x := range b.float32s.row(i, b.from, b.cols) {
 			dst[j] = float64(x)

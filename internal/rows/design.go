@@ -2,34 +2,56 @@ package rows
 
 import (
 	"cmp"
-	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
 )
 
-// Contract has the fields of estimator.Contract, which converts to it.
+// Contract declares estimator.Contract, whose comment explains the fields.
 type Contract struct {
 	RowSize      int
 	RowSizes     []int
 	Population   int
 	Factor       float64
 	Precondition []float64
+	Weights      []float64
 }
 
-// A Design is a checked Contract, with RowSize and Factor never 0.
+// Unweighted refuses Weights on behalf of the named function.
+func (c Contract) Unweighted(function, remedy string) error {
+	if len(c.Weights) == 0 {
+		return nil
+	}
+	return check.Invalidf("Contract.Weights is set, which %s cannot honour: %s", function, remedy)
+}
+
+// A Design is a checked Contract for the rows that are not empty. Its Factor is
+// never 0, and its slices are nil where they would change nothing. Its Weights
+// add up to Examples.
 type Design struct {
 	Contract
 	Rows     int
 	Examples float64 // in all rows together
+
+	// sources gives the row of the sample to read for each of Rows, or is nil
+	// if that is the row itself.
+	sources []int
 }
 
-// For checks a view, which needs at least minRows, and its contract.
-func For(v View, c Contract, minRows int) (Design, error) {
+// For checks a view and its contract. It returns the view without its empty
+// rows, of which at least minRows must be left.
+func For(v View, c Contract, minRows int) (View, Design, error) {
 	rows, cols := v.Dims()
-	if err := cmp.Or(v.Err(), EnoughRows(rows, minRows)); err != nil {
-		return Design{}, err
+	if err := cmp.Or(v.Err(), EnoughRows(rows, max(minRows, 1))); err != nil {
+		return View{}, Design{}, err
 	}
-	return NewDesign(c, rows, cols)
+	d, err := NewDesign(c, rows, cols, minRows)
+	if d.sources != nil {
+		v = v.pick(d.sources)
+	}
+	return v, d, err
 }
 
 // EnoughRows requires rows ≥ least.
@@ -40,46 +62,113 @@ func EnoughRows(rows, least int) error {
 	return nil
 }
 
-// NewDesign checks a contract for a sample of the given shape.
-func NewDesign(c Contract, rows, cols int) (Design, error) {
-	if err := cmp.Or(
-		check.AtLeast("Contract.RowSize", c.RowSize, 0),
-		check.AtLeast("Contract.Population", c.Population, 0),
-		check.Finite("Contract.Factor", c.Factor),
-		checkPrecondition(c.Precondition, cols),
-	); err != nil {
+// NewDesign checks a contract for a sample of the given shape, in which at
+// least minRows must have both examples and weight.
+func NewDesign(c Contract, rows, cols, minRows int) (Design, error) {
+	if err := cmp.Or(EnoughRows(rows, minRows), c.check(rows, cols)); err != nil {
 		return Design{}, err
 	}
-	d := Design{Contract: c, Rows: rows}
-	d.RowSize, d.Factor = cmp.Or(c.RowSize, 1), cmp.Or(c.Factor, 1)
-	if len(c.Precondition) == 0 {
-		d.Precondition = nil
+	d := Design{Rows: rows, Contract: Contract{Population: c.Population, Factor: cmp.Or(c.Factor, 1)}}
+	if len(c.Precondition) > 0 {
+		d.Precondition = c.Precondition
 	}
-	switch {
-	case len(c.RowSizes) == 0:
-		d.RowSizes, d.Examples = nil, float64(rows)*float64(d.RowSize)
-	case c.RowSize != 0:
-		return Design{}, check.Invalidf("Contract.RowSize is %d and Contract.RowSizes is set too, must give one or the other", c.RowSize)
-	case len(c.RowSizes) != rows:
-		return Design{}, check.Invalidf("Contract.RowSizes has %d sizes for %d rows", len(c.RowSizes), rows)
+	if len(c.RowSizes) == 0 {
+		d.RowSize = cmp.Or(c.RowSize, 1)
+		d.Examples = float64(rows) * float64(d.RowSize)
+	} else {
+		d.setSizes(c.RowSizes)
 	}
-	for i, size := range d.RowSizes {
-		if size < 1 {
-			return Design{}, check.Invalidf("Contract.RowSizes[%d] is %d, must be at least 1", i, size)
+	if d.Rows < minRows {
+		return Design{}, check.Errorf(check.ErrTooFewRows, "Contract.RowSizes leaves %d that are not empty, at least %d needed", d.Rows, minRows)
+	}
+	if len(c.Weights) > 0 {
+		if err := d.setWeights(c.Weights, minRows); err != nil {
+			return Design{}, err
 		}
-		d.Examples += float64(size)
 	}
 	return d, d.FitsPopulation()
 }
 
-func checkPrecondition(precondition []float64, cols int) error {
-	if len(precondition) != 0 && len(precondition) != cols {
-		return check.Invalidf("Contract.Precondition has %d values for %d columns", len(precondition), cols)
+func (c Contract) check(rows, cols int) error {
+	switch err := cmp.Or(
+		check.AtLeast("Contract.RowSize", c.RowSize, 0),
+		check.AtLeast("Contract.Population", c.Population, 0),
+		check.Finite("Contract.Factor", c.Factor),
+	); {
+	case err != nil:
+		return err
+	case len(c.RowSizes) != 0 && c.RowSize != 0:
+		return check.Invalidf("Contract.RowSize is %d and Contract.RowSizes is set too, must give one or the other", c.RowSize)
+	case len(c.RowSizes) != 0 && len(c.RowSizes) != rows:
+		return check.Invalidf("Contract.RowSizes has %d sizes for %d rows", len(c.RowSizes), rows)
+	case len(c.Weights) != 0 && len(c.Weights) != rows:
+		return check.Invalidf("Contract.Weights has %d weights for %d rows", len(c.Weights), rows)
+	case len(c.Precondition) != 0 && len(c.Precondition) != cols:
+		return check.Invalidf("Contract.Precondition has %d values for %d columns", len(c.Precondition), cols)
 	}
-	for j, p := range precondition {
+	for i, size := range c.RowSizes {
+		if size < 0 {
+			return check.Invalidf("Contract.RowSizes[%d] is %d, must not be negative", i, size)
+		}
+	}
+	for i, w := range c.Weights {
+		if w < 0 || !check.IsFinite(w) {
+			return check.Invalidf("Contract.Weights[%d] is %v, must be finite and not negative", i, w)
+		}
+	}
+	for j, p := range c.Precondition {
 		if !check.IsFinite(p) {
 			return check.Invalidf("Contract.Precondition[%d] is %v, must be finite", j, p)
 		}
+	}
+	return nil
+}
+
+// setSizes drops the rows of size 0.
+func (d *Design) setSizes(sizes []int) {
+	if d.RowSizes = sizes; slices.Contains(sizes, 0) {
+		d.RowSizes, d.sources = make([]int, 0, len(sizes)), make([]int, 0, len(sizes))
+		for i, size := range sizes {
+			if size > 0 {
+				d.RowSizes, d.sources = append(d.RowSizes, size), append(d.sources, i)
+			}
+		}
+	}
+	d.Rows = len(d.RowSizes)
+	for _, size := range d.RowSizes {
+		d.Examples += float64(size)
+	}
+}
+
+// setWeights keeps a row of weight 0, which is still a draw. Its gradient is
+// often 0/0, so another row is read in its place, to no effect.
+func (d *Design) setWeights(given []float64, minRows int) error {
+	weights, sources := make([]float64, d.Rows), make([]int, d.Rows)
+	var weighty int
+	for i := range weights {
+		if sources[i] = i; d.sources != nil {
+			sources[i] = d.sources[i]
+		}
+		if weights[i] = given[sources[i]]; weights[i] > 0 {
+			weighty++
+		}
+	}
+	if weighty < max(minRows, 1) {
+		return check.Errorf(check.ErrTooFewRows, "Contract.Weights gives weight to %d, at least %d needed", weighty, max(minRows, 1))
+	}
+	heaviest := floats.MaxIdx(weights)
+	unit, total, even := weights[heaviest], 0.0, true
+	for i, w := range weights {
+		even = even && w/d.Size(i) == unit/d.Size(heaviest)
+		if w == 0 {
+			sources[i], d.sources = sources[heaviest], sources
+		}
+		weights[i] = w / unit // so that the total cannot overflow
+		total += weights[i]
+	}
+	if !even {
+		floats.Scale(d.Examples/total, weights)
+		d.Weights = weights
 	}
 	return nil
 }
@@ -92,12 +181,58 @@ func (d *Design) FitsPopulation() error {
 	return nil
 }
 
-// Size returns the number of examples in row i.
+// Uniform reports whether all rows have one size and one weight.
+func (d *Design) Uniform() bool { return d.RowSizes == nil && d.Weights == nil }
+
+// Size returns rᵢ, the number of examples in row i.
 func (d *Design) Size(i int) float64 {
 	if d.RowSizes != nil {
 		return float64(d.RowSizes[i])
 	}
 	return float64(d.RowSize)
+}
+
+// Weight returns the weight of row i in the mean, which without Weights is its size.
+func (d *Design) Weight(i int) float64 {
+	if d.Weights != nil {
+		return d.Weights[i]
+	}
+	return d.Size(i)
+}
+
+// Leverage returns kᵢ, the weight of an example of row i beside the average.
+// The rows ḡ + kᵢ(gᵢ − ḡ), unweighted, have the mean and to first order the
+// variance of the weighted ones.
+func (d *Design) Leverage(i int) float64 {
+	if d.Weights != nil {
+		return d.Weights[i] / d.Size(i)
+	}
+	return 1
+}
+
+// Deviation sets dst to kᵢ(gᵢ − mean). The row has Factor removed and
+// Precondition applied, and so must the mean.
+func (d *Design) Deviation(dst []float64, v View, i int, mean []float64) {
+	v.Row(dst, i)
+	if d.Precondition != nil {
+		floats.Mul(dst, d.Precondition)
+	}
+	leverage := d.Leverage(i)
+	for j, g := range dst {
+		dst[j] = leverage * (g/d.Factor - mean[j])
+	}
+}
+
+// EffectiveRows returns (Σr)²/Σr², the number of equal rows that are as informative.
+func (d *Design) EffectiveRows() float64 {
+	if d.RowSizes == nil {
+		return float64(d.Rows)
+	}
+	var squares float64
+	for _, size := range d.RowSizes {
+		squares += float64(size) * float64(size)
+	}
+	return d.Examples * d.Examples / squares
 }
 
 // Drawn returns the share of the population that the rows hold, or 0 when
@@ -112,42 +247,3 @@ func (d *Design) Drawn() float64 {
 // Census reports whether the rows are the whole population, an example each,
 // so that the moments are exact.
 func (d *Design) Census() bool { return d.Rows == d.Population }
-
-// Sums are the two numbers that a pass over the rows gives. With rᵢ examples
-// in row gᵢ and ḡ weighted by them, both include the preconditioner and the
-// factor. A sum that underflows must be given as the least positive float64,
-// never as 0.
-type Sums struct {
-	Squares    float64 // Σ rᵢ‖gᵢ − ḡ‖²
-	MeanSquare float64 // ‖ḡ‖²
-}
-
-// smallestSum is where squares lost to underflow could start to show in a sum.
-const smallestSum = 0x1p-960
-
-// Moments returns V and G for two or more rows.
-func (d *Design) Moments(s Sums) (exampleVariance, signal float64, err error) {
-	variance := s.Squares / float64(d.Rows-1)
-	signal = s.MeanSquare - (1-d.Drawn())*variance/d.Examples
-	if d.Population > 0 {
-		variance *= float64(d.Population-1) / float64(d.Population)
-	}
-	variance, signal = variance/d.Factor/d.Factor, signal/d.Factor/d.Factor
-
-	leading, result := s.Squares, variance
-	if leading == 0 {
-		leading, result = s.MeanSquare, signal
-	}
-	switch {
-	case !check.IsFinite(variance) || !check.IsFinite(signal):
-		return 0, 0, ErrOverflow
-	case leading != 0 && (leading < smallestSum || math.Abs(result) < smallestSum):
-		return 0, 0, errUnderflow
-	}
-	return variance, signal, nil
-}
-
-// ErrOverflow is the error for finite rows whose squares are not.
-var ErrOverflow = check.Errorf(check.ErrOutOfRange, "the squares of the gradients overflow; scale them to below about 1e150")
-
-var errUnderflow = check.Errorf(check.ErrOutOfRange, "the squares of the gradients underflow; scale them to above about 1e-144")

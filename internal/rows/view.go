@@ -3,6 +3,7 @@ package rows
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -104,6 +105,22 @@ func (v *View) append(b Block) {
 	}
 	v.cols += b.cols
 }
+
+// pick views the given rows, which may repeat.
+func (v View) pick(rows []int) View {
+	sources := make([]int, len(rows))
+	for i, row := range rows {
+		sources[i] = v.Source(row)
+	}
+	v.rows, v.rest = len(rows), slices.Clone(v.rest)
+	for k := range v.blocks() {
+		v.block(k).sources = sources
+	}
+	return v
+}
+
+// Source returns the number by which the caller knows row i.
+func (v View) Source(i int) int { return v.first.source(i) }
 
 // WithGains returns v with row i multiplied by gains[i]. Join and Columns drop gains.
 func (v View) WithGains(gains []float64) View {

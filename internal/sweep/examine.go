@@ -48,7 +48,7 @@ func notFinite(v rows.View) error {
 		v.Row(row, i)
 		for j, x := range row {
 			if !check.IsFinite(x) {
-				return check.Errorf(check.ErrNonFinite, "row %d, column %d is %v", i, j, x)
+				return check.Errorf(check.ErrNonFinite, "row %d, column %d is %v", v.Source(i), j, x)
 			}
 		}
 	}

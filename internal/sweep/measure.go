@@ -6,14 +6,40 @@ import (
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-// Measure returns the sums of squares of v in one pass over memory. If mean is
-// not nil it receives the weighted mean of the rows as they are stored.
+// Measure returns the sums of squares of v in one pass over memory, or two if
+// the rows have weights. If mean is not nil it receives the weighted mean of the
+// rows as they are stored.
 func Measure(v rows.View, d rows.Design, mean []float64) (rows.Sums, error) {
 	p := newPlan(v, d)
-	if p.bands > 1 {
-		return examine(v, d, p.measureBands(mean))
+	if mean == nil && d.Weights != nil {
+		mean = make([]float64, p.cols)
 	}
-	return examine(v, d, p.measureStrips(mean, nil))
+	if p.bands > 1 {
+		return examine(v, d, p.reweigh(p.measureBands(mean), mean))
+	}
+	return examine(v, d, p.reweigh(p.measureStrips(mean, nil), mean))
+}
+
+// reweigh takes the squares again where the rows have weights, since a row's
+// leverage counts once in the mean but twice in the squares.
+func (p *plan) reweigh(s rows.Sums, mean []float64) rows.Sums {
+	if p.design.Weights == nil {
+		return s
+	}
+	weight := func(i int) float64 { return p.design.Weight(i) * p.design.Leverage(i) }
+	squares := make([]float64, p.bands*p.strips)
+	p.each(len(squares), func(w *worker, task int) {
+		var vectors scratch
+		band := share(p.design.Rows, task/p.strips, p.bands)
+		for tile := range w.walk(p.strip(task % p.strips)) {
+			squares[task] += w.accumulate(tile, band, weight, tile.Part(mean), tile.Part(p.design.Precondition), vectors.spread(tile).Sum)
+		}
+	})
+	s.Squares = 0
+	for _, part := range squares {
+		s.Squares += part
+	}
+	return s
 }
 
 // measureStrips takes all rows of a tile at once, and then calls visit, if there

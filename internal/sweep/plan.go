@@ -66,18 +66,32 @@ func (p *plan) strip(i int) []rows.Block {
 }
 
 // each runs tasks 0 to n−1 on up to GOMAXPROCS workers, the caller among them.
+// A mat.Matrix can panic on any worker; the panic goes on in the caller's
+// goroutine, once all have stopped.
 func (p *plan) each(n int, task func(w *worker, i int)) {
-	var next atomic.Int32
+	var shared struct {
+		next    atomic.Int32
+		failure atomic.Pointer[any]
+		helpers sync.WaitGroup
+	}
 	work := func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				shared.next.Store(int32(n))
+				shared.failure.CompareAndSwap(nil, new(cause))
+			}
+		}()
 		w := worker{design: p.design, gains: p.gains}
-		for i := int(next.Add(1)); i <= n; i = int(next.Add(1)) {
+		for i := int(shared.next.Add(1)); i <= n; i = int(shared.next.Add(1)) {
 			task(&w, i-1)
 		}
 	}
-	var helpers sync.WaitGroup
 	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
-		helpers.Go(work)
+		shared.helpers.Go(work)
 	}
 	work()
-	helpers.Wait()
+	shared.helpers.Wait()
+	if failure := shared.failure.Load(); failure != nil {
+		panic(*failure)
+	}
 }

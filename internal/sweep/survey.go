@@ -8,8 +8,8 @@ import (
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-// Products holds, for each row's preconditioned deviation eᵢ from the mean ḡ,
-// its inner products.
+// Products holds, for each row's preconditioned deviation eᵢ = kᵢ(gᵢ − ḡ), its
+// inner products.
 type Products struct {
 	Square    []float64 // ‖eᵢ‖²
 	Along     []float64 // ⟨eᵢ, ḡ⟩
@@ -52,7 +52,7 @@ func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
 		s.measureAndProject()
 	}
 	var err error
-	s.Sums, err = examine(v, d, s.Sums)
+	s.Sums, err = examine(v, d, p.reweigh(s.Sums, s.mean))
 	return s, err
 }
 
@@ -76,6 +76,10 @@ func (s *Survey) measureAndProject() {
 // Combine makes the second pass, and returns ‖Σ coefficient(i)·eᵢ‖². Calls of
 // coefficient are concurrent, and may read the products of their own row.
 func (s *Survey) Combine(coefficient func(row int) float64) float64 {
+	if d := &s.plan.design; d.Weights != nil {
+		given := coefficient
+		coefficient = func(i int) float64 { return given(i) * d.Leverage(i) }
+	}
 	if s.plan.bands > 1 {
 		return s.projectAndCombine(coefficient)
 	}

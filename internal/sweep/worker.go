@@ -120,11 +120,11 @@ func (w *worker) accumulate(tile *rows.Block, rows span, weight func(int) float6
 // row is an outlier they cancel, and are taken again about the mean.
 func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare float64) {
 	scale := tile.Part(w.design.Precondition)
-	s.Weight = w.examples(rows)
+	s.Weight = max(w.weight(rows), 0x1p-1000) // a band of weightless rows must not give 0/0
 	kernel.Start(w.load(tile, rows.from, 1, rows.to), s.Centre, s.Sum)
 	for recentred := false; ; recentred = true {
 		rest, squares := w.accumulateFolded(tile, rows, s, scale)
-		squares += w.accumulate(tile, rest, w.design.Size, s.Centre, scale, s.Sum)
+		squares += w.accumulate(tile, rest, w.design.Weight, s.Centre, scale, s.Sum)
 		sumSquare, meanSquare := kernel.Finish(s.Centre, scale, s.Sum, s.Weight)
 		s.Squares = squares - sumSquare/s.Weight
 		if cancelled := s.Squares < squares/maxCancellation; recentred || !cancelled {
@@ -136,15 +136,16 @@ func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare flo
 	}
 }
 
-func (w *worker) examples(rows span) float64 {
-	if w.design.RowSizes == nil {
+// weight returns the weight of the rows together.
+func (w *worker) weight(rows span) float64 {
+	if w.design.Uniform() {
 		return float64(rows.to-rows.from) * float64(w.design.RowSize)
 	}
-	var examples float64
-	for _, size := range w.design.RowSizes[rows.from:rows.to] {
-		examples += float64(size)
+	var total float64
+	for i := rows.from; i < rows.to; i++ {
+		total += w.design.Weight(i)
 	}
-	return examples
+	return total
 }
 
 // accumulateFolded is accumulate for many narrow rows, all of one size and
@@ -153,7 +154,7 @@ func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale 
 	width := tile.Width()
 	k := max(16, foldedWidth/width&^15)
 	count := (rows.to - rows.from) / k
-	if width > maxFoldedWidth || count < 8 || w.gains != nil || w.design.RowSizes != nil {
+	if width > maxFoldedWidth || count < 8 || w.gains != nil || !w.design.Uniform() {
 		return rows, 0
 	}
 	long, ok := tile.Fold(rows.from, k)
@@ -192,9 +193,10 @@ func (w *worker) project(tile *rows.Block, rows span, mean []float64, out *Produ
 		}
 		kernel.Project(w.load(tile, i, 5, w.design.Rows), mean, scale, &four)
 		for r := range min(4, rows.to-i) {
-			out.Square[i+r] += four.Square[r]
-			out.Along[i+r] += four.Along[r]
-			out.Neighbour[i+r] += four.Neighbour[r]
+			k, next := w.design.Leverage(i+r), w.design.Leverage(min(i+r+1, w.design.Rows-1))
+			out.Square[i+r] += k * k * four.Square[r]
+			out.Along[i+r] += k * four.Along[r]
+			out.Neighbour[i+r] += k * next * four.Neighbour[r]
 		}
 	}
 }

@@ -1,0 +1,121 @@
+package estimator
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/rows"
+)
+
+// A Layer is a named block of columns.
+type Layer struct {
+	Name   string
+	Sample Sample
+}
+
+// A Breakdown sets the noise of each layer beside that of the whole model.
+type Breakdown struct {
+	Whole  Noise        `json:"whole"`
+	Layers []LayerNoise `json:"layers"`
+}
+
+// LayerNoise is one layer's part of a [Breakdown].
+type LayerNoise struct {
+	Name          string  `json:"name"`
+	Columns       int     `json:"columns"`
+	VarianceShare float64 `json:"variance_share"` // of the whole's; 0 if there is none to share
+	Noise         Noise   `json:"noise"`
+}
+
+// EstimateLayers returns [Estimate] for each of one or more layers, and for all
+// of them joined. c.Precondition has a value for every column of the layers in
+// order, and each layer gets its own part.
+//
+// The variances and signals of the layers add up to those of the whole; their
+// intervals do not. An error in a layer's values names the layer, and counts
+// columns within it. The rows are read twice as often as by Estimate.
+func EstimateLayers(layers []Layer, c Contract) (Breakdown, error) {
+	samples := make([]Sample, len(layers))
+	for i, layer := range layers {
+		if err := layer.checkBeside(layers[0]); err != nil {
+			return Breakdown{}, layer.blame(err)
+		}
+		samples[i] = layer.Sample
+	}
+	whole := Join(samples...)
+	if _, _, err := designOf(whole, c, 2); err != nil {
+		return Breakdown{}, err
+	}
+	var b Breakdown
+	from := 0
+	for _, layer := range layers {
+		_, cols := layer.Sample.Dims()
+		own := c
+		if len(c.Precondition) > 0 {
+			own.Precondition, from = c.Precondition[from:from+cols], from+cols
+		}
+		noise, err := Estimate(layer.Sample, own)
+		if err != nil {
+			return Breakdown{}, layer.blame(err)
+		}
+		b.Layers = append(b.Layers, LayerNoise{Name: layer.Name, Columns: cols, Noise: noise})
+	}
+	var err error
+	if b.Whole, err = Estimate(whole, c); err != nil {
+		return Breakdown{}, err
+	}
+	if total := b.Whole.Moments.ExampleVariance; total > 0 {
+		for i := range b.Layers {
+			b.Layers[i].VarianceShare = b.Layers[i].Noise.Moments.ExampleVariance / total
+		}
+	}
+	return b, nil
+}
+
+func (l Layer) checkBeside(first Layer) error {
+	n, _ := l.Sample.Dims()
+	want, _ := first.Sample.Dims()
+	if err := rows.View(l.Sample).Err(); err != nil || n == want {
+		return err
+	}
+	return check.Invalidf("it has %d rows, layer %.80q has %d", n, first.Name, want)
+}
+
+func (l Layer) blame(err error) error { return fmt.Errorf("layer %.80q: %w", l.Name, err) }
+
+// String returns a table with a line for each layer and one for the whole, with
+// no final newline. A name that would not print as it is stands in quotes.
+func (b Breakdown) String() string {
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprint(table, "layer\tcolumns\tshare of variance\tnoise scale\twarnings")
+	whole := LayerNoise{Name: "(all)", Noise: b.Whole}
+	for _, l := range b.Layers {
+		l.print(table)
+		whole.Columns, whole.VarianceShare = whole.Columns+l.Columns, whole.VarianceShare+l.VarianceShare
+	}
+	whole.print(table)
+	table.Flush() // writing to a Builder cannot fail
+	return text.String()
+}
+
+func (l LayerNoise) print(table *tabwriter.Writer) {
+	name := l.Name
+	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
+		name = quoted
+	}
+	var doubts []string
+	if l.Noise.Tail == TailHeavy {
+		doubts = append(doubts, "heavy tail")
+	}
+	for _, w := range l.Noise.Warnings {
+		doubts = append(doubts, strings.ReplaceAll(warningNames.String(w), "_", " "))
+	}
+	fmt.Fprintf(table, "\n%s\t%d\t%.1f%%\t%v\t%s", name, l.Columns, 100*l.VarianceShare,
+		encode.Interval(l.Noise.NoiseScale), cmp.Or(strings.Join(doubts, ", "), "none"))
+}

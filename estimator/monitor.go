@@ -1,0 +1,225 @@
+package estimator
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+const (
+	minWindow   = 20  // steps
+	driftScore  = 3.5 // standard errors between two windows that count as a change
+	levelShare  = 0.1 // of each step in the running level of V
+	maxOffLevel = 1e70
+
+	// Up to four blocks have each length, a power of two, so that T steps take
+	// O(log T) blocks. The lengths here reach past any run.
+	blocksPerLength = 4
+	maxMonitorSteps = 1 << 40
+	maxBlocks       = blocksPerLength*40 + 1
+)
+
+// A Monitor is a [Tracker] that chooses its own window, and is the way to follow
+// the noise scale through a training run. It pools the moments of the newest
+// steps: as many as agree with each other and are needed, and at most a fifth of
+// the run. So it has no decay to tune, keeps up with a change, and forgets a
+// spike within about 25 steps.
+//
+// Its interval is for ΣV/ΣG over the newer half of the window, and at least the
+// last 20 steps: see [Noise].Recent. Noise can hide a change, so call
+// [Monitor.Reset] after one that you made, such as a drop in the step size.
+//
+// The zero value is ready to use. A copy is an independent monitor.
+type Monitor struct {
+	// logLevel follows ln V. Each step is stored in units of the level before
+	// it, so that gradients which shrink all along still weigh alike.
+	logLevel float64
+
+	count  int
+	blocks [maxBlocks]block // oldest first
+}
+
+// A block sums up consecutive steps. It is also part of a checkpoint.
+type block struct {
+	Steps, Rows int64
+	V, G        float64 // means
+	VV, GG, VG  float64 // sums of products about those means
+
+	MaxPrecondition                 float64
+	VarianceShortfall, SignalExcess float64 // means
+}
+
+// merge returns the block of the steps of both a and b.
+func (a block) merge(b block) block {
+	share := float64(b.Steps) / float64(a.Steps+b.Steps)
+	dV, dG, weight := b.V-a.V, b.G-a.G, float64(a.Steps)*share
+	return block{
+		Steps: a.Steps + b.Steps, Rows: a.Rows + b.Rows,
+		V: a.V + share*dV, G: a.G + share*dG,
+		VV: a.VV + b.VV + weight*dV*dV, GG: a.GG + b.GG + weight*dG*dG, VG: a.VG + b.VG + weight*dV*dG,
+
+		MaxPrecondition:   joinPrecondition(a.MaxPrecondition, b.MaxPrecondition),
+		VarianceShortfall: a.VarianceShortfall + share*(b.VarianceShortfall-a.VarianceShortfall),
+		SignalExcess:      a.SignalExcess + share*(b.SignalExcess-a.SignalExcess),
+	}
+}
+
+// Add pools one step. It allocates nothing, and on error changes nothing, so a
+// step that overflowed can just be skipped. A step with no variance has no
+// scale, and is passed over.
+//
+// Moments over 1e70 times the recent variance, or a variance as far below it,
+// are an [ErrOutOfRange].
+func (m *Monitor) Add(step Moments) error {
+	if err := step.validate(); err != nil || step.ExampleVariance == 0 {
+		return err
+	}
+	logV, logLevel := math.Log(step.ExampleVariance), m.logLevel
+	if m.count == 0 {
+		logLevel = logV
+	}
+	level := math.Exp(logLevel)
+	b := block{
+		Steps: 1, Rows: int64(step.Rows), V: step.ExampleVariance / level, G: step.Signal / level,
+		MaxPrecondition:   step.MaxPrecondition,
+		VarianceShortfall: step.VarianceShortfall / level, SignalExcess: step.SignalExcess / level,
+	}
+	if !b.possible() {
+		return check.Errorf(ErrOutOfRange, "pooling %+v with steps whose variance is about %.3g", step, level)
+	}
+	if steps, rows := m.totals(); steps == maxMonitorSteps || b.Rows > math.MaxInt-rows {
+		return check.Errorf(ErrOutOfRange, "%d more rows after %d in %d steps", b.Rows, rows, steps)
+	}
+	m.logLevel = logLevel + levelShare*(logV-logLevel)
+	m.push(b)
+	return nil
+}
+
+// push adds the newest block, and wherever five then have one length, merges
+// the oldest two.
+func (m *Monitor) push(b block) {
+	m.blocks[m.count] = b
+	m.count++
+	for newest := m.count - 1; newest >= blocksPerLength; newest -= blocksPerLength {
+		oldest := newest - blocksPerLength
+		if m.blocks[oldest].Steps != m.blocks[newest].Steps {
+			return
+		}
+		m.blocks[oldest] = m.blocks[oldest].merge(m.blocks[oldest+1])
+		copy(m.blocks[oldest+1:], m.blocks[oldest+2:m.count])
+		m.count--
+		m.blocks[m.count] = block{}
+	}
+}
+
+func (m *Monitor) totals() (steps, rows int64) {
+	for i := range m.count {
+		steps, rows = steps+m.blocks[i].Steps, rows+m.blocks[i].Rows
+	}
+	return steps, rows
+}
+
+// Reset forgets all steps.
+func (m *Monitor) Reset() { *m = Monitor{} }
+
+// Noise returns the moments of the window, in the units of today's gradients,
+// and a 95% interval for their ratio. Steps is the length of the window, and
+// [WarnDrifting] says that a longer one disagreed with it.
+//
+// The interval is that of [Tracker.Noise], widened by an allowance for the
+// jitter of G within a long window. With fewer than 10 steps, or no spread, its
+// bounds are 0 and +Inf and a warning says why. The tail is never checked.
+//
+// An empty monitor gives [ErrTooFewRows].
+func (m *Monitor) Noise() (Noise, error) {
+	if m.count == 0 {
+		return Noise{}, check.Errorf(ErrTooFewRows, "the Monitor has had no step whose rows differ")
+	}
+	w, drifting := m.window()
+	n, level := float64(w.Steps), math.Exp(m.logLevel)
+	p := pool{
+		mean: Moments{
+			Rows: int(w.Rows), ExampleVariance: w.V * level, Signal: w.G * level, MaxPrecondition: w.MaxPrecondition,
+			VarianceShortfall: w.VarianceShortfall * level, SignalExcess: w.SignalExcess * level,
+		},
+		steps: int(w.Steps), effectiveSteps: n, stepsCarryingVariance: n,
+		varianceSD: math.Sqrt(w.VV/n) * level, signalSD: math.Sqrt(w.GG/n) * level,
+		jitter: 0.25 * max(0, 1-minWindow/n),
+	}
+	if p.mean.validate() != nil || !check.IsFinite(p.varianceSD+p.signalSD) {
+		return Noise{}, check.Errorf(ErrOutOfRange, "the pooled moments, with a variance of about %.3g", level)
+	}
+	if w.VV > 0 && w.GG > 0 {
+		p.correlation = max(-1, min(1, w.VG/math.Sqrt(w.VV)/math.Sqrt(w.GG)))
+	}
+	noise, err := p.noise()
+	if err != nil {
+		return Noise{}, err
+	}
+	noise.Recent = min(noise.Steps, max(minWindow, noise.Steps/2))
+	noise.warnIf(drifting, WarnDrifting)
+	return noise, nil
+}
+
+// window chooses among the runs of newest blocks. From short to long it accepts
+// them until one differs from a shorter one. Of those it takes the longest that
+// is within a fifth of the run, clear of the change, and no longer than it takes
+// to know G/V to a tenth.
+func (m *Monitor) window() (chosen block, drifting bool) {
+	steps, _ := m.totals()
+	var accepted []block
+	w := m.blocks[m.count-1]
+	for i := m.count - 1; i >= 0 && !drifting; i-- {
+		if i < m.count-1 {
+			w = m.blocks[i].merge(w)
+		}
+		if w.Steps < min(minWindow, steps) {
+			continue
+		}
+		if len(accepted) > 0 && 4*w.Steps > 3*steps {
+			break
+		}
+		if drifting = slices.ContainsFunc(accepted, w.differsFrom); !drifting {
+			accepted = append(accepted, w)
+		}
+	}
+	longest, limit := accepted[len(accepted)-1], float64(steps)/5
+	if drifting {
+		limit = min(limit, float64(longest.Steps)/2)
+	}
+	if θ, s := longest.slope(); θ > 0 {
+		limit = min(limit, 100*s/(θ*θ))
+	}
+	for _, w := range slices.Backward(accepted) {
+		if float64(w.Steps) <= limit {
+			return w, drifting
+		}
+	}
+	return accepted[0], drifting
+}
+
+// slope returns θ = G/V, which unlike its inverse is well behaved where G is
+// near 0, and the variance s of one step's reading of it.
+func (b block) slope() (θ, s float64) {
+	θ = b.G / b.V
+	return θ, max(0, b.GG/b.V/b.V-2*θ*(b.VG/b.V/b.V)+θ*θ*(b.VV/b.V/b.V)) / float64(b.Steps-1)
+}
+
+// differsFrom reports whether a window has another θ than a shorter one within it.
+func (b block) differsFrom(shorter block) bool {
+	θa, sa := shorter.slope()
+	θb, sb := b.slope()
+	return (θa-θb)*(θa-θb) > driftScore*driftScore*max(sa, sb)*(1/float64(shorter.Steps)-1/float64(b.Steps))
+}
+
+// possible reports whether b is within the ranges that Add keeps, in which no
+// product overflows.
+func (b block) possible() bool {
+	const most, mostSum = maxOffLevel, 4 * maxMonitorSteps * maxOffLevel * maxOffLevel
+	return b.Steps > 0 && b.Rows/2 >= b.Steps && within(b.V, 1/most, most) && within(b.G, -most, most) &&
+		within(b.VV, 0, mostSum) && within(b.GG, 0, mostSum) && within(b.VG, -mostSum, mostSum) &&
+		check.IsFinite(b.MaxPrecondition) && within(b.VarianceShortfall, 0, most) && within(b.SignalExcess, 0, most)
+}
+
+func within(x, least, most float64) bool { return least <= x && x <= most }

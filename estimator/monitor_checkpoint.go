@@ -1,0 +1,71 @@
+package estimator
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/gradregime/gradregime/internal/encode"
+)
+
+var monitorFormat = encode.Format{Name: "Monitor", Tag: "GRmo", Version: 1}
+
+// MarshalBinary saves the monitor, so that it can resume bit for bit.
+//
+// Version 1 is "GRmo", the byte 1, little-endian 64-bit fields, and a CRC-32 of
+// all that. An empty monitor has no fields. Otherwise they are the running mean
+// of ln V, and then ten for each block of steps, oldest first: its counts of
+// steps and of rows, as integers; its means of V and G; the sums of products
+// VV, GG and VG about them; and the last three fields of [Moments].
+func (m Monitor) MarshalBinary() ([]byte, error) {
+	if m.count == 0 {
+		return monitorFormat.Seal(nil), nil
+	}
+	payload := binary.LittleEndian.AppendUint64(nil, math.Float64bits(m.logLevel))
+	payload, err := binary.Append(payload, binary.LittleEndian, m.blocks[:m.count])
+	return monitorFormat.Seal(payload), err
+}
+
+// UnmarshalBinary restores a monitor. Damaged data is an [ErrInvalidArgument],
+// and changes nothing.
+func (m *Monitor) UnmarshalBinary(data []byte) error {
+	payload, err := monitorFormat.Open(data)
+	if err != nil {
+		return err
+	}
+	var saved Monitor
+	if len(payload) > 0 {
+		size := binary.Size(block{})
+		if saved.count = len(payload) / size; saved.count == 0 || saved.count >= maxBlocks || len(payload)%size != 8 {
+			return monitorFormat.Damaged("it has the wrong length")
+		}
+		saved.logLevel = math.Float64frombits(binary.LittleEndian.Uint64(payload))
+		if _, err := binary.Decode(payload[8:], binary.LittleEndian, saved.blocks[:saved.count]); err != nil || !saved.possible() {
+			return monitorFormat.Damaged("it holds impossible values")
+		}
+	}
+	*m = saved
+	return nil
+}
+
+// possible reports whether a monitor with steps is one that Add could have left.
+func (m *Monitor) possible() bool {
+	length, run := int64(1), 0
+	var steps, rows int64
+	for i := m.count - 1; i >= 0; i-- {
+		b := m.blocks[i]
+		if b.Steps == 2*length && run > 0 {
+			length, run = b.Steps, 0
+		}
+		if run++; b.Steps != length || run > blocksPerLength || !b.possible() || b.Rows > math.MaxInt-rows {
+			return false
+		}
+		steps, rows = steps+b.Steps, rows+b.Rows
+	}
+	return steps <= maxMonitorSteps && within(m.logLevel, -750, 710)
+}
+
+// MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
+func (m Monitor) MarshalJSON() ([]byte, error) { return encode.MarshalState(m) }
+
+// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Monitor.
+func (m *Monitor) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, m) }

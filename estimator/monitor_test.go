@@ -1,0 +1,151 @@
+package estimator_test
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/testkit"
+)
+
+// checkStep returns step k of the run behind the monitor's check value.
+func checkStep(k int, unit float64) estimator.Moments {
+	all := diabetes(442)
+	var values []float64
+	for i := 8 * k; i < 8*k+8; i++ {
+		values = append(values, all[i%442*diabetesColumns:][:diabetesColumns]...)
+	}
+	if k >= 300 {
+		floats.AddConst(0.5, values)
+	}
+	return measure(times(unit, values), diabetesColumns, estimator.Contract{})
+}
+
+func requireMonitorCheckValue(t *testing.T, m *estimator.Monitor) {
+	t.Helper()
+	got := testkit.Must(m.Noise())
+	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 4.269280596, Low: 2.610262288, High: 7.078399043}, 2e-10)
+	want := []estimator.Warning{estimator.WarnTailNotChecked, estimator.WarnDrifting}
+	if got.Steps != 64 || got.Recent != 32 || got.Moments.Rows != 64*8 || !slices.Equal(got.Warnings, want) {
+		t.Errorf("got %+v, want a drifting window of 64", got)
+	}
+}
+
+// Rounding tolerance, to the ten digits of an independent implementation, in
+// units that span float64.
+func TestMonitorCheckValue(t *testing.T) {
+	for _, unit := range []float64{1, 1e-4, 1e-100, 1e100, 1e-140, 1e149} {
+		var m estimator.Monitor
+		for k := range 400 {
+			succeed(t, m.Add(checkStep(k, unit)))
+		}
+		requireMonitorCheckValue(t, &m)
+	}
+}
+
+// wobbling returns steps with V = 1 whose G is signal ± wobble in turn.
+func wobbling(steps int, signal, wobble float64) (all []estimator.Moments) {
+	for i := range steps {
+		all = append(all, estimator.Moments{Rows: 2, ExampleVariance: 1, Signal: signal + wobble*float64(1-2*(i%2))})
+	}
+	return all
+}
+
+func monitor(t testkit.T, steps ...[]estimator.Moments) estimator.Noise {
+	var m estimator.Monitor
+	for _, step := range slices.Concat(steps...) {
+		succeed(t, m.Add(step))
+	}
+	return testkit.Must(m.Noise())
+}
+
+// Exact. After 1,000 steps the newest blocks make windows of 20, 24, 32, 40, 48,
+// 56, 72, 88, 104, 136, 168, 200, 232, … steps; after 56, the first four of those.
+func TestMonitorChoosesItsWindow(t *testing.T) {
+	for _, c := range []struct {
+		name           string
+		steps          []estimator.Moments
+		window, recent int
+		drifting       bool
+	}{
+		{"all of a short run", wobbling(15, 0, 1), 15, 15, false},
+		{"at least 20 steps", wobbling(100, 0, 1), 20, 20, false},
+		{"a fifth of the run", wobbling(1000, 0, 1), 200, 100, false},
+		// 100s/θ² = 100/θ², to a part in 700.
+		{"G known to a tenth in 73 steps", wobbling(1000, 1.17, 1), 72, 36, false},
+		{"G known to a tenth in 71 steps", wobbling(1000, 1.187, 1), 56, 28, false},
+		// With a step of d after 20, the windows of 20 and 40 differ once
+		// (d/2)² > 3.5²·s·(1/20 − 1/40), for s = (40 + 10d²)/39: from d = 1.353.
+		{"a change just too small", slices.Concat(wobbling(36, -1.35, 1), wobbling(20, 0, 1)), 20, 20, false},
+		{"a change just large enough", slices.Concat(wobbling(36, -1.36, 1), wobbling(20, 0, 1)), 20, 20, true},
+		{"half the way back to a change", slices.Concat(wobbling(864, -50, 1), wobbling(136, 0, 1)), 56, 28, true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got := monitor(t, c.steps)
+			if drifting := slices.Contains(got.Warnings, estimator.WarnDrifting); got.Steps != c.window || got.Recent != c.recent || drifting != c.drifting {
+				t.Errorf("window %d, recent %d, drifting %v; want %d, %d, %v", got.Steps, got.Recent, drifting, c.window, c.recent, c.drifting)
+			}
+		})
+	}
+}
+
+func TestMonitorWarns(t *testing.T) {
+	for _, c := range []struct {
+		name  string
+		steps []estimator.Moments
+		want  []estimator.Warning
+	}{
+		{"10 steps", wobbling(10, 1, 0.1), nil},
+		{"9 steps", wobbling(9, 1, 0.1), []estimator.Warning{estimator.WarnTooFewSteps}},
+		{"one batch again and again", wobbling(50, 1, 0), []estimator.Warning{estimator.WarnIdenticalSteps}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			got := monitor(t, c.steps)
+			if want := append(c.want, estimator.WarnTailNotChecked); !slices.Equal(got.Warnings, want) || (c.want == nil) != (got.NoiseScale.Low > 0) {
+				t.Errorf("%+v, want warnings %q", got, want)
+			}
+		})
+	}
+	spiked := monitor(t, wobbling(100, 1, 0.1), []estimator.Moments{{Rows: 2, ExampleVariance: 1e6, Signal: 1e6}})
+	if !slices.Contains(spiked.Warnings, estimator.WarnFewStepsDominate) {
+		t.Errorf("just after a spike: %+v", spiked)
+	}
+}
+
+// Identical bits.
+func TestMonitorIsUnchangedByBadSteps(t *testing.T) {
+	var m estimator.Monitor
+	succeed(t, m.Add(estimator.Moments{Rows: 4, Signal: 1}))
+	testkit.Fails(t, testkit.Err(m.Noise()), estimator.ErrTooFewRows, "no step whose rows differ")
+	succeed(t, m.Add(estimator.Moments{Rows: 4, ExampleVariance: 1}))
+	before := m
+	testkit.Fails(t, m.Add(estimator.Moments{}), estimator.ErrTooFewRows)
+	testkit.Fails(t, m.Add(estimator.Moments{Rows: 4, ExampleVariance: math.Inf(1)}), estimator.ErrInfiniteVariance)
+	testkit.Fails(t, m.Add(estimator.Moments{Rows: 4, Signal: math.NaN()}), estimator.ErrInvalidArgument, "Signal is NaN")
+	testkit.Fails(t, m.Add(estimator.Moments{Rows: math.MaxInt, ExampleVariance: 1}), estimator.ErrOutOfRange, "more rows")
+	for _, off := range []float64{1.1e70, 0.9e-70} {
+		testkit.Fails(t, m.Add(estimator.Moments{Rows: 4, ExampleVariance: off}), estimator.ErrOutOfRange, "variance is about 1")
+	}
+	if m != before {
+		t.Error("a failed Add changed the monitor")
+	}
+	for _, off := range []float64{0.9e70, 1.1e-70} {
+		independent := before
+		succeed(t, independent.Add(estimator.Moments{Rows: 4, ExampleVariance: off}))
+	}
+	m.Reset()
+	if got := testkit.Must(m.MarshalBinary()); !reflect.DeepEqual(got, testkit.Must(estimator.Monitor{}.MarshalBinary())) {
+		t.Error("Reset left something behind")
+	}
+}
+
+func TestMonitorAddAllocatesNothing(t *testing.T) {
+	var m estimator.Monitor
+	if n := testing.AllocsPerRun(5000, func() { _ = m.Add(estimator.Moments{Rows: 2, ExampleVariance: 1}) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
