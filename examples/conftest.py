@@ -1,0 +1,25 @@
+"""Lets the Python tests run the Go programs that read their files."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def report(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
+    """report("diagnose", *arguments) is the last object that it prints with -json."""
+    programs = tmp_path_factory.mktemp("programs")
+
+    def run(name: str, *arguments: object) -> Any:
+        if not (programs / name).exists():
+            build = ["go", "build", "-o", str(programs), f"./{name}"]
+            subprocess.run(build, cwd=Path(__file__).parent, check=True, timeout=600)
+        command = [str(programs / name), "-json", *map(str, arguments)]
+        output = subprocess.check_output(command, text=True, timeout=60)
+        return json.loads(output[output.rfind("\n{") + 1 :])
+
+    return run
