@@ -21,14 +21,15 @@
 //   - Where does noise stop it? [Method.StationaryVariance], [Method.NoiseFloor]
 //     and [Method.Amplification].
 //   - Where is it after k steps? [Method.ExpectedLoss], or [Trace] for the whole
-//     path under a schedule of step and batch size.
+//     path under a schedule of step and batch size. [TraceContext] can be stopped.
 //   - Does a simulation agree? [Ensemble].
 //
 // # Limits
 //
 // The loss is an exact quadratic with no negative curvature, and the noise is
 // additive: its variance does not depend on the weights. For a real model that is
-// a local picture at best.
+// a local picture at best: package regime/forecast measures the modes of one, and
+// warns where the picture fails.
 //
 // The exact results are worked in about 106 bits with an exponent of their own,
 // so that they hold at critical damping, at the edge of stability, and after 10¹²

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -25,26 +26,15 @@ func (m Method) ExpectedLoss(modes []Mode, steps int) (float64, error) {
 	}
 	var sum wide.Float
 	for _, mode := range modes {
-		sum = sum.Add(wide.Of(mode.Curvature).Mul(m.meanSquare(mode, steps)))
+		state := mode.start()
+		if steps > 0 {
+			run := m.on(mode.Curvature).Repeat(steps, wide.Of(mode.EstimatorVariance))
+			state.Advance(&run)
+		}
+		sum = sum.Add(meanSquare(&state).MulFloat64(mode.Curvature))
 	}
 	return sum.Mul(half).Round(), nil
 }
 
-// meanSquare returns E w² after the given number of updates.
-func (m Method) meanSquare(mode Mode, steps int) wide.Float {
-	start := wide.Of(mode.Start)
-	if steps == 0 {
-		return start.Square()
-	}
-	u := m.on(mode.Curvature)
-	centre := u.centre()
-	basis := newBasis(centre, u.discriminant(centre))
-	power, earlier := basis.raise(steps)
-
-	// The first row of A − centre·I is (corner, −α·carry).
-	corner := centre.Sub(u.beta)
-	mean := power.combine(basis.inUnits(corner)).Mul(start)
-	secondResponse := basis.inUnits(u.gain.Mul(corner).Add(u.carry))
-	responses := earlier.sumOfSquares(u.gain.Round(), secondResponse.Round())
-	return mean.Square().Add(responses.Mul(wide.Of(m.Step).Square()).Mul(wide.Of(mode.EstimatorVariance)))
-}
+// meanSquare returns E w².
+func meanSquare(s *dynamics.State) wide.Float { return s.Mean.W.Square().Add(s.Covariance.WW) }

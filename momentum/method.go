@@ -6,8 +6,11 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/internal/wide"
 )
+
+var half, one, two = wide.Of(0.5), wide.Of(1), wide.Of(2)
 
 // ErrUnstable marks a request for a stationary quantity of a mode that has
 // none, because its curvature is 0 or at least [Method.MaxCurvature]. The other
@@ -33,15 +36,14 @@ type Method struct {
 }
 
 func (m Method) validate() error {
-	return cmp.Or(check.Positive("Method.Step", m.Step), m.validateBeta())
+	return cmp.Or(check.Positive("Method.Step", m.Step), dynamics.Method(m).CheckBeta())
 }
 
-func (m Method) validateBeta() error {
-	if m.Beta >= 0 && m.Beta < 1 {
-		return nil
-	}
-	return check.Invalidf("Method.Beta is %v, must be at least 0 and below 1", m.Beta)
+func (m Method) validateOn(curvature float64) error {
+	return cmp.Or(m.validate(), check.NonNegative("curvature", curvature))
 }
+
+func (m Method) on(curvature float64) *dynamics.Update { return dynamics.Method(m).On(curvature) }
 
 // A Mode is one eigendirection of a quadratic loss. It adds λw²/2 to the loss,
 // and its gradient estimate is λw + ξ, where the noise ξ has mean 0 and variance
@@ -60,6 +62,11 @@ func (m Mode) validate() error {
 		check.Finite("Mode.Start", m.Start),
 		check.Variance("Mode.EstimatorVariance", m.EstimatorVariance),
 	)
+}
+
+// start returns the mode at rest.
+func (m Mode) start() dynamics.State {
+	return dynamics.State{Mean: dynamics.Vector{W: wide.Of(m.Start)}}
 }
 
 func validateModes(modes []Mode) error {
@@ -108,7 +115,7 @@ func Polyak(least, greatest float64) (Method, error) {
 	if m.Beta == 1 {
 		return Method{}, check.Errorf(check.ErrOutOfRange, "Polyak's β rounds to 1 for least %v and greatest %v", least, greatest)
 	}
-	for !m.on(greatest).stable() { // the margin, about 4μ/L, can be below one rounding
+	for !m.on(greatest).Stable() { // the margin, about 4μ/L, can be below one rounding
 		m.Step = math.Nextafter(m.Step, 0)
 	}
 	return m, nil

@@ -3,6 +3,7 @@ package momentum
 import (
 	"math"
 
+	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
@@ -21,14 +22,14 @@ func (m Method) Roots(curvature float64) ([2]complex128, error) {
 		return [2]complex128{}, err
 	}
 	u := m.on(curvature)
-	centre := u.centre()
-	discriminant := u.discriminant(centre)
+	centre := u.Centre()
+	discriminant := u.Discriminant(centre)
 	if !discriminant.IsPositive() {
 		re, im := centre.Round(), discriminant.Neg().Sqrt()
 		return [2]complex128{complex(re, im.Round()), complex(re, 0-im.Round())}, nil
 	}
 	outer := outerRoot(centre, discriminant)
-	return [2]complex128{complex(u.keepSide(outer.Round()), 0), complex(u.determinant().Div(outer).Round(), 0)}, nil
+	return [2]complex128{complex(keepSide(u, outer.Round()), 0), complex(u.Determinant().Div(outer).Round(), 0)}, nil
 }
 
 // outerRoot returns the real root of larger modulus, in which nothing cancels.
@@ -40,8 +41,8 @@ func outerRoot(centre, discriminant wide.Float) wide.Float {
 }
 
 // keepSide stops rounding from putting a stable root on the unit circle.
-func (u *update) keepSide(root float64) float64 {
-	if math.Abs(root) == 1 && u.stable() {
+func keepSide(u *dynamics.Update, root float64) float64 {
+	if math.Abs(root) == 1 && u.Stable() {
 		return math.Nextafter(root, 0)
 	}
 	return root
@@ -59,11 +60,11 @@ func (m Method) Radius(curvature float64) (float64, error) {
 		return 0, err
 	}
 	u := m.on(curvature)
-	centre := u.centre()
-	if discriminant := u.discriminant(centre); discriminant.IsPositive() {
-		return u.keepSide(math.Abs(outerRoot(centre, discriminant).Round())), nil
+	centre := u.Centre()
+	if discriminant := u.Discriminant(centre); discriminant.IsPositive() {
+		return keepSide(u, math.Abs(outerRoot(centre, discriminant).Round())), nil
 	}
-	return u.keepSide(u.determinant().Sqrt().Round()), nil
+	return keepSide(u, u.Determinant().Sqrt().Round()), nil
 }
 
 // MaxCurvature returns the curvature at which the method loses stability. A mode
@@ -107,7 +108,7 @@ func (m Method) MaxCurvature() (float64, error) {
 	}
 	edge := rate.Div(wide.Of(m.Step))
 	curvature, err := edge.Narrow("the greatest curvature")
-	if err == nil && m.on(curvature).stable() {
+	if err == nil && m.on(curvature).Stable() {
 		curvature = math.Nextafter(curvature, math.Inf(1))
 	}
 	return curvature, err
@@ -157,7 +158,7 @@ func (m Method) Damping(curvature float64) (Damping, error) {
 		return 0, err
 	}
 	u := m.on(curvature)
-	switch discriminant := u.discriminant(u.centre()); {
+	switch discriminant := u.Discriminant(u.Centre()); {
 	case discriminant.IsPositive():
 		return Overdamped, nil
 	case discriminant.IsNegative():

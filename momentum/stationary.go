@@ -124,14 +124,14 @@ func (m Method) Amplification(curvature float64) (Amplification, error) {
 // noiseLevel returns λS/σ², where S is the stationary variance.
 func (m Method) noiseLevel(curvature float64) (wide.Float, error) {
 	u := m.on(curvature)
-	if !u.stable() {
+	if !u.Stable() {
 		return wide.Float{}, check.Errorf(ErrUnstable, "curvature %v has no stationary state under %+v", curvature, m)
 	}
-	forcing, friction := one.Add(u.beta), one.Sub(u.beta)
+	forcing, friction := one.Add(u.Beta), one.Sub(u.Beta)
 	if m.Nesterov {
-		lookAhead := u.beta.Mul(u.rate)
-		forcing = forcing.Add(lookAhead.Mul(u.gain.Add(u.beta)))
+		lookAhead := u.Beta.Mul(u.Rate)
+		forcing = forcing.Add(lookAhead.Mul(u.Gain.Add(u.Beta)))
 		friction = friction.Add(lookAhead)
 	}
-	return wide.Of(m.Step).Mul(forcing).Div(friction.Mul(u.margin())), nil
+	return wide.Of(m.Step).Mul(forcing).Div(friction.Mul(u.Margin())), nil
 }

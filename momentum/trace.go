@@ -2,9 +2,11 @@ package momentum
 
 import (
 	"cmp"
+	"context"
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 )
@@ -20,7 +22,7 @@ type Stage struct {
 func (s Stage) validate() error {
 	return cmp.Or(
 		check.NonNegative("Method.Step", s.Method.Step),
-		s.Method.validateBeta(),
+		dynamics.Method(s.Method).CheckBeta(),
 		check.AtLeast("Stage.Batch", s.Batch, 0),
 		check.Length("Stage.Steps", s.Steps, 0),
 	)
@@ -62,8 +64,20 @@ func (p *Point) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(d
 // modes × updates; [Method.ExpectedLoss] reaches the end of a single stage much
 // sooner. Unstable stages are no error. An entry that overflows is +Inf and one
 // that underflows is 0, and neither spoils the entries after it.
+//
+// Not to be confused with the type [regime.Trace], which records one random run.
+// For a real model, whose modes are not known, see [forecast.Spectrum.Path].
+//
+// [regime.Trace]: https://pkg.go.dev/github.com/gradregime/gradregime/regime#Trace
+// [forecast.Spectrum.Path]: https://pkg.go.dev/github.com/gradregime/gradregime/regime/forecast#Spectrum.Path
 func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
-	if err := cmp.Or(validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
+	return TraceContext(context.Background(), modes, schedule)
+}
+
+// TraceContext is [Trace] for a schedule long enough to need stopping. If ctx
+// ends first, it returns ctx's error.
+func TraceContext(ctx context.Context, modes []Mode, schedule []Stage) ([]Point, error) {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
 		return nil, err
 	}
 	updates := 0
@@ -76,10 +90,10 @@ func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 		return nil, err
 	}
 
-	states := make([]moments, len(modes))
+	states, runs := make([]dynamics.State, len(modes)), make([]dynamics.Run, len(modes))
 	var totalVariance, noise wide.Float
 	for i, mode := range modes {
-		states[i] = moments{curvature: wide.Of(mode.Curvature), w: wide.Of(mode.Start)}
+		states[i] = mode.start()
 		totalVariance = totalVariance.Add(wide.Of(mode.EstimatorVariance))
 	}
 	points := make([]Point, 0, updates+1)
@@ -90,59 +104,27 @@ func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 		batch := wide.Of(float64(max(stage.Batch, 1)))
 		noise = totalVariance.Div(batch)
 		for i, mode := range modes {
-			states[i].enter(stage.Method, mode, batch)
+			runs[i] = stage.Method.on(mode.Curvature).Repeat(1, wide.Of(mode.EstimatorVariance).Div(batch))
 		}
 		for range stage.Steps {
-			points = append(points, observe(states, noise))
+			if err := ctx.Err(); err != nil {
+				return nil, err
+			}
+			points = append(points, observe(modes, states, noise))
 			for i := range states {
-				states[i].advance()
+				states[i].Advance(&runs[i])
 			}
 		}
 	}
-	return append(points, observe(states, noise)), nil
+	return append(points, observe(modes, states, noise)), nil
 }
 
-// moments follows the mean and covariance of one mode's (w, v).
-type moments struct {
-	w, v       wide.Float
-	ww, wv, vv wide.Float
-
-	// The stage's update is w ← keep·w + drift·v + kick·ξ and v ← λw + βv + ξ.
-	keep, drift, curvature, beta wide.Float
-	noiseWW, noiseWV, noiseVV    wide.Float // the covariance of (kick·ξ, ξ)
-}
-
-func (s *moments) enter(m Method, mode Mode, batch wide.Float) {
-	u, back := m.on(mode.Curvature), wide.Of(-m.Step)
-	s.keep, s.drift, s.beta = one.Sub(u.gain.Mul(u.rate)), back.Mul(u.carry), u.beta
-	kick := back.Mul(u.gain)
-	s.noiseVV = wide.Of(mode.EstimatorVariance).Div(batch)
-	s.noiseWV = s.noiseVV.Mul(kick)
-	s.noiseWW = s.noiseWV.Mul(kick)
-}
-
-func (s *moments) advance() {
-	s.w, s.v = s.nextW(s.w, s.v), s.nextV(s.w, s.v)
-	if s.noiseVV.IsZero() {
-		return
-	}
-	// The covariance P becomes APAᵀ: apply A to its columns, then to its rows.
-	ww, wv := s.nextW(s.ww, s.wv), s.nextW(s.wv, s.vv)
-	vw, vv := s.nextV(s.ww, s.wv), s.nextV(s.wv, s.vv)
-	s.ww = s.nextW(ww, wv).Add(s.noiseWW)
-	s.wv = s.nextV(ww, wv).Add(s.noiseWV)
-	s.vv = s.nextV(vw, vv).Add(s.noiseVV)
-}
-
-func (s *moments) nextW(w, v wide.Float) wide.Float { return s.keep.Mul(w).Add(s.drift.Mul(v)) }
-func (s *moments) nextV(w, v wide.Float) wide.Float { return s.curvature.Mul(w).Add(s.beta.Mul(v)) }
-
-func observe(states []moments, noise wide.Float) Point {
+func observe(modes []Mode, states []dynamics.State, noise wide.Float) Point {
 	var twiceLoss, signal wide.Float
-	for i := range states {
-		s := &states[i]
-		share := s.curvature.Mul(s.w.Square().Add(s.ww))
-		twiceLoss, signal = twiceLoss.Add(share), signal.Add(s.curvature.Mul(share))
+	for i, mode := range modes {
+		curvature := wide.Of(mode.Curvature)
+		share := curvature.Mul(meanSquare(&states[i]))
+		twiceLoss, signal = twiceLoss.Add(share), signal.Add(curvature.Mul(share))
 	}
 	point := Point{Loss: twiceLoss.Mul(half).Round()}
 	if !signal.IsZero() {

@@ -1,4 +1,4 @@
-package momentum
+package dynamics
 
 import (
 	"math"
@@ -31,16 +31,18 @@ func newBasis(centre, discriminant wide.Float) basis {
 // inUnits converts an entry of A − centre·I to one of N.
 func (s *basis) inUnits(x wide.Float) wide.Float { return x.Shift(-s.exp) }
 
-// raise returns Aᵏ for k ≥ 1, and the gram of the k powers before it. It doubles
-// k, and adds one, as the binary digits of k direct.
-func (s *basis) raise(k int) (power, gram) {
+// raise returns Aᵏ for k ≥ 1, and the sum and gram of the k powers before it. It
+// doubles k, and adds one, as the binary digits of k direct.
+func (s *basis) raise(k int) (power, sum, gram) {
 	p := &power{a: s.centre, b: wide.Pair{Hi: 1}, exp: s.exp}
-	g := &gram{aa: 1}
+	total, g := &sum{a: 1}, &gram{aa: 1}
 	for digit := bits.Len(uint(k)) - 2; digit >= 0; digit-- {
+		total.double(p, s.discriminant.Hi)
 		g.double(p, s.discriminant.Hi)
 		p.square(s)
 		if k>>digit&1 != 0 {
 			a, b := p.a.Hi, p.b.Hi
+			total.add(a, b, p.exp)
 			g.add(gram{a * a, a * b, b * b, 2 * p.exp})
 			p.step(s)
 		}
@@ -49,7 +51,7 @@ func (s *basis) raise(k int) (power, gram) {
 			p.rescale(int64(math.Ilogb(size) / 2))
 		}
 	}
-	return *p, *g
+	return *p, *total, *g
 }
 
 // A power is the matrix 2^exp·(a·I + b·N).
@@ -73,9 +75,28 @@ func (p *power) rescale(exp int64) {
 	p.a, p.b, p.exp = p.a.Shift(-exp), p.b.Shift(-exp), p.exp+exp
 }
 
-// combine returns the diagonal entry of p at which N has the given entry.
-func (p *power) combine(entry wide.Float) wide.Float {
-	return wide.New(p.a, p.exp).Add(wide.New(p.b, p.exp).Mul(entry))
+// matrix returns the entries of p, given those of N.
+func (p *power) matrix(n *matrix) matrix {
+	a, b := wide.New(p.a, p.exp), wide.New(p.b, p.exp)
+	return matrix{Vector{a.Add(b.Mul(n.w.W)), b.Mul(n.w.V)}, Vector{b.Mul(n.v.W), a.Add(b.Mul(n.v.V))}}
+}
+
+// A sum holds Σa and Σb over a run of powers.
+type sum struct{ a, b float64 }
+
+// double adds the same run again, with every power multiplied by p.
+func (s *sum) double(p *power, discriminant float64) {
+	a, b := p.a.Hi, p.b.Hi
+	s.add(a*s.a+discriminant*b*s.b, b*s.a+a*s.b, p.exp)
+}
+
+func (s *sum) add(a, b float64, exp int64) {
+	s.a, s.b = s.a+wide.Shift(a, exp), s.b+wide.Shift(b, exp)
+}
+
+// form returns Σ(x₀a + x₁b) over the run.
+func (s sum) form(x [2]wide.Float) wide.Float {
+	return x[0].MulFloat64(s.a).Add(x[1].MulFloat64(s.b))
 }
 
 // A gram holds Σa², Σab and Σb² over a run of powers, in units of 2^exp. Rounding
@@ -111,7 +132,8 @@ func (g gram) in(exp int64) gram {
 	return gram{g.aa * factor, g.ab * factor, g.bb * factor, exp}
 }
 
-// sumOfSquares returns Σ(xa + yb)² over the run.
-func (g gram) sumOfSquares(x, y float64) wide.Float {
-	return wide.New(wide.Pair{Hi: x*x*g.aa + 2*x*y*g.ab + y*y*g.bb}, g.exp)
+// form returns Σ(x₀a + x₁b)(y₀a + y₁b) over the run.
+func (g gram) form(x, y [2]wide.Float) wide.Float {
+	withA, withB := sum{g.aa, g.ab}.form(x), sum{g.ab, g.bb}.form(x)
+	return withA.Mul(y[0]).Add(withB.Mul(y[1])).Shift(g.exp)
 }
