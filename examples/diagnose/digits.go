@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -13,8 +14,13 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// sampleRows is the number of gradients behind each estimate on the digits.
-const sampleRows = 256
+const (
+	sampleRows = 256 // single gradients in the first try at each checkpoint
+
+	probeRowSize = 32
+	probeRatio   = 3
+	probeBudget  = 200_000
+)
 
 // A digitsDiagnosis follows the reference run on the digits.
 type digitsDiagnosis []checkpoint
@@ -24,6 +30,7 @@ type checkpoint struct {
 	TrainingSteps   int     `json:"training_steps"`
 	Loss            float64 `json:"loss"`
 	ExactNoiseScale float64 `json:"exact_noise_scale"`
+	Examples        int     `json:"examples"`
 	report          regime.Report
 }
 
@@ -33,7 +40,7 @@ func diagnoseDigits(run regime.Run) (digitsDiagnosis, error) {
 		{Stage: "midway", TrainingSteps: digits.Midway},
 		{Stage: "late", TrainingSteps: digits.Late},
 	}
-	// Two streams, so that measuring does not alter the run.
+	// Streams of their own, so that measuring does not alter the run.
 	training, sampling := seeds.New(seeds.Derive("diagnose training")), seeds.New(seeds.Derive("diagnose sampling"))
 	weights, done := make([]float64, digits.Dim), 0
 	for i := range d {
@@ -53,23 +60,46 @@ func (c *checkpoint) measure(weights []float64, run regime.Run, g *seeds.Generat
 	}
 	c.Loss, c.ExactNoiseScale = digits.Loss(weights, digits.All()), exact.ExampleVariance/exact.Signal
 	rows := digits.Rows(nil, weights, digits.Draw(sampleRows, g))
-	c.report, err = diagnose(estimator.Flat(rows, digits.Dim), estimator.Contract{}, run)
+	noise, err := estimator.Estimate(estimator.Flat(rows, digits.Dim), estimator.Contract{})
+	if c.Examples = sampleRows; err == nil && math.IsInf(noise.NoiseScale.High, 1) {
+		noise, c.Examples, err = probe(weights, seeds.New(seeds.Derive("diagnose probing "+c.Stage)))
+	}
+	if err != nil {
+		return err
+	}
+	c.report, err = regime.Diagnose(noise, run)
 	return err
 }
 
+// probe takes fresh micro-batches until the interval is narrow.
+func probe(weights []float64, g *seeds.Generator) (noise estimator.Noise, examples int, err error) {
+	p, err := estimator.NewProbe(estimator.Goal{Ratio: probeRatio, Budget: probeBudget})
+	row := make([]float64, digits.Dim)
+	for done := false; !done && err == nil; {
+		digits.Gradient(row, weights, digits.Draw(probeRowSize, g))
+		done, err = p.Add(estimator.Flat(row, digits.Dim), estimator.Contract{RowSize: probeRowSize})
+	}
+	if err != nil {
+		return noise, 0, err
+	}
+	noise, err = p.Noise()
+	return noise, p.Examples(), err
+}
+
 func (d digitsDiagnosis) String() string {
-	table := [][]string{{"", "step", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
+	table := [][]string{{"", "step", "examples", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
 	for _, c := range d {
 		r := c.report
 		table = append(table, []string{
-			c.Stage, strconv.Itoa(c.TrainingSteps), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
+			c.Stage, strconv.Itoa(c.TrainingSteps), strconv.Itoa(c.Examples), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
 			encode.Interval(r.NoiseScale).String(), encode.Number(c.ExactNoiseScale), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
 		})
 	}
 	last := d[len(d)-1]
 	var text strings.Builder
 	fmt.Fprintf(&text, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n", digits.Step, digits.Batch)
-	fmt.Fprintf(&text, "Each estimate uses %d gradients; the exact noise scale uses all %d.\n\n", sampleRows, digits.Examples)
+	fmt.Fprintf(&text, "Where %d gradients set no upper limit, a probe draws micro-batches of %d until its\n", sampleRows, probeRowSize)
+	fmt.Fprintf(&text, "interval spans a factor of %d. The exact noise scale uses each of the %d examples once.\n\n", probeRatio, digits.Examples)
 	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", formatTable(table), last.TrainingSteps, last.report)
 	return text.String()
 }

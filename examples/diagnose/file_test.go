@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -116,6 +118,52 @@ func TestTableGivesEachLayersNotes(t *testing.T) {
 		}
 	}
 	requireMentions(t, text, "all zero: the gradient is zero", "wide interval: the interval for χ")
+}
+
+func TestLayerNamedLikeFieldKeepsItsName(t *testing.T) {
+	path := save(t, matrix{`"Run.Step`, 1, []float64{1, math.NaN()}})
+	requireMentions(t, fmt.Sprint(run([]string{path}, io.Discard, io.Discard)), `layer "\"Run.Step"`, "row 1")
+}
+
+// Rounding tolerance: the rows that are left are 1 and 3.
+func TestEmptyRowIsSkipped(t *testing.T) {
+	args := save(t, matrix{"g", 1, []float64{1, math.NaN(), 3}}) + " -row-sizes 2,0,2"
+	requireMoments(t, "whole", decoded(t, args), 4, 3)
+	requireMentions(t, output(t, args), "2 × 1", "skipped: 1 of the file's 3")
+}
+
+// Each sequence's tokens share a standard normal gradient, so there is no signal.
+func TestTokenCountsAreWeightsAndNotSizes(t *testing.T) {
+	normal := rand.New(seeds.New(seeds.Derive("diagnose sequences"))).NormFloat64
+	path := save(t, tabulate("g", 64, 200, func(int) float64 { return normal() }), tabulate("tokens", 64, 1, func(row int) float64 {
+		if row%5 == 0 {
+			return 100
+		}
+		return 10
+	}))
+	if r := decoded(t, path+" -weights tokens"); !math.IsInf(r.NoiseScale.High, 1) || r.Columns != 200 || r.ScalarArrays != nil {
+		t.Errorf("report = %+v", r)
+	}
+	requireMentions(t, output(t, path+" -weights tokens"), `without ["tokens"]`, "The rows are weighted")
+}
+
+// For f = ‖w‖²/2 in two dimensions, with gradient and noise 0.01 each, χ is 1/32
+// and a step α under P = 98.5 changes the loss by 0.01²·αP(αP(1 + χ) − 2).
+// Rounding tolerance against the root of that.
+func TestStepIsJudgedUnderThePreconditioner(t *testing.T) {
+	const threshold = 2 / 98.5 / (1 + 1./32)
+	args := save(t, matrix{"w", 2, []float64{0, 0, 0, 0.02, 0.02, 0, 0.02, 0.02}}) + " -population 4 -smoothness 1" +
+		" -precondition testdata/multipliers_adam.npy"
+	for step, want := range map[string]string{"0.1": "not_promised", "0.0197": "not_promised", "0.0196": "promised"} {
+		t.Run(step, func(t *testing.T) {
+			r := decoded(t, args+" -step "+step)
+			testkit.Close(t, "safe step", r.SafeStep.Estimate, threshold, 1e-12)
+			if r.Descent != want {
+				t.Errorf("descent is %s, want %s", r.Descent, want)
+			}
+		})
+	}
+	requireMentions(t, output(t, args+" -step 0.1"), "safe step is 0.0197", "descent is not promised")
 }
 
 func TestOnlyLongReadsShowProgress(t *testing.T) {

@@ -24,6 +24,8 @@ func formatTable(rows [][]string) string {
 // An empty last cell leaves the padding of the one before.
 var trailingSpaces = regexp.MustCompile(`(?m) +$`)
 
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
 // inert spells out whatever a terminal would act on or hide: control codes,
 // line breaks, changes of direction and the like. Invalid UTF-8 becomes U+FFFD.
 func inert(text string) string {

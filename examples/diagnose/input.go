@@ -40,6 +40,9 @@ func readInput(o options, status *cli.Status) (input, error) {
 	if in.contract.RowSizes, err = r.readRowSizes(); err != nil {
 		return input{}, fmt.Errorf("-row-sizes: %w", err)
 	}
+	if in.contract.Weights, err = r.readPerRow(r.weights); err != nil {
+		return input{}, fmt.Errorf("-weights: %w", err)
+	}
 	in.leftOut = slices.DeleteFunc(file.Names(), func(name string) bool { return !r.leftOut[name] })
 	if in.layers, err = r.readLayers(); err != nil {
 		return input{}, err

@@ -21,9 +21,15 @@
 //
 // # A number for each row
 //
-// The value of -row-sizes is a list such as 8,8,5, or else the name of an array
-// in FILE, which is then no layer, or else a file of one array. These arrays
-// may hold integers.
+// The value of -row-sizes or -weights is a list such as 8,8,5, or else the name
+// of an array in FILE, which is then no layer, or else a file of one array.
+// These arrays may hold integers. So for a mean over tokens, save the gradient
+// of each sequence's own mean loss, and its count of tokens beside it:
+//
+//	np.savez("gradients.npz", **layers, tokens=mask.sum(axis=1))
+//	diagnose -weights tokens gradients.npz
+//
+// [estimator.Contract] says how weights differ from sizes.
 //
 // # Preconditioners
 //
@@ -37,12 +43,13 @@
 // With -json the output is one object, in which null stands for +Inf. For a
 // file it has "columns", the keys of [regime.Report], and where they apply:
 //
-//	layers         a list of such objects, each with a "name"
+//	layers         a list of such objects, each with "name" and "variance_share"
 //	left_out       the names of the arrays that were not taken for layers
 //	scalar_arrays  the "name" and "signal_share" of those with one number a row
 //
 // For the digits it has "checkpoints", a list of reports with "stage",
-// "training_steps", "loss" and "exact_noise_scale".
+// "training_steps", "loss", "exact_noise_scale" and "examples", the number
+// behind the estimate.
 //
 // An error is one line on standard error, with exit status 1. Rows and columns
 // count from 0, and a layer's columns are its later axes flattened in C order.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -22,8 +23,9 @@ type record struct {
 	Name            string
 	Stage           string
 	Rows, Columns   int
-	Batch           int
+	Batch, Examples int
 	ExampleVariance float64 `json:"example_variance"`
+	VarianceShare   float64 `json:"variance_share"`
 	Signal          float64
 	NoiseScale      estimator.Interval `json:"noise_scale"`
 	NoiseToSignal   estimator.Interval `json:"noise_to_signal"`
@@ -121,6 +123,13 @@ func TestContractFlags(t *testing.T) {
 		"testdata/rows.npy -row-sizes 1,3,2,2":                      {43. / 3, 109./8 - 43./24},
 		"testdata/rows.npy -row-sizes testdata/counts.npy":          {43. / 3, 109./8 - 43./24},
 		"testdata/extras.npz -row-sizes counts -exclude loss,epoch": {43. / 3, 109./8 - 43./24},
+
+		// As weights they give the same mean, and Σ(w/w̄)²‖g − ḡ‖² is (82/4 + 50·9/4 + 106 + 122)/16.
+		"testdata/rows.npy -weights 1,3,2,2":                                        {361. / 48, 109./8 - 361./192},
+		"testdata/layers.safetensors -weights testdata/counts.npy":                  {361. / 48, 109./8 - 361./192},
+		"testdata/extras.npz -weights counts -exclude loss,epoch":                   {361. / 48, 109./8 - 361./192},
+		"testdata/rows.npy -weights .1,.3,.2,.2 -factor 2 -row-size 3":              {361. / 48 * 3 / 4, (109./8 - 361./192) / 4},
+		"testdata/extras.npz -weights counts -row-sizes counts -exclude loss,epoch": {43. / 3, 109./8 - 43./24},
 	} {
 		t.Run(args, func(t *testing.T) { requireMoments(t, "whole", decoded(t, args), want.variance, want.signal) })
 	}
@@ -134,9 +143,14 @@ func TestLayers(t *testing.T) {
 	}
 	requireMoments(t, "weight", layers[0], 4*14./3, 4*47./6)
 	requireMoments(t, "bias", layers[1], 8./3/4, 10./3/4)
+	testkit.Close(t, "share of weight", layers[0].VarianceShare, 56./58, 1e-12)
+	testkit.Close(t, "share of bias", layers[1].VarianceShare, 2./58, 1e-12)
 	requireMentions(t, output(t, "testdata/layers.npz -population 4 -batch 2"),
-		"weight 1 3.5 9 0.389 0.194 gradient-dominated", "bias 1 2 4 0.5 0.25", "(all) 2 5.5 13 0.423 0.212")
-	requireMentions(t, output(t, "testdata/frozen.npz"), "frozen 3 0 0 undetermined")
+		"weight 1 3.5 63.6% 9 0.389 0.194 gradient-dominated", "bias 1 2 36.4% 4 0.5 0.25", "(all) 2 5.5 13 0.423 0.212")
+	requireMentions(t, output(t, "testdata/frozen.npz"), "frozen 3 0 0.0% 0 undetermined")
+	if shares := output(t, "-json testdata/frozen.npz -exclude trained"); strings.Contains(shares, "variance_share") {
+		t.Errorf("no variance is shared out in %s", shares)
+	}
 }
 
 func TestInfinityIsNull(t *testing.T) {
@@ -224,6 +238,15 @@ func TestErrorsAreOneLine(t *testing.T) {
 		"testdata/layers.npz -exclude weight,bias": {"leave out every array"},
 		"-exclude loss":                            {"-exclude", "none was named"},
 
+		"testdata/rows.npy -weights 1,2":                                           {"-weights has 2 weights for 4 rows"},
+		"testdata/rows.npy -weights 1,-2,1,1":                                      {"-weights[1] is -2"},
+		"testdata/rows.npy -weights 1,1,NaN,1":                                     {"-weights[2] is NaN"},
+		"testdata/rows.npy -weights 1,1,1,x":                                       {"-weights", "row 3", `"x"`},
+		"testdata/layers.npz -weights 0,0,0,1":                                     {"-weights gives weight to 1"},
+		"-weights 1,2":                                                             {"-weights", "none was named"},
+		"testdata/layers.npz -smoothness 1e308" + precondition + "multipliers.npz": {"-smoothness 1e+308"},
+
+		"testdata/rows.npy -row-sizes 0,0,0,1":             {"-row-sizes leaves 1"},
 		"testdata/rows.npy -row-sizes 1,1,1,1 -row-size 2": {"-row-size is 2 and -row-sizes is set"},
 		"testdata/rows.npy -row-sizes 1,1.5,1,1":           {"-row-sizes", "row 1", "1.5"},
 		"testdata/rows.npy -row-sizes 1,1,-1,1":            {"-row-sizes", "row 2", "-1"},
@@ -287,7 +310,10 @@ func TestDigits(t *testing.T) {
 		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
 			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
 		}
-		requireMentions(t, text, c.Stage, encode.Interval(c.NoiseScale).String()+" "+encode.Number(exact)+" "+encode.Interval(c.NoiseToSignal).String())
+		if probed := c.Stage != "early"; probed != (c.Examples > 256) || probed && (c.Examples != 32*c.Rows || c.NoiseScale.High > 3*c.NoiseScale.Low) {
+			t.Errorf("%s: %d examples in %d rows give %+v", c.Stage, c.Examples, c.Rows, c.NoiseScale)
+		}
+		requireMentions(t, text, fmt.Sprintf("%s %d %d", c.Stage, steps, c.Examples), encode.Interval(c.NoiseScale).String()+" "+encode.Number(exact)+" "+encode.Interval(c.NoiseToSignal).String())
 	}
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,6 +27,7 @@ type options struct {
 	contract     estimator.Contract // but for the fields that take reading
 	excluded     []string           // each a name, or a list of them
 	rowSizes     string             // for readPerRow
+	weights      string             // likewise
 	precondition string             // a file
 	maxGiB       float64
 }
@@ -39,7 +42,8 @@ func (o *options) flagSet() *flag.FlagSet {
 
 	flags.Func("population", "the rows were drawn without replacement from `N` examples", setCount(&o.contract.Population))
 	flags.Func("row-size", "each row averages `R` examples (default 1)", setCount(&o.contract.RowSize))
-	flags.Func("row-sizes", "the rows average `R1,R2,…` examples", setText(&o.rowSizes))
+	flags.Func("row-sizes", "the rows average `R1,R2,…` examples; a row of size 0 is skipped", setText(&o.rowSizes))
+	flags.Func("weights", "the loss is Σwℓ/Σw over the rows, for the token counts or class weights `W1,W2,…`", setText(&o.weights))
 	flags.Func("factor", "the rows carry the factor `F`, such as a loss scale (default 1)", setPositive(&o.contract.Factor))
 	flags.Func("precondition", "multiply each column by its value in this `file`", setText(&o.precondition))
 	flags.Func("exclude", "leave out the arrays `NAME,…`, such as losses or labels; may be repeated", func(names string) error {
@@ -51,18 +55,26 @@ func (o *options) flagSet() *flag.FlagSet {
 }
 
 // flagsByField gives the flag behind each field that the library's errors may name.
-var flagsByField = strings.NewReplacer(
-	"Contract.Population", "-population",
-	"Contract.RowSizes", "-row-sizes",
-	"Contract.RowSize", "-row-size",
-	"Contract.Factor", "-factor",
-	"Contract.Precondition", "-precondition",
-	"Run.Batch", "-batch",
-	"Run.Smoothness", "-smoothness",
-	"Run.Step", "-step",
-)
+var flagsByField = map[string]string{
+	"Contract.Population":   "-population",
+	"Contract.RowSize":      "-row-size",
+	"Contract.RowSizes":     "-row-sizes",
+	"Contract.Weights":      "-weights",
+	"Contract.Factor":       "-factor",
+	"Contract.Precondition": "-precondition",
+	"Run.Batch":             "-batch",
+	"Run.Smoothness":        "-smoothness",
+	"Run.Step":              "-step",
+}
 
-func inTermsOfFlags(err error) error { return errors.New(flagsByField.Replace(err.Error())) }
+// A layer's name is in quotes, and is matched whole so that it stays as it is.
+var fieldOrQuotation = regexp.MustCompile(`\w+\.\w+|"(?:[^"\\]|\\.)*"`)
+
+func inTermsOfFlags(err error) error {
+	return errors.New(fieldOrQuotation.ReplaceAllStringFunc(err.Error(), func(match string) string {
+		return cmp.Or(flagsByField[match], match)
+	}))
+}
 
 // digitsFlags are those that mean something without a file.
 var digitsFlags = []string{"json", "batch", "smoothness", "step"}
@@ -101,8 +113,9 @@ draws, all taken at the same model weights: gradients from successive steps of
 training will not do. With no file, diagnose trains a small model on
 handwritten digits and reports on that.
 
-In place of its list, -row-sizes takes the name of an array in FILE, or a file
-of one array.
+In place of a list, -row-sizes and -weights take the name of an array in FILE,
+or a file of one array. With -weights, a row is the gradient of its own mean
+loss ℓ, not yet weighted. Files from save_gradients.py need no -weights.
 
 `)
 	flags := new(options).flagSet()

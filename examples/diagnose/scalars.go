@@ -44,7 +44,7 @@ func describeScalarArrays(arrays []scalarArray) string {
 	for _, a := range arrays {
 		share := "there is no signal to share"
 		if a.SignalShare != nil {
-			share = fmt.Sprintf("carries %.1f%% of the signal", 100**a.SignalShare)
+			share = "carries " + percent(*a.SignalShare) + " of the signal"
 		}
 		fmt.Fprintf(&text, "Warning: %q holds one number a row, and %s.\n", a.Name, share)
 	}

@@ -19,6 +19,7 @@ np.save("unequal.npy", np.array([4.0, 2.0]))
 np.save("multipliers.npy", np.array([2, 0.5]))
 np.savez("multipliers.npz", bias=np.float32(0.5), weight=np.array([[2.0]]))
 np.save("multipliers_column.npy", np.array([[2], [0.5]]))
+np.save("multipliers_adam.npy", np.array([98.5, 98.5]))
 np.save("multipliers_nan.npy", np.array([2, np.nan]))
 
 overflowed = np.ones((4, 2, 3), np.float16, order="F")
