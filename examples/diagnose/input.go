@@ -22,7 +22,7 @@ type input struct {
 type reader struct {
 	options
 	gradients *tensorfile.File
-	leftOut   map[string]bool
+	isLayer   map[string]bool // for every array of that file
 	status    *cli.Status
 }
 
@@ -32,7 +32,10 @@ func readInput(o options, status *cli.Status) (input, error) {
 		return input{}, err
 	}
 	defer file.Close()
-	r := reader{options: o, gradients: file, leftOut: map[string]bool{}, status: status}
+	r := reader{options: o, gradients: file, isLayer: map[string]bool{}, status: status}
+	for _, name := range file.Names() {
+		r.isLayer[name] = true
+	}
 	in := input{contract: o.contract}
 	if err := r.exclude(); err != nil {
 		return input{}, fmt.Errorf("-exclude: %w", err)
@@ -43,7 +46,7 @@ func readInput(o options, status *cli.Status) (input, error) {
 	if in.contract.Weights, err = r.readPerRow(r.weights); err != nil {
 		return input{}, fmt.Errorf("-weights: %w", err)
 	}
-	in.leftOut = slices.DeleteFunc(file.Names(), func(name string) bool { return !r.leftOut[name] })
+	in.leftOut = slices.DeleteFunc(file.Names(), func(name string) bool { return r.isLayer[name] })
 	if in.layers, err = r.readLayers(); err != nil {
 		return input{}, err
 	}
@@ -53,7 +56,7 @@ func readInput(o options, status *cli.Status) (input, error) {
 	return in, nil
 }
 
-// exclude marks the arrays that -exclude names.
+// exclude leaves out the arrays that -exclude names.
 func (r *reader) exclude() error {
 	for _, list := range r.excluded {
 		names := []string{list}
@@ -64,14 +67,15 @@ func (r *reader) exclude() error {
 			if !r.holds(name) {
 				return fmt.Errorf("%s has no array %.80q; %s", r.file, name, r.contents())
 			}
-			r.leftOut[name] = true
+			r.isLayer[name] = false
 		}
 	}
 	return nil
 }
 
 func (r *reader) holds(name string) bool {
-	return name != "" && slices.Contains(r.gradients.Names(), name)
+	_, found := r.isLayer[name]
+	return found && name != ""
 }
 
 // contents lists the file's arrays, for someone who has misnamed one.
@@ -88,7 +92,7 @@ func (r *reader) contents() string {
 }
 
 func (r *reader) readLayers() ([]tensorfile.Array, error) {
-	names := slices.DeleteFunc(r.gradients.Names(), func(name string) bool { return r.leftOut[name] })
+	names := slices.DeleteFunc(r.gradients.Names(), func(name string) bool { return !r.isLayer[name] })
 	if len(names) == 0 {
 		return nil, fmt.Errorf("%s: the flags leave out every array, so there are no gradients", r.file)
 	}

@@ -25,7 +25,7 @@ func (r *reader) readPerRow(text string) ([]float64, error) {
 	case notNumber == nil:
 		return parseList(fields)
 	case r.holds(text):
-		r.leftOut[text] = true
+		r.isLayer[text] = false
 		return r.readVector(r.gradients, text)
 	}
 	file, err := tensorfile.Open(text)
