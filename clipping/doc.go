@@ -10,8 +10,15 @@
 //	threshold, err := clipping.Threshold(law, 0.1) // 397: from there on, |Bias| ≤ 0.1
 //
 // [Exact] and [Threshold] start from a known law of one coordinate.
-// [Estimate] audits real gradient rows instead.
 // [ByValue], [ByNorm] and [ByGlobalNorm] do the clipping itself.
+//
+// Two audits start from real gradient rows instead. Which one applies depends on
+// where the run clips:
+//
+//   - [EstimateBatch] if it clips the batch's gradient, after averaging, as most
+//     trainers do with ByGlobalNorm or torch.nn.utils.clip_grad_norm_;
+//   - [Estimate] if it clips each example or micro-batch before averaging, as
+//     private SGD does.
 //
 // Errors are of the kinds that package estimator exports. "The chapter" is
 // chapter 13 of Heman Shakeri, Deep Learning: Making It Trainable (2026).

@@ -48,7 +48,8 @@ type SampleAudit struct {
 }
 
 // Estimate audits the estimator that clips each row as [ByNorm] does. The
-// threshold applies with c.Factor removed and c.Precondition applied.
+// threshold applies with c.Factor removed and c.Precondition applied. Most
+// trainers clip the batch's gradient instead: for that, see [EstimateBatch].
 //
 // The rows "clipped minus raw" are a sample of the bias, so their signal G_δ
 // (see [estimator.Measure]) is unbiased for its squared norm. With G and G_c
@@ -66,8 +67,8 @@ type SampleAudit struct {
 // whole population.
 //
 // The rows are not copied. They must not all be identical, and must be of one
-// size, since clipping biases each size differently; c.Weights is refused. Other errors are those of
-// [estimator.Measure].
+// size, since clipping biases each size differently; c.Weights is refused.
+// Other errors are those of [estimator.Measure].
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
 	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold)); err != nil {

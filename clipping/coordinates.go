@@ -1,0 +1,78 @@
+package clipping
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradregime/gradregime/internal/rows"
+)
+
+// tileWidth is the number of columns that are copied at a time.
+const tileWidth = 512
+
+// coordinates returns the rows in the given unit, with the factor removed and
+// the preconditioner applied. Clipping by norm sees only lengths and angles, so
+// n long rows are written in a basis of their own span, which takes n columns.
+func coordinates(ctx context.Context, v rows.View, d rows.Design, unit float64) ([][]float64, error) {
+	n, cols := v.Dims()
+	read := func(dst []float64, from, to int) [][]float64 {
+		tile, points := v.Columns(from, to), slices.Collect(slices.Chunk(dst[:n*(to-from)], to-from))
+		for i, point := range points {
+			tile.Row(point, i)
+			if d.Precondition != nil {
+				floats.Mul(point, d.Precondition[from:to])
+			}
+			floats.Scale(1/(d.Factor*unit), point)
+		}
+		return points
+	}
+	if cols <= 2*n {
+		return read(make([]float64, n*cols), 0, cols), nil
+	}
+
+	// Measuring from the first row keeps the digits of weak noise.
+	products, buffer := mat.NewSymDense(n, nil), make([]float64, n*tileWidth)
+	for from := 0; from < cols; from += tileWidth {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		tile := read(buffer, from, min(from+tileWidth, cols))
+		for _, point := range tile[1:] {
+			floats.Sub(point, tile[0])
+		}
+		products.SymRankK(products, 1, mat.NewDense(n, len(tile[0]), buffer[:n*len(tile[0])]))
+	}
+	points := withProducts(products)
+	for _, point := range points[1:] {
+		floats.Add(point, points[0])
+	}
+	return points, nil
+}
+
+// withProducts returns n vectors that have the given n × n inner products, which
+// it overwrites. It factorises their cosines, so that a short vector is not lost
+// beside a long one.
+func withProducts(products *mat.SymDense) [][]float64 {
+	n := products.SymmetricDim()
+	lengths := make([]float64, n)
+	for i := range n {
+		lengths[i] = math.Sqrt(products.At(i, i))
+		for j := range i + 1 {
+			if product := products.At(i, j); product != 0 {
+				products.SetSym(i, j, product/lengths[i]/lengths[j])
+			}
+		}
+	}
+	var cholesky mat.PivotedCholesky
+	cholesky.Factorize(products, -1) // it reports a rank below n, which does no harm
+	vectors := make([][]float64, n)
+	for column, i := range cholesky.ColumnPivots(nil) {
+		vectors[i] = mat.Col(nil, column, cholesky.RawU())
+		floats.Scale(lengths[i], vectors[i])
+	}
+	return vectors
+}
