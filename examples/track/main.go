@@ -1,0 +1,176 @@
+// Track follows χ through a run on several workers, from the run's log.
+//
+//	track [flags] [FILE]
+//	tail -n +1 -f noise.jsonl | track -
+//
+// It prints χ with its 95% band as the lines arrive, and a full report when
+// they end or it is interrupted. FILE may be a pipe, or "-" for standard input.
+// With no file it reads a log that train.py wrote. With -out it draws track.png.
+// Its memory does not grow with the log, except for the plot.
+//
+// # The log
+//
+// The class in noise_log.py writes it from PyTorch's DistributedDataParallel.
+// Each step is a line of at most 64 KiB, with one JSON object:
+//
+//	step                  its number
+//	workers               how many gradients were averaged, at least 2
+//	row_size              the examples behind each; their harmonic mean, if unequal
+//	mean_squared_norm     the mean of the gradients' squared norms
+//	squared_norm_of_mean  the squared norm of their mean
+//
+// The norms are free of any loss scale, and taken before clipping. Other keys,
+// blank lines, Windows line ends and a cut last line are ignored. Any other bad
+// line is an error that gives its number, with exit status 1.
+//
+// A step is skipped and counted if it overflowed, which a null norm says, or if
+// the workers' gradients were identical: within a thousandth of their length.
+// A step number that does not rise is a run resumed from a checkpoint, and the
+// measurement starts afresh.
+//
+// χ is for a batch of workers × row_size, in the larger of the last two steps,
+// so that the short batch at the end of an epoch does not move it.
+//
+// # JSON
+//
+// With -json each report is a line, in which null stands for +Inf. It has
+// "training_step", the counts "overflowed", "identical" and "restarts", and the
+// keys of [regime.Report].
+package main
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"unicode"
+
+	"github.com/gradregime/gradregime/examples/internal/cli"
+	"github.com/gradregime/gradregime/examples/internal/figure"
+)
+
+const usage = `usage: track [flags] [FILE]
+
+FILE is a log that noise_log.py wrote, or "-" for standard input. With no file,
+track reads a log of its own. To follow a run as it goes:
+
+	tail -n +1 -f noise.jsonl | track -
+
+`
+
+//go:embed demo.jsonl
+var demoLog string
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop) // a second interrupt kills
+	if err := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr); err != nil {
+		fmt.Fprintln(os.Stderr, "track:", strings.Map(printable, err.Error()))
+		os.Exit(1)
+	}
+}
+
+// printable keeps a file's name from acting on the terminal.
+func printable(r rune) rune {
+	if unicode.IsPrint(r) {
+		return r
+	}
+	return unicode.ReplacementChar
+}
+
+type options struct {
+	json              bool
+	every, population int
+	out               string
+}
+
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) error {
+	var o options
+	flags := flag.NewFlagSet("track", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.BoolVar(&o.json, "json", false, "print JSON lines, in which null stands for +Inf")
+	flags.IntVar(&o.every, "every", 20, "report after every `K` steps")
+	flags.IntVar(&o.population, "population", 0, "the workers share out shuffled epochs of `N` examples, as with DistributedSampler")
+	flags.StringVar(&o.out, "out", "", "draw track.png in `DIR`")
+
+	files, err := cli.Parse(flags, args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		fmt.Fprint(stdout, usage)
+		flags.SetOutput(stdout)
+		flags.PrintDefaults()
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w; -h lists the flags", err)
+	case o.every < 1:
+		return fmt.Errorf("-every is %d, must be at least 1", o.every)
+	case o.population < 0:
+		return fmt.Errorf("-population is %d, must not be negative", o.population)
+	case len(files) > 1:
+		return fmt.Errorf("expected one log, got %q", files)
+	case len(files) == 0:
+		fmt.Fprintln(stderr, `This is track's own log. For yours, name its file, or "-" for standard input.`)
+		return track(strings.NewReader(demoLog), stdout, o)
+	case files[0] == "-":
+		return track(until(ctx, stdin), stdout, o)
+	}
+	file, err := os.Open(files[0])
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return track(until(ctx, file), stdout, o)
+}
+
+// until reads r, and ends when ctx does, even while r is waiting for more.
+func until(ctx context.Context, r io.Reader) io.Reader {
+	out, in := io.Pipe()
+	context.AfterFunc(ctx, func() { in.Close() })
+	go func() {
+		_, err := io.Copy(in, r)
+		in.CloseWithError(err)
+	}()
+	return out
+}
+
+func track(log io.Reader, w io.Writer, o options) error {
+	f := follower{population: o.population}
+	p := printer{w: w, json: o.json}
+	var curve curve
+	unreported := 0
+	report := func() error {
+		unreported = 0
+		r, err := f.read()
+		if err != nil {
+			return err
+		}
+		if o.out != "" {
+			curve.add(r)
+		}
+		return p.print(r)
+	}
+
+	err := readLog(log, func(e entry) error {
+		if err := f.add(e); err != nil {
+			return err
+		}
+		curve.dropFrom(e.step)
+		if unreported++; unreported < o.every || !f.measured {
+			return nil
+		}
+		return report()
+	})
+	if err == nil && (unreported > 0 || !f.measured) {
+		err = report()
+	}
+	if err != nil {
+		return err
+	}
+	return cmp.Or(p.conclude(), curve.save(figure.Output(o.out)))
+}
