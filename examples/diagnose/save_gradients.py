@@ -92,15 +92,11 @@ class _Network:
         return functional_call(self.model, self.copies | buffers, inputs.clone())
 
     def gradient(self, loss: Tensor, retain_graph: bool = False) -> Tensor:
-        layers = torch.autograd.grad(
-            loss, self.parameters, retain_graph=retain_graph, materialize_grads=True
-        )
+        layers = torch.autograd.grad(loss, self.parameters, retain_graph=retain_graph, materialize_grads=True)
         return torch.cat([g.to_dense().flatten().cpu().to(self.dtype) for g in layers])
 
 
-def _rows(
-    network: _Network, loss_fn: Loss, inputs: Tensor, targets: Tensor, weights: Tensor | None
-) -> Tensor:
+def _rows(network: _Network, loss_fn: Loss, inputs: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
     n = len(inputs)
 
     def batch_gradient(output: Output) -> Tensor:
@@ -178,9 +174,7 @@ def _implied_weights(loss_fn: Loss, outputs: Sequence[Output], targets: Tensor) 
     return weights if weights[r] > 0.5 else None  # it is 1 for a mean, and 0 for a sum
 
 
-def _check_mean(
-    rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may_be_summed: bool
-) -> None:
+def _check_mean(rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may_be_summed: bool) -> None:
     n = len(rows)
     # The second term is the mean's sampling error: a scale that cannot cancel.
     scale = math.hypot(_length(mean), _length(*rows) / n)
@@ -212,9 +206,7 @@ def _checked_weights(weights: Tensor | ArrayLike, n: int) -> Tensor:
 
 def _refuse_batch_statistics(model: nn.Module) -> None:
     for name, layer in model.named_modules():
-        if isinstance(layer, nn.modules.batchnorm._BatchNorm) and (
-            layer.training or layer.running_mean is None
-        ):
+        if isinstance(layer, nn.modules.batchnorm._BatchNorm) and (layer.training or layer.running_mean is None):
             raise ValueError(
                 f"layer {name!r} is batch normalisation by the batch's own statistics, so an "
                 "example has no gradient of its own. To measure training as it is, "

@@ -73,10 +73,7 @@ def influence(model: nn.Module, terms: Tensor, totals: Tensor) -> Tensor:
     loss = counts @ terms / (counts @ totals.to(terms))
     (slopes,) = torch.autograd.grad(loss, counts, create_graph=True)
     parameters = [p for p in model.parameters() if p.requires_grad]
-    rows = [
-        torch.autograd.grad(loss + len(terms) * slope, parameters, retain_graph=True)
-        for slope in slopes
-    ]
+    rows = [torch.autograd.grad(loss + len(terms) * slope, parameters, retain_graph=True) for slope in slopes]
     return torch.stack([torch.cat([g.to_dense().flatten() for g in row]) for row in rows])
 
 
@@ -353,9 +350,7 @@ def test_examples_that_interact(path: Path, layers: list[nn.Module], remedy: str
         pytest.param(lambda x, _: F.cross_entropy(x @ x.T, torch.arange(len(x))), id="contrastive"),
         pytest.param(lambda x, _: x.square().mean().sqrt(), id="root mean square"),
         pytest.param(lambda x, _: x.var(dim=0).sum(), id="variance"),
-        pytest.param(
-            lambda x, y: F.cross_entropy(x, y, CLASS_WEIGHTS) + x.square().mean(), id="two totals"
-        ),
+        pytest.param(lambda x, y: F.cross_entropy(x, y, CLASS_WEIGHTS) + x.square().mean(), id="two totals"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:var")
