@@ -91,3 +91,9 @@ func (u *Update) Discriminant(centre wide.Float) wide.Float {
 	}
 	return centre.Square().Sub(u.Determinant())
 }
+
+// ShareOfLimit returns the curvature as a share of that at which stability is
+// lost. The margin falls linearly to there, from 2(1 + β).
+func (u *Update) ShareOfLimit() float64 {
+	return one.Sub(u.Margin().Div(two.Mul(one.Add(u.Beta)))).Round()
+}

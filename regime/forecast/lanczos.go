@@ -1,0 +1,165 @@
+package forecast
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/regime/internal/hessian"
+)
+
+// negligible is the share of a vector below which what is left of it, after
+// projection, counts as rounding and not as a new direction.
+const negligible = 1e-12
+
+// lanczos builds the banded matrix T = QᵀHQ, where the basis Q spans the rows,
+// their products with H, those products' products, and so on. It is block
+// Lanczos iteration taken a vector at a time, so that a direction that vanishes
+// is simply not added.
+//
+// Hqⱼ has no part along any vector older than the one whose product gave qⱼ, so
+// older ones are let go. The basis then drifts from orthogonal, which repeats
+// converged modes and splits their weight, but leaves sums over modes right.
+type lanczos struct {
+	multiplier *hessian.Multiplier
+	root       []float64 // √P, or nil
+	scaled     []float64 // room for √P·q
+
+	basis []direction
+	rows  [][]float64 // the coordinates of each row in the basis
+	band  [][]float64 // band[j][i] is qᵢᵀHqⱼ
+
+	largestProduct, largestAsymmetry float64 // of √P·H·√P
+}
+
+type direction struct {
+	q        []float64 // nil once let go
+	parent   int       // the vector whose product gave it; 0 for those of the rows
+	products int       // those left to take, for it and its descendants
+}
+
+// newLanczos takes over the rows.
+func newLanczos(source hessian.Source, root []float64, rows [][]float64, depth int) *lanczos {
+	l := &lanczos{multiplier: hessian.NewMultiplier(source), root: root, scaled: make([]float64, len(root))}
+	for _, row := range rows {
+		l.rows = append(l.rows, l.absorb(direction{q: row, products: depth}, 0, floats.Norm(row, 2)))
+	}
+	return l
+}
+
+// absorb returns the coordinates of d.q along the basis from oldest on. What is
+// left of it joins the basis, unless that is negligible beside size.
+func (l *lanczos) absorb(d direction, oldest int, size float64) []float64 {
+	coordinates := make([]float64, len(l.basis), len(l.basis)+1)
+	for range 2 { // the second pass removes what rounding left of the first
+		for i := oldest; i < len(l.basis); i++ {
+			along := floats.Dot(l.basis[i].q, d.q)
+			floats.AddScaled(d.q, -along, l.basis[i].q)
+			coordinates[i] += along
+		}
+	}
+	if rest := hessian.Normalise(d.q); rest > negligible*size && d.products > 0 {
+		l.basis, coordinates = append(l.basis, d), append(coordinates, rest)
+	}
+	return coordinates
+}
+
+func (l *lanczos) run(ctx context.Context, progress func(done, total int)) error {
+	var spare [][]float64
+	for j, oldest := 0, 0; j < len(l.basis); j++ {
+		current := l.basis[j]
+		for ; oldest < current.parent; oldest++ {
+			spare, l.basis[oldest].q = append(spare, l.basis[oldest].q), nil
+		}
+		if len(spare) == 0 {
+			spare = append(spare, make([]float64, len(current.q)))
+		}
+		product, known := spare[len(spare)-1], len(l.basis)
+		if err := l.multiply(ctx, product, current.q); err != nil {
+			return err
+		}
+		column := l.absorb(direction{product, j, current.products - 1}, oldest, l.largestProduct)
+		if len(l.basis) > known {
+			spare = spare[:len(spare)-1]
+		}
+		for i := oldest; i < j; i++ {
+			l.largestAsymmetry = max(l.largestAsymmetry, math.Abs(column[i]-l.band[i][j]))
+		}
+		l.band = append(l.band, column)
+		if progress != nil {
+			progress(j+1, l.total())
+		}
+	}
+	return ctx.Err()
+}
+
+// total returns the number of products taken, and still to take.
+func (l *lanczos) total() int {
+	total := len(l.band)
+	for _, d := range l.basis[len(l.band):] {
+		total += d.products
+	}
+	return total
+}
+
+// multiply sets dst to √P·H·√P·q.
+func (l *lanczos) multiply(ctx context.Context, dst, q []float64) error {
+	length := 1.0
+	if l.root != nil {
+		q = floats.MulTo(l.scaled, l.root, q)
+		length = hessian.Normalise(q)
+	}
+	if err := l.multiplier.Apply(ctx, dst, q); err != nil {
+		return err
+	}
+	for j, root := range l.root {
+		dst[j] *= length * root
+	}
+	size := floats.Norm(dst, 2)
+	if !check.IsFinite(2 * size) { // leave room for differences
+		return check.Errorf(check.ErrOutOfRange, "‖Hv‖ is %v for a unit vector v, with any preconditioner", size)
+	}
+	l.largestProduct = max(l.largestProduct, size)
+	return nil
+}
+
+func (l *lanczos) disagreement() float64 {
+	return max(l.multiplier.Disagreement(), l.largestAsymmetry/cmp.Or(l.largestProduct, 1))
+}
+
+// modes returns the eigenvalues of T, ascending, and the coordinates of each row
+// along its eigenvectors.
+func (l *lanczos) modes() (curvatures []float64, rows [][]float64, err error) {
+	order, unit := len(l.basis), cmp.Or(l.largestProduct, 1)
+	rows = make([][]float64, len(l.rows))
+	for k := range rows {
+		rows[k] = make([]float64, order)
+	}
+	if order == 0 {
+		return nil, rows, nil
+	}
+	t := mat.NewSymDense(order, nil)
+	for j, column := range l.band {
+		for i := j; i < len(column); i++ {
+			t.SetSym(i, j, column[i]/unit)
+		}
+	}
+	var eigen mat.EigenSym
+	if !eigen.Factorize(t, true) {
+		return nil, nil, check.Errorf(check.ErrOutOfRange, "the banded eigenproblem of order %d has no computable solution", order)
+	}
+	var vectors mat.Dense
+	eigen.VectorsTo(&vectors)
+	for k, coordinates := range l.rows {
+		for i, x := range coordinates {
+			floats.AddScaled(rows[k], x, vectors.RawRowView(i))
+		}
+	}
+	curvatures = eigen.Values(nil)
+	floats.Scale(unit, curvatures)
+	return curvatures, rows, nil
+}

@@ -1,0 +1,190 @@
+package forecast_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime/forecast"
+)
+
+// Claim: a rounding tolerance against momentum.ExpectedLoss, whose own rounding
+// is that of the loss and not of its change.
+func TestAccuracyAgainstExpectedLoss(t *testing.T) {
+	var modes []forecast.Mode
+	var twins []momentum.Mode
+	var loss float64
+	for j, curvature := range []float64{1e-3, 0.03, 0.3, 1} {
+		start, variance := 1+float64(j), 4-float64(j)
+		modes = append(modes, forecast.Mode{Curvature: curvature, Signal: curvature * curvature * start * start, ExampleVariance: variance})
+		twins = append(twins, momentum.Mode{Curvature: curvature, Start: start, EstimatorVariance: variance / 64})
+		loss += curvature * start * start / 2
+	}
+	s := exact(loss, modes...)
+	var worst testkit.Worst
+	for _, m := range []momentum.Method{{Step: 0.5}, {Step: 1}, {Step: 2.01}, {Step: 0.25, Beta: 0.25}, {Step: 0.01, Beta: 0.999}, {Step: 3, Beta: 0.9}, {Step: 0.5, Beta: 0.9, Nesterov: true}, {Step: 1, Beta: 0.5, Nesterov: true}} {
+		for _, steps := range []int{1, 2, 3, 100, 1e6, 1e12, math.MaxInt} {
+			got := testkit.Must(s.Predict(momentum.Stage{Method: m, Batch: 64, Steps: steps})).Change.Estimate
+			want := testkit.Must(m.ExpectedLoss(twins, steps)) - loss
+			worst.Compare(got, want, "%+v, %d steps", m, steps)
+		}
+	}
+	worst.Require(t, "forecast.Spectrum.Predict against momentum.ExpectedLoss, up to 9e18 steps", 1e-12)
+}
+
+// Claim: a rounding tolerance against plain updates, on curvatures down to 0.
+func TestSchedules(t *testing.T) {
+	anyStage := rapid.Custom(func(t *rapid.T) momentum.Stage {
+		s := stage(float64(rapid.IntRange(0, 10).Draw(t, "step"))/10, rapid.SampledFrom([]float64{0, 0.25, 0.9}).Draw(t, "beta"), rapid.IntRange(0, 9).Draw(t, "batch"), rapid.IntRange(0, 20).Draw(t, "steps"))
+		s.Method.Nesterov = rapid.Bool().Draw(t, "nesterov")
+		return s
+	})
+	testkit.Property(t, func(t *rapid.T) {
+		curvature := rapid.SampledFrom([]float64{0, 1e-200, 1e-17, 1e-6, 0.1, 0.25, 1}).Draw(t, "curvature")
+		schedule, every := rapid.SliceOfN(anyStage, 1, 4).Draw(t, "schedule"), rapid.IntRange(1, 30).Draw(t, "every")
+		s := exact(ample, forecast.Mode{Curvature: curvature, Signal: 1, ExampleVariance: 1})
+		var updates []momentum.Stage
+		for _, stage := range schedule {
+			for range stage.Steps {
+				updates = append(updates, momentum.Stage{Method: stage.Method, Batch: stage.Batch, Steps: 1})
+			}
+		}
+		path := testkit.Must(s.Path(every, schedule...))
+		if want := (len(updates)+every-1)/every + 1; len(path) != want {
+			t.Fatalf("the path has %d entries, want %d", len(path), want)
+		}
+		for i, o := range append(path, testkit.Must(s.Predict(schedule...))) {
+			steps := min(i*every, len(updates))
+			phi, psi := byStepping(curvature, updates[:steps])
+			if o.Steps != steps || math.Abs(o.Drift-phi) > 1e-12*(1+math.Abs(phi)) || o.Change.Estimate != o.Drift+o.Noise {
+				t.Errorf("entry %d is %+v, want drift %v after %d steps", i, o, phi, steps)
+			}
+			testkit.Close(t, "noise", o.Noise, psi, 1e-11)
+		}
+	})
+}
+
+// Claim: a rounding tolerance. On a flat mode momentum settles at the speed α/(1 − β).
+func TestFlatModeAtAnyHorizon(t *testing.T) {
+	s := exact(ample, forecast.Mode{Signal: 1, ExampleVariance: 1})
+	o := testkit.Must(s.Predict(stage(1, 0.5, 1, 1e18), stage(3, 0.75, 1, 2e18)))
+	testkit.Close(t, "change", o.Change.Estimate, -2e18-24e18, 1e-14)
+}
+
+func TestInstability(t *testing.T) {
+	// These rows have no mean, so that the signal is estimated below zero.
+	s := survey(diagonal(1), slices.Repeat([][]float64{{1}, {-1}}, 4), estimator.Contract{})
+	if signal := s.Modes()[0].Signal; signal >= 0 {
+		t.Fatalf("the signal is %v", signal)
+	}
+	if o := testkit.Must(s.Predict(stage(3, 0, 1e6, 50))); !(o.Change.Estimate > 1e20) || math.IsInf(o.Change.High, 1) {
+		t.Errorf("50 unstable steps give %v", o)
+	}
+	for name, schedule := range map[string][]momentum.Stage{
+		"many steps":        {stage(3, 0, 1, 2000)},
+		"the most steps":    {stage(4, 0.9, 1, math.MaxInt)},
+		"the largest step":  {stage(math.MaxFloat64, 0.9, 1, 3)},
+		"and then a stable": {stage(3, 0, 1, 600), stage(1, 0, 1, 1e9)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := testkit.Must(s.Predict(schedule...))
+			if o.Change != (estimator.Interval{Estimate: inf, Low: inf, High: inf}) || o.Drift != inf || o.Noise != inf || o.Warnings[0] != forecast.WarnUnstable {
+				t.Errorf("got %+v", o)
+			}
+		})
+	}
+}
+
+// Claim: each threshold warns just beyond its documented value, and not just short of it.
+func TestPredictWarns(t *testing.T) {
+	sharp, flat := exact(ample, forecast.Mode{Curvature: 2, Signal: 1}), exact(10, forecast.Mode{Signal: 1})
+	nesterov := func(step float64) momentum.Stage {
+		return momentum.Stage{Method: momentum.Method{Step: step, Beta: 0.5, Nesterov: true}, Steps: 1}
+	}
+	// One step of α changes the loss by G(λα²/2 − α) + Vλα²/2.
+	noisy, concave := exact(2, forecast.Mode{Curvature: 1, ExampleVariance: 1}), exact(ample, forecast.Mode{Curvature: -1, Signal: 1, ExampleVariance: 1})
+	for name, c := range map[string]struct {
+		spectrum forecast.Spectrum
+		at       func(x float64) momentum.Stage
+		edge     float64
+		below    []forecast.Warning
+		above    forecast.Warning
+	}{
+		"0.75 of the limit":      {sharp, func(x float64) momentum.Stage { return stage(x, 0.5, 1, 1) }, 0.75 * 1.5, nil, forecast.WarnNearlyUnstable},
+		"0.75 of Nesterov's":     {sharp, nesterov, 0.75 * 0.75, nil, forecast.WarnNearlyUnstable},
+		"the limit":              {sharp, func(x float64) momentum.Stage { return stage(x, 0, 1, 1) }, 1, []forecast.Warning{forecast.WarnNearlyUnstable}, forecast.WarnUnstable},
+		"half of the loss":       {flat, func(x float64) momentum.Stage { return stage(x, 0, 1, 1) }, 5, nil, forecast.WarnLargeDrift},
+		"a quarter of the loss":  {noisy, func(x float64) momentum.Stage { return stage(x, 0, 1, 1) }, 1, nil, forecast.WarnLargeNoise},
+		"a quarter of the whole": {concave, func(x float64) momentum.Stage { return stage(x, 0, 1, 1) }, 0.5, nil, forecast.WarnNegativeCurvature},
+	} {
+		t.Run(name, func(t *testing.T) {
+			requireWarnings(t, testkit.Must(c.spectrum.Predict(c.at(c.edge*(1-1e-9)))).Warnings, c.below...)
+			requireWarnings(t, testkit.Must(c.spectrum.Predict(c.at(c.edge*(1+1e-9)))).Warnings, c.above)
+		})
+	}
+	t.Run("a stage that is over", func(t *testing.T) {
+		schedule := []momentum.Stage{stage(1.4, 0, 1, 20), stage(0.1, 0, 1, 500)}
+		path := testkit.Must(noisy.Path(1000, schedule...))
+		requireWarnings(t, path[0].Warnings)
+		requireWarnings(t, path[1].Warnings, forecast.WarnLargeNoise)
+		requireSame(t, testkit.Must(noisy.Predict(schedule...)), path[1], 0)
+	})
+	t.Run("a stage with no steps", func(t *testing.T) {
+		requireWarnings(t, testkit.Must(sharp.Predict(stage(9, 0, 1, 0))).Warnings)
+	})
+}
+
+func TestPredictRefuses(t *testing.T) {
+	s := exact(1, forecast.Mode{Curvature: 1, Signal: 1})
+	for mention, err := range map[string]error{
+		"zero value":                     testkit.Err(forecast.Spectrum{}.Predict(usual)),
+		"len(schedule) is 0":             testkit.Err(s.Predict()),
+		"Method.Step is NaN":             testkit.Err(s.Predict(stage(math.NaN(), 0, 1, 1))),
+		"Method.Beta is 1":               testkit.Err(s.Predict(stage(1, 1, 1, 1))),
+		"Stage.Batch is -1":              testkit.Err(s.Predict(stage(1, 0, -1, 1))),
+		"at least 0, in schedule[1]":     testkit.Err(s.Predict(usual, stage(1, 0, 1, -1))),
+		"does not fit":                   testkit.Err(s.Predict(usual, stage(1, 0, 1, math.MaxInt))),
+		"every is 0":                     testkit.Err(s.Path(0, usual)),
+		"every is 1, must be at least 2": testkit.Err(s.Path(1, stage(1, 0, 1, 1<<16+1))),
+	} {
+		t.Run(mention, func(t *testing.T) { testkit.Fails(t, err, estimator.ErrInvalidArgument, mention) })
+	}
+	if path := testkit.Must(s.Path(1, stage(1, 0, 1, 1<<16))); len(path) != 1<<16+1 {
+		t.Errorf("the longest path has %d entries", len(path))
+	}
+}
+
+func TestHardInputs(t *testing.T) {
+	for x := range testkit.HardFloats(3) {
+		sample := estimator.Rows([][]float64{{x[0], 1}, {0, 2}, {1, -x[0]}})
+		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1})
+		testkit.Sound(t, s.Modes(), err, x)
+		for _, steps := range testkit.HardCounts() {
+			o, err := s.Predict(stage(x[2], 0.9, 1, steps), stage(0.1, 0, 1, 0))
+			testkit.Sound(t, o, err, x, steps)
+			if c := o.Change; !(-inf < c.Low && c.Low <= c.Estimate && c.Estimate <= c.High) {
+				t.Errorf("%v, %d steps: %+v", x, steps, c)
+			}
+		}
+	}
+}
+
+// BenchmarkPredict makes a thousand forecasts from 96 modes.
+func BenchmarkPredict(b *testing.B) {
+	s := survey(diagonal(decaying(1000)...), normalRows(16, 1000, 1, stream("benchmark")), estimator.Contract{})
+	for _, steps := range []int{400, 1e9, math.MaxInt} {
+		b.Run(fmt.Sprint(steps), func(b *testing.B) {
+			for b.Loop() {
+				for i := range 1000 {
+					testkit.Must(s.Predict(stage(float64(i+1)/1000, 0.9, 32, steps)))
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,65 @@
+package forecast
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
+)
+
+// A sampled is an estimate with an error term for each independent row or run
+// behind it. The terms' length is the 95% margin. They add term by term, so the
+// margin of a difference is a paired one.
+type sampled struct {
+	estimate float64
+	errors   []float64
+}
+
+// newSampled takes the margin to be scale·t·√Σ(x − x̄)² over the values x, with
+// Student's t. It takes over the values.
+func newSampled(estimate float64, values []float64, scale float64) sampled {
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(values) - 1)}.Quantile(0.975)
+	floats.AddConst(-mean(values), values)
+	floats.Scale(scale*t, values)
+	return sampled{estimate, values}
+}
+
+// mean sums in order, so that its bits do not depend on the slice's alignment.
+func mean(values []float64) (mean float64) {
+	for i, x := range values {
+		mean += (x - mean) / float64(i+1)
+	}
+	return mean
+}
+
+// add sets s to s + weight·other. The zero value of s is an exact 0.
+func (s *sampled) add(weight float64, other sampled) {
+	if s.errors == nil {
+		s.errors = make([]float64, len(other.errors))
+	}
+	s.estimate += weight * other.estimate
+	floats.AddScaled(s.errors, weight, other.errors)
+}
+
+// minus returns the interval of s − weight·other.
+func (s sampled) minus(weight float64, other sampled) estimator.Interval {
+	var difference sampled
+	difference.add(1, s)
+	difference.add(-weight, other)
+	return difference.interval()
+}
+
+func (s sampled) margin() float64 { return floats.Norm(s.errors, 2) }
+
+func (s sampled) overflowed() bool { return !check.IsFinite(math.Abs(s.estimate) + s.margin()) }
+
+// interval is +Inf throughout if any part has overflowed.
+func (s sampled) interval() estimator.Interval {
+	if s.overflowed() {
+		return estimator.Interval{Estimate: math.Inf(1), Low: math.Inf(1), High: math.Inf(1)}
+	}
+	return estimator.Interval{Estimate: s.estimate, Low: s.estimate - s.margin(), High: s.estimate + s.margin()}
+}

@@ -1,0 +1,100 @@
+package forecast
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/encode"
+)
+
+const version = 1
+
+// MarshalJSON writes an object with the keys version, curvatures, rows (the
+// sample's coordinates along the modes), row_sizes, population, loss and warnings.
+// Those with nothing to say are left out.
+func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
+
+// UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
+// refuses what no survey could have written.
+func (s *Spectrum) UnmarshalJSON(data []byte) error {
+	var r rotated
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&r); err != nil {
+		return check.Invalidf("the JSON is no Spectrum: %v", err)
+	}
+	if string(data) == "null" {
+		return nil
+	}
+	if reflect.ValueOf(r).IsZero() {
+		*s = Spectrum{}
+		return nil
+	}
+	if bytes.Contains(data, []byte("null")) { // encoding/json would read it as 0
+		return check.Invalidf("the JSON of a Spectrum holds null")
+	}
+	if err := r.check(); err != nil {
+		return fmt.Errorf("%w, in the JSON of a Spectrum", err)
+	}
+	spectrum, err := newSpectrum(r)
+	if err == nil {
+		*s = spectrum
+	}
+	return err
+}
+
+// GobEncode writes the same bytes as MarshalJSON.
+func (s Spectrum) GobEncode() ([]byte, error) { return s.MarshalJSON() }
+
+// GobDecode reverses GobEncode.
+func (s *Spectrum) GobDecode(data []byte) error { return s.UnmarshalJSON(data) }
+
+func (r rotated) check() error {
+	switch {
+	case r.Version != version:
+		return check.Invalidf("version is %d, must be %d", r.Version, version)
+	case len(r.Rows) < minRows || len(r.Rows) > maxRows:
+		return check.Invalidf("there are %d rows, must be from %d to %d", len(r.Rows), minRows, maxRows)
+	case len(r.RowSizes) != len(r.Rows):
+		return check.Invalidf("row_sizes has %d sizes for %d rows", len(r.RowSizes), len(r.Rows))
+	case len(r.Curvatures) > len(r.Rows)*maxDepth:
+		return check.Invalidf("there are %d curvatures, must be at most %d", len(r.Curvatures), len(r.Rows)*maxDepth)
+	case !slices.IsSorted(r.Curvatures):
+		return check.Invalidf("curvatures are out of order")
+	}
+	for i, row := range r.Rows {
+		if len(row) != len(r.Curvatures) {
+			return check.Invalidf("rows[%d] has %d values for %d curvatures", i, len(row), len(r.Curvatures))
+		}
+		if size := r.RowSizes[i]; size < 1 || size > 0x1p126 || size != math.Trunc(size) {
+			return check.Invalidf("row_sizes[%d] is %v, must be a count of at least 1", i, size)
+		}
+	}
+	for _, w := range r.Warnings {
+		if w != WarnProductsDisagree && w != WarnCorrelatedRows && w != WarnIdenticalRows {
+			return check.Invalidf("warnings holds %s, which no survey saves", warningNames.String(w))
+		}
+	}
+	if d := design(r.RowSizes, r.Population); d.Drawn() > 1 {
+		return check.Invalidf("population is %d, but the rows hold %.0f examples", r.Population, d.Examples)
+	}
+	return cmp.Or(check.AtLeast("population", r.Population, 0), check.NonNegative("loss", r.Loss))
+}
+
+// MarshalJSON writes +Inf as null.
+func (o Outlook) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(o) }
+
+// UnmarshalJSON reads null as +Inf.
+func (o *Outlook) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, o) }
+
+// MarshalJSON writes +Inf as null.
+func (r Result) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(r) }
+
+// UnmarshalJSON reads null as +Inf.
+func (r *Result) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, r) }

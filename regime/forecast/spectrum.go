@@ -1,0 +1,130 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/rows"
+)
+
+const minEffectiveRows = 8
+
+// A Spectrum is the result of a [Survey]: how the gradient and its noise are
+// spread over the curvatures of the loss. It never changes, so it is safe for
+// concurrent use. It survives JSON and gob, in a size that does not depend on
+// the model's. The zero value gives an error where it is used.
+type Spectrum struct {
+	sample   rotated
+	modes    []mode
+	top      float64  // the greatest |λ|
+	warnings warnings // those that touch every forecast
+}
+
+// A Mode is one curvature of a [Spectrum]. It stands for all the directions of
+// about that curvature, and so need not be an eigenvalue of the Hessian.
+type Mode struct {
+	Curvature       float64 `json:"curvature"`        // λ, with its sign
+	Signal          float64 `json:"signal"`           // G; being unbiased, it can be negative
+	ExampleVariance float64 `json:"example_variance"` // V
+}
+
+// Modes returns the modes by rising curvature. There is one for each product
+// that the survey took.
+func (s Spectrum) Modes() []Mode {
+	modes := make([]Mode, len(s.modes))
+	for j, m := range s.modes {
+		modes[j] = Mode{m.curvature, m.signal.estimate, m.variance.estimate}
+	}
+	return modes
+}
+
+type mode struct {
+	curvature        float64
+	signal, variance sampled
+}
+
+// rotated is a sample with a column for each mode. It is all that a Spectrum
+// needs to keep.
+type rotated struct {
+	Version    int         `json:"version,omitzero"`
+	Curvatures []float64   `json:"curvatures,omitzero"`
+	Rows       [][]float64 `json:"rows,omitzero"`
+	RowSizes   []float64   `json:"row_sizes,omitzero"`
+	Population int         `json:"population,omitzero"`
+	Loss       float64     `json:"loss,omitzero"`
+	Warnings   warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest
+}
+
+func newSpectrum(r rotated) (Spectrum, error) {
+	s := Spectrum{sample: r}
+	for j, curvature := range r.Curvatures {
+		signal, variance := r.jackknife(j)
+		if signal.overflowed() || variance.overflowed() {
+			return Spectrum{}, rows.ErrOverflow
+		}
+		s.modes, s.top = append(s.modes, mode{curvature, signal, variance}), max(s.top, math.Abs(curvature))
+	}
+	for _, w := range r.Warnings {
+		s.warnings.addIf(true, w)
+	}
+	d := design(r.RowSizes, r.Population)
+	s.warnings.addIf(r.Loss == 0, WarnUnknownLoss)
+	s.warnings.addIf(d.Examples*d.Examples < minEffectiveRows*floats.Dot(r.RowSizes, r.RowSizes) && !d.Census(), WarnTooFewRows)
+	return s, nil
+}
+
+func (s Spectrum) check() error {
+	if s.sample.Rows == nil {
+		return check.Invalidf("Spectrum is the zero value, must come from Survey")
+	}
+	return nil
+}
+
+// jackknife returns G and V of column j, with the errors that leaving out a row
+// at a time reveals.
+func (r rotated) jackknife(j int) (signal, variance sampled) {
+	column := make([]float64, len(r.Rows))
+	for i, row := range r.Rows {
+		column[i] = row[j]
+	}
+	signals, variances := make([]float64, len(column)), make([]float64, len(column))
+	v, g := moments(column, r.RowSizes, r.Population)
+	for i := range column {
+		variances[i], signals[i] = moments(without(column, i), without(r.RowSizes, i), 0)
+	}
+
+	// The signal is exact once every example is drawn, but the variance only
+	// once every example is a row of its own.
+	d, n := design(r.RowSizes, r.Population), float64(len(column))
+	unseenExamples, unseenRows := 1-d.Drawn(), 1.0
+	if r.Population > 0 {
+		unseenRows -= n / float64(r.Population)
+	}
+	return newSampled(g, signals, math.Sqrt(unseenExamples*(n-1)/n)), newSampled(v, variances, math.Sqrt(unseenRows*(n-1)/n))
+}
+
+func without(values []float64, i int) []float64 { return slices.Concat(values[:i], values[i+1:]) }
+
+func design(sizes []float64, population int) rows.Design {
+	d := rows.Design{Contract: rows.Contract{Population: population, Factor: 1}, Rows: len(sizes)}
+	for _, size := range sizes {
+		d.Examples += size
+	}
+	return d
+}
+
+// moments returns V and G of one column.
+func moments(column, sizes []float64, population int) (variance, signal float64) {
+	d := design(sizes, population)
+	var mean, squares float64
+	for i, x := range column {
+		mean += sizes[i] / d.Examples * x
+	}
+	for i, x := range column {
+		squares += sizes[i] * (x - mean) * (x - mean)
+	}
+	return d.Unbiased(rows.Sums{Squares: squares, MeanSquare: mean * mean})
+}

@@ -1,0 +1,101 @@
+package forecast
+
+import (
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/encode"
+)
+
+// A Warning is a reason to doubt a forecast or a trial. Test for one with
+// [slices.Contains]; print it for its explanation. Below, f is [Options.Loss].
+type Warning int
+
+const (
+	// NoWarning is the zero value, and is in no list of warnings.
+	NoWarning Warning = iota
+
+	// WarnUnstable: the top mode is at or past a stage's limit of stability. A
+	// real network can still train, by moving to where it is flatter.
+	WarnUnstable
+
+	// WarnNearlyUnstable: the top mode is past 0.75 of that limit.
+	WarnNearlyUnstable
+
+	// WarnLargeDrift: |drift| > f/2 at the end of a stage.
+	WarnLargeDrift
+
+	// WarnLargeNoise: noise > f/4 at the end of a stage.
+	WarnLargeNoise
+
+	// WarnNegativeCurvature: negative modes are taken as |λ|, and taking them as
+	// 0 would move the drift by over a quarter of |drift| + noise.
+	WarnNegativeCurvature
+
+	// WarnUnknownLoss: f was not given.
+	WarnUnknownLoss
+
+	// WarnProductsDisagree: the products are further than 0.01 from those of one
+	// symmetric matrix, as in regime.Curvature.
+	WarnProductsDisagree
+
+	// WarnCorrelatedRows: estimator.Estimate finds that the rows depend on each other.
+	WarnCorrelatedRows
+
+	// WarnIdenticalRows: all rows are equal, so no noise is forecast.
+	WarnIdenticalRows
+
+	// WarnTooFewRows: there are fewer than 8 rows, or their sizes are so unequal
+	// that they count for fewer.
+	WarnTooFewRows
+
+	// WarnDiverged: a run of a [Trial] ended at a loss that is not finite.
+	WarnDiverged
+)
+
+var warningNames = encode.Names[Warning]{
+	NoWarning:             "none",
+	WarnUnstable:          "unstable",
+	WarnNearlyUnstable:    "nearly_unstable",
+	WarnLargeDrift:        "large_drift",
+	WarnLargeNoise:        "large_noise",
+	WarnNegativeCurvature: "negative_curvature",
+	WarnUnknownLoss:       "unknown_loss",
+	WarnProductsDisagree:  "products_disagree",
+	WarnCorrelatedRows:    "correlated_rows",
+	WarnIdenticalRows:     "identical_rows",
+	WarnTooFewRows:        "too_few_rows",
+	WarnDiverged:          "diverged",
+}
+
+var warningExplanations = encode.Names[Warning]{
+	NoWarning:             "no warning",
+	WarnUnstable:          "the step is unstable on the sharpest mode, though a real network may adapt to it",
+	WarnNearlyUnstable:    "the step is near the limit of stability, where a small change of curvature has a large effect",
+	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the quadratic model behind and progress is likely understated",
+	WarnLargeNoise:        "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater",
+	WarnNegativeCurvature: "the forecast depends on how negative curvature is treated: use Gauss-Newton products",
+	WarnUnknownLoss:       "the present loss was not given, so drift and noise were not checked against it",
+	WarnProductsDisagree:  "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU",
+	WarnCorrelatedRows:    "the rows are not independent draws: take them at one set of weights, from a random sample of the data",
+	WarnIdenticalRows:     "all rows are identical, as when they are read after the all-reduce, so no noise is forecast",
+	WarnTooFewRows:        "too few rows to trust the interval: take at least 8 of similar size, and better 16",
+	WarnDiverged:          "a run ended at a loss that is not finite",
+}
+
+// String explains the warning.
+func (w Warning) String() string { return warningExplanations.String(w) }
+
+// MarshalText writes a stable key, such as "large_drift".
+func (w Warning) MarshalText() ([]byte, error) { return warningNames.Marshal(w) }
+
+// UnmarshalText reverses MarshalText.
+func (w *Warning) UnmarshalText(text []byte) error { return warningNames.Unmarshal(text, w) }
+
+// warnings is a sorted set.
+type warnings []Warning
+
+func (set *warnings) addIf(condition bool, w Warning) {
+	if at, found := slices.BinarySearch(*set, w); condition && !found {
+		*set = slices.Insert(slices.Clip(*set), at, w) // a copy, so that sets can be shared
+	}
+}
