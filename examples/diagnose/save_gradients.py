@@ -226,7 +226,7 @@ def _refuse_interaction(network: _Network, inputs: Tensor) -> None:
     replaced = inputs.detach().clone()
     replaced[::2] = inputs[1]
     before, after = odd_outputs(inputs), odd_outputs(replaced)
-    if not _length(after - before) <= network.tolerance * _length(before):
+    if not _length(after - before) <= network.tolerance**2 * _length(before):  # outputs have no jump at a kink
         raise ValueError(f"an example's output depends on the rest of its batch: {MICRO_BATCHES}")
 
 

@@ -333,6 +333,11 @@ def test_destinations_are_those_of_savez(path: Path) -> None:
             id="centring and dropout",
         ),
         pytest.param(
+            [Then(lambda x: x - 0.003 * x.roll(1, dims=0)), nn.Dropout()],
+            "rest of its batch",
+            id="a slight leak, and dropout",
+        ),
+        pytest.param(
             [Then(lambda x: x.cumsum(dim=0)), nn.Dropout()],
             "rest of its batch",
             id="a recurrence across examples, and dropout",

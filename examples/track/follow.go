@@ -53,6 +53,9 @@ func (f *follower) add(e entry) error {
 	}
 	// A Contract counts whole examples, and V is proportional to their number.
 	whole := math.Round(e.rowSize)
+	if batch := e.workers * int(whole); 0 < f.population && f.population < batch {
+		return fmt.Errorf("its batch of %d exceeds -population %d", batch, f.population)
+	}
 	moments, err := estimator.FromNorms(e.workers, e.meanSquaredNorm, e.squaredNormOfMean,
 		estimator.Contract{RowSize: int(whole), Population: f.population})
 	if err != nil {

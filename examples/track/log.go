@@ -75,7 +75,7 @@ func parseLine(line []byte) (entry, error) {
 	case line[0] != '{':
 		return entry{}, fmt.Errorf("%.40q is not a JSON object", line)
 	case err != nil:
-		return entry{}, fmt.Errorf("it is not strict JSON: %w", err)
+		return entry{}, fmt.Errorf("it is not strict JSON, which has null for NaN and Infinity: %w", err)
 	case decoder.InputOffset() < int64(len(line)):
 		return entry{}, fmt.Errorf("%.40q follows its JSON object", line[decoder.InputOffset():])
 	}
@@ -112,7 +112,7 @@ func parseNumber[T int | float64](dst *T, key string, value json.RawMessage, lea
 		return fmt.Errorf("the key %q is missing", key)
 	}
 	if isNull(value) || json.Unmarshal(value, dst) != nil || *dst < least {
-		return fmt.Errorf("%s is %#.40q, must be a number of type %T, at least %v", key, string(value), least, least)
+		return fmt.Errorf("%s is %#.40q, must be a plain %T of at least %v", key, string(value), least, least)
 	}
 	return nil
 }

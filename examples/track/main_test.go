@@ -280,7 +280,7 @@ func TestMistakes(t *testing.T) {
 		{"unknown flag", "", []string{"-decay", "1"}, "-h lists"},
 		{"no interval", "", []string{"-every", "0"}, "-every is 0"},
 		{"negative population", "", []string{"-population", "-1"}, "-population is -1"},
-		{"small population", "", []string{"-population", "511"}, "line 1: "},
+		{"small population", "", []string{"-population", "511"}, "line 1: its batch of 512 exceeds -population 511"},
 		{"one point to plot", fourRows(1).line(), []string{"-", "-out", t.TempDir()}, "lower -every"},
 	} {
 		t.Run(c.name, func(t *testing.T) { wantError(t, testkit.Err(execute(t, c.log, c.args...)), c.want) })

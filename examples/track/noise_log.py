@@ -26,6 +26,7 @@ class NoiseLog:
     them. The only traffic added is an all-reduce of two numbers a step.
 
     It takes DDP's one communication hook, and does not work under model.join().
+    SyncBatchNorm, or a loss divided by all workers' tokens, ties the rows together.
     """
 
     def __init__(self, model: DistributedDataParallel, path: str | os.PathLike[str]) -> None:
@@ -42,7 +43,7 @@ class NoiseLog:
     def write(self, step: int, micro_batches: Sequence[int], loss_scale: float = 1.0) -> None:
         """Log a step. Call it on every worker, after the step's last backward().
 
-        micro_batches counts the examples behind each of this worker's backward
+        micro_batches counts the examples (or sequences) behind each of this worker's backward
         passes, whose mean losses count equally. loss_scale is the factor on the
         losses: GradScaler.get_scale(), read before update().
         """
