@@ -286,6 +286,7 @@ func TestBatchAuditLimits(t *testing.T) {
 		{"ctx is nil", invalid, func(c *call) { c.ctx = nil }},
 		{"generator is nil", invalid, func(c *call) { c.g = nil }},
 		{"canceled", context.Canceled, func(c *call) { c.ctx = cancelled }},
+		{"context canceled", context.Canceled, func(c *call) { c.ctx, c.rows = cancelled, normalRows(seeds.New(2), 16, 33, 1) }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g := seeds.New(1)

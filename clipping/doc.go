@@ -9,7 +9,8 @@
 //	audit, err := clipping.Exact(law, 4)          // Bias −0.756, ClippedVariance 2.55
 //	threshold, err := clipping.Threshold(law, 0.1) // 397: from there on, |Bias| ≤ 0.1
 //
-// [Exact] and [Threshold] start from a known law of one coordinate.
+// [Exact] and [Threshold] start from a known law of one coordinate, and
+// [ParetoBias] is the chapter's formula for one such law.
 // [ByValue], [ByNorm] and [ByGlobalNorm] do the clipping itself.
 //
 // Two audits start from real gradient rows instead. Which one applies depends on

@@ -32,10 +32,7 @@ func (a *Audit) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(d
 //	Bias = E max(−C − g, 0) − E max(g − C, 0)
 //
 // Unless the bias is 0, the clipped estimator breaks the contract of Equation
-// 13.1. For the chapter's centred Pareto law, with shape a, scale s and
-// m = as/(a − 1), and for C ≥ m − s, only the second term is left:
-//
-//	Bias = −sᵃ(m + C)^(1−a)/(a − 1)
+// 13.1. For the chapter's centred Pareto law, see also [ParetoBias].
 //
 // The law is a Gaussian, StudentT, Pareto or Discrete of package estimator, or
 // a pointer to one, and the threshold is positive and finite. Exact draws
@@ -45,7 +42,8 @@ func (a *Audit) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(d
 //
 // Results keep their relative accuracy for shapes next to 1 and 2 and far into
 // the tails, except one that is about to change sign, which keeps only absolute
-// accuracy. The measured errors are in docs/accuracy.md.
+// accuracy. The measured errors are in
+// https://github.com/gradregime/gradregime/blob/main/docs/accuracy.md.
 func Exact(law estimator.Law, threshold float64) (Audit, error) {
 	l, err := resolve(law)
 	if err := cmp.Or(err, l.varianceErr, check.Positive("threshold", threshold)); err != nil {
@@ -65,8 +63,7 @@ func Exact(law estimator.Law, threshold float64) (Audit, error) {
 		audit.ClippedMean = clamp(l.mean, threshold)
 		audit.Bias = audit.ClippedMean - l.mean
 	}
-	// Rounding must not carry a result past what clipping guarantees.
-	audit.ClippedMean = clamp(audit.ClippedMean, threshold)
+	// Rounding must not carry the variance past what clipping guarantees.
 	audit.ClippedVariance = min(audit.ClippedVariance, audit.Variance, threshold*threshold)
 	if math.IsInf(audit.ClippedVariance, 0) || math.IsInf(audit.Bias, 0) {
 		return Audit{}, check.Errorf(check.ErrOutOfRange, "the clipped variance or the bias at threshold %v", threshold)

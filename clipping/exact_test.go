@@ -16,7 +16,7 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// The printed digits, and the full value to 1e-12.
+// The printed digits, and the full value to 1e-14.
 func TestChapterNumbers(t *testing.T) {
 	paretoBias := func(threshold float64) float64 { return testkit.Must(clipping.Exact(heavyPareto, threshold)).Bias }
 	audit := testkit.Must(clipping.Exact(twoPoint, 2))
@@ -36,10 +36,12 @@ func TestChapterNumbers(t *testing.T) {
 		{"two-point clipped variance", audit.ClippedVariance, 1.44, "1.44"},
 		{"two-point bias", audit.Bias, 0.6, "0.6"},
 	} {
-		testkit.Close(t, c.name, c.got, c.full, 1e-12)
-		if printed := fmt.Sprintf("%.3g", c.got); printed != c.printed {
-			t.Errorf("%s prints as %s, want %s", c.name, printed, c.printed)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			testkit.Close(t, "its value", c.got, c.full, 1e-14)
+			if printed := fmt.Sprintf("%.3g", c.got); printed != c.printed {
+				t.Errorf("it prints as %s, want %s", printed, c.printed)
+			}
+		})
 	}
 }
 
@@ -55,7 +57,68 @@ func TestAccuracyExactCentredPareto(t *testing.T) {
 		worst.Compare(audit.Bias, c.Bias, "bias of %+v at %v", law, c.Threshold)
 		worst.Compare(audit.ClippedVariance, c.ClippedVariance, "variance of %+v at %v", law, c.Threshold)
 	}
-	worst.Require(t, "Exact, centred Pareto, shapes 1.01 to 3, thresholds 0.01 to 1e9", 1e-13)
+	worst.Require(t, "Exact, centred Pareto, shapes 1.01 to 3, thresholds 0.01 to 1e9", 1e-14)
+}
+
+// Rounding tolerance, against the same references and, for the corners, those
+// at 1200 digits. Subnormal values are held as in compareAudit.
+func TestAccuracyParetoBias(t *testing.T) {
+	var ordinary, corners testkit.Worst
+	for _, c := range reference.Cases[struct{ Shape, Scale, Threshold, Bias float64 }]("pareto.json") {
+		ordinary.Compare(testkit.Must(clipping.ParetoBias(c.Shape, c.Scale, c.Threshold)), c.Bias, "%+v", c)
+	}
+	for _, c := range reference.Cases[continuousCase]("clipped.json") {
+		if c.Law == "pareto" && c.Mean == 0 {
+			got := testkit.Must(clipping.ParetoBias(c.Index, c.Scale, c.Threshold))
+			corners.Record(math.Abs(got-c.Want[2])/max(math.Abs(c.Want[2]), 0x1p-1022), "%+v", c)
+		}
+	}
+	ordinary.Require(t, "ParetoBias, shapes 1.01 to 3, thresholds 0.01 to 1e9", 1e-14)
+	corners.Require(t, "ParetoBias, shapes 1 + 1e-9 to 1e12, either side of m − s", 1e-14)
+}
+
+// Rounding tolerance, by hand, where the formula's parts leave float64's range.
+func TestParetoBiasAtExtremes(t *testing.T) {
+	for name, c := range map[string]struct{ shape, scale, threshold, want float64 }{
+		"s/(m + C) underflows": {1.5, 0x1p-500, 0x1p600, -0x1p-1049},
+		"m + C overflows":      {2, 0x1p1022, 0x1p1023, -0x1p1020},
+		"the power underflows": {11, 0x1p10, 0x1p118, -0x1p-1070 / 10},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testkit.Close(t, "the bias", testkit.Must(clipping.ParetoBias(c.shape, c.scale, c.threshold)), c.want, 1e-15)
+		})
+	}
+	testkit.Fails(t, testkit.Err(clipping.ParetoBias(1, 1, 1)), estimator.ErrInvalidArgument, "Shape is 1")
+	testkit.Fails(t, testkit.Err(clipping.ParetoBias(2, 1, 0)), estimator.ErrInvalidArgument, "threshold is 0")
+	for x := range testkit.HardFloats(3) {
+		bias, err := clipping.ParetoBias(x[0], x[1], x[2])
+		testkit.Sound(t, bias, err, x)
+	}
+}
+
+// Identical bits. Quadrature rounds each of these variances to just past a limit
+// that no clipped law can exceed.
+func TestClippedVarianceStaysWithinItsLimits(t *testing.T) {
+	for name, c := range map[string]struct {
+		law              estimator.Law
+		threshold, limit float64
+	}{
+		"the law's variance":    {estimator.Gaussian{SD: 1}, 40, 1},
+		"the threshold squared": {estimator.StudentT{Nu: 5, Scale: 1}, 0x1p-70, 0x1p-140},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := testkit.Must(clipping.Exact(c.law, c.threshold)).ClippedVariance; got > c.limit {
+				t.Errorf("ClippedVariance is %v, above %v", got, c.limit)
+			}
+		})
+	}
+}
+
+// A continuousCase is a row of clipped.json.
+type continuousCase struct {
+	Law                           string
+	Index, Scale, Mean, Threshold float64
+	Want                          [3]float64
 }
 
 // compareAudit records the errors against a clipped mean, a clipped variance
@@ -74,11 +137,7 @@ func compareAudit(worst *testkit.Worst, law estimator.Law, threshold float64, wa
 func TestAccuracyExactContinuous(t *testing.T) {
 	t.Parallel()
 	worst := map[string]*testkit.Worst{"gaussian": {}, "student": {}, "pareto": {}}
-	for _, c := range reference.Cases[struct {
-		Law                           string
-		Index, Scale, Mean, Threshold float64
-		Want                          [3]float64
-	}]("clipped.json") {
+	for _, c := range reference.Cases[continuousCase]("clipped.json") {
 		law := map[string]estimator.Law{
 			"gaussian": estimator.Gaussian{Mean: c.Mean, SD: c.Scale},
 			"student":  estimator.StudentT{Nu: c.Index, Scale: c.Scale, Mean: c.Mean},
@@ -246,10 +305,12 @@ func TestExactSpecialCases(t *testing.T) {
 		{estimator.Pareto{Shape: 1.5, Scale: 1, Mean: 5}, 3, 3, 0, -2},
 		{constant, 1e-200, 1e-200, 0, -0.84},
 	} {
-		a := testkit.Must(clipping.Exact(c.law, c.threshold))
-		if got, want := fmt.Sprint(a.ClippedMean, a.ClippedVariance, a.Bias), fmt.Sprint(c.mean, c.variance, c.bias); got != want {
-			t.Errorf("%#v at %v: clipped mean, variance and bias are %s, want %s", c.law, c.threshold, got, want)
-		}
+		t.Run(fmt.Sprintf("%T%[1]v at %v", c.law, c.threshold), func(t *testing.T) {
+			a := testkit.Must(clipping.Exact(c.law, c.threshold))
+			if got, want := fmt.Sprint(a.ClippedMean, a.ClippedVariance, a.Bias), fmt.Sprint(c.mean, c.variance, c.bias); got != want {
+				t.Errorf("clipped mean, variance and bias are %s, want %s", got, want)
+			}
+		})
 	}
 }
 
@@ -275,8 +336,10 @@ func TestExactErrors(t *testing.T) {
 		"Pareto.Shape is 1":   estimator.Pareto{Shape: 1, Scale: 1},
 		"StudentT.Nu is -Inf": estimator.StudentT{Nu: math.Inf(-1), Scale: 1},
 	} {
-		testkit.Fails(t, testkit.Err(clipping.Exact(law, 1)), estimator.ErrInvalidArgument, mention)
-		testkit.Fails(t, testkit.Err(clipping.Threshold(law, 1)), estimator.ErrInvalidArgument, mention)
+		t.Run(mention, func(t *testing.T) {
+			testkit.Fails(t, testkit.Err(clipping.Exact(law, 1)), estimator.ErrInvalidArgument, mention)
+			testkit.Fails(t, testkit.Err(clipping.Threshold(law, 1)), estimator.ErrInvalidArgument, mention)
+		})
 	}
 	for _, threshold := range []float64{0, -1, math.NaN(), math.Inf(1)} {
 		testkit.Fails(t, testkit.Err(clipping.Exact(twoPoint, threshold)), estimator.ErrInvalidArgument, fmt.Sprint("threshold is ", threshold))
@@ -291,7 +354,7 @@ func TestExactHardInputs(t *testing.T) {
 		for _, law := range hardLaws(x) {
 			audit, err := clipping.Exact(law, x[3])
 			testkit.Sound(t, audit, err, law, x[3])
-			if audit.ClippedVariance < 0 {
+			if err == nil && (audit.ClippedVariance < 0 || math.Abs(audit.ClippedMean) > x[3]) {
 				t.Errorf("%#v at %v: %+v", law, x[3], audit)
 			}
 		}

@@ -47,6 +47,18 @@ func ExampleExact_pareto() {
 	//   64  -0.244   -0.244     22.15
 }
 
+// The chapter's four numbers.
+func ExampleParetoBias() {
+	for _, threshold := range []float64{2, 4, 16, 64} {
+		bias, err := clipping.ParetoBias(1.5, 1, threshold)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%.3f ", bias)
+	}
+	// Output: -0.894 -0.756 -0.459 -0.244
+}
+
 // Symmetric noise can only shrink a gradient when it is clipped. Skewed noise
 // can reverse it, so that the clipped step goes uphill on average.
 func ExampleExact_uphill() {

@@ -1,11 +1,33 @@
 package clipping
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/wide"
 )
+
+// ParetoBias returns the chapter's bias of a centred [estimator.Pareto] law, of
+// shape a > 1 and scale s > 0, that is clipped to [−C, C] for C = threshold > 0:
+//
+//	−sᵃ(m + C)^(1−a)/(a − 1)    where m = as/(a − 1)
+//
+// That holds for C ≥ m − s. Below, the lower side is cut too, and ParetoBias
+// adds its term, so the result is always the Bias of [Exact], to rounding.
+func ParetoBias(shape, scale, threshold float64) (float64, error) {
+	l, err := resolve(estimator.Pareto{Shape: shape, Scale: scale})
+	if err := cmp.Or(err, check.Positive("threshold", threshold)); err != nil {
+		return 0, err
+	}
+	a, s, c := shape, scale, threshold
+	m := a * s / (a - 1)
+	if c < m-s || a > 4 || wide.Needed(s, c) { // a higher power could underflow, and magnifies rounding
+		return l.pareto.bias(c), nil
+	}
+	return -s * math.Pow(s/(m+c), a-1) / (a - 1), nil
+}
 
 // pareto measures a Pareto law from its lower end in units of its scale:
 // g = Mean − Scale/(a − 1) + Scale·Z, where P(Z > z) = (1 + z)^(−a).
@@ -40,7 +62,7 @@ func (l pareto) below(z wide.Float) wide.Float {
 	return wide.Of(-math.Expm1(-hazard.Round()))
 }
 
-// cutAbove returns E(g − C)₊ for the bound at z ≥ 0: the chapter's formula.
+// cutAbove returns E(g − C)₊ for the bound at z ≥ 0: s(1 + z)^(1−a)/(a − 1).
 func (l pareto) cutAbove(z wide.Float) wide.Float {
 	return decay(log1p(z).MulFloat64(l.Shape - 1)).MulFloat64(l.Scale).Div(wide.Of(l.Shape - 1))
 }

@@ -1,6 +1,7 @@
 package clipping_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -44,7 +45,7 @@ func TestAccuracyThreshold(t *testing.T) {
 			}
 		}
 	}
-	worst.Require(t, "Threshold, Pareto 1.5 and 2, Student 2 and Discrete, budget/scale 1e-60 to 0.2, units 1e±100", 1e-12)
+	worst.Require(t, "Threshold, Pareto 1.5 and 2, Student 2 and Discrete, budget/scale 1e-60 to 0.2, units 1e±100", 1e-13)
 }
 
 // The definition, with Exact as the judge: outside the budget one float below
@@ -103,10 +104,9 @@ func TestThresholdCases(t *testing.T) {
 		{valley, 0.9, 0},
 		{symmetric, 0, 0},
 	} {
-		got := testkit.Must(clipping.Threshold(c.law, c.budget))
-		if testkit.RelativeError(got, c.want) > 1e-14 {
-			t.Errorf("Threshold(%#v, %v) = %v, want %v", c.law, c.budget, got, c.want)
-		}
+		t.Run(fmt.Sprintf("%T%[1]v within %v", c.law, c.budget), func(t *testing.T) {
+			testkit.Close(t, "the threshold", testkit.Must(clipping.Threshold(c.law, c.budget)), c.want, 1e-14)
+		})
 	}
 }
 

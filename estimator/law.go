@@ -19,7 +19,8 @@ type Law interface {
 	// Fill sets dst to independent draws. One call gives the same values as
 	// several shorter ones. A draw beyond float64's range is ±Inf. A seed's
 	// stream will not change between releases, though its last bits follow
-	// package math, which rounds differently on some architectures.
+	// package math, which rounds differently on some architectures, and on
+	// amd64 with GOAMD64=v3 or above, where the compiler fuses multiply-adds.
 	Fill(dst []float64, g *seeds.Generator) error
 
 	// validate also keeps the set of laws closed, so that package clipping

@@ -1,6 +1,7 @@
 package estimator_test
 
 import (
+	"fmt"
 	"math"
 	"math/big"
 	"slices"
@@ -53,13 +54,16 @@ func TestLawMoments(t *testing.T) {
 		{estimator.Pareto{Shape: 1e200, Scale: 2e200}, 0, 4},
 		{estimator.Discrete{Values: []float64{-9, 19.0 / 9}, Probabilities: []float64{0.1, 0.9}}, 1, 100.0 / 9},
 		{estimator.Discrete{Values: []float64{0, 2}, Probabilities: []float64{0.5 + 4e-10, 0.5 + 4e-10}}, 1, 1},
+		{estimator.Discrete{Values: []float64{3}, Probabilities: []float64{1 - 9e-10}}, 3, 0},
 		{estimator.Discrete{Values: []float64{0.1, 0.1, 1e308}, Probabilities: []float64{0.3, 0.7, 0}}, 0.1, 0},
 		{estimator.Discrete{Values: []float64{0, 1e200}, Probabilities: []float64{1, 1e-300}}, 1e-100, 1e100},
 	} {
-		mean, variance, err := c.law.MeanVariance()
-		if err != nil || max(testkit.RelativeError(mean, c.mean), testkit.RelativeError(variance, c.variance)) > 5e-16 {
-			t.Errorf("%#v: MeanVariance = %v, %v, %v; want %v, %v", c.law, mean, variance, err, c.mean, c.variance)
-		}
+		t.Run(fmt.Sprintf("%T%[1]v", c.law), func(t *testing.T) {
+			mean, variance, err := c.law.MeanVariance()
+			if err != nil || max(testkit.RelativeError(mean, c.mean), testkit.RelativeError(variance, c.variance)) > 5e-16 {
+				t.Errorf("MeanVariance = %v, %v, %v; want %v, %v", mean, variance, err, c.mean, c.variance)
+			}
+		})
 	}
 }
 
@@ -226,14 +230,18 @@ func TestLawErrorsNameTheCauseAndChangeNothing(t *testing.T) {
 		{estimator.Discrete{Values: []float64{1, 2}, Probabilities: []float64{1}}, "2 Values and 1 Probabilities"},
 		{estimator.Discrete{Values: []float64{1, 2}, Probabilities: []float64{1.5, -0.5}}, "probability -0.5"},
 		{estimator.Discrete{Values: []float64{1, 2}, Probabilities: []float64{0.5, 0.25}}, "sum to 0.75"},
+		{estimator.Discrete{Values: []float64{1}, Probabilities: []float64{1 + 1.1e-9}}, "sum to 1.0000000011"},
+		{estimator.Discrete{Values: []float64{1}, Probabilities: []float64{1 - 1.1e-9}}, "sum to 0.9999999989"},
 		{estimator.Discrete{Values: []float64{1, math.NaN()}, Probabilities: []float64{1, 0}}, "Values[1] is NaN"},
 	} {
-		testkit.Fails(t, lawError(c.law), estimator.ErrInvalidArgument, c.mention)
-		dst, g := []float64{7}, seeds.New(1)
-		testkit.Fails(t, c.law.Fill(dst, g), estimator.ErrInvalidArgument, c.mention)
-		if dst[0] != 7 || g.Uint64() != seeds.New(1).Uint64() {
-			t.Errorf("%#v: a refused Fill changed its arguments", c.law)
-		}
+		t.Run(c.mention, func(t *testing.T) {
+			testkit.Fails(t, lawError(c.law), estimator.ErrInvalidArgument, c.mention)
+			dst, g := []float64{7}, seeds.New(1)
+			testkit.Fails(t, c.law.Fill(dst, g), estimator.ErrInvalidArgument, c.mention)
+			if dst[0] != 7 || g.Uint64() != seeds.New(1).Uint64() {
+				t.Errorf("%#v: a refused Fill changed its arguments", c.law)
+			}
+		})
 	}
 	for _, law := range frozenLaws {
 		testkit.Fails(t, law.Fill(make([]float64, 1), nil), estimator.ErrInvalidArgument, "generator is nil")

@@ -122,18 +122,18 @@ func checkMeasurement(n estimator.Noise) error {
 func (r *Report) carryInterval() error {
 	var first firstError
 	// carry applies a monotone function of B, whose value at +Inf is limit.
-	carry := func(limit float64, f func(scale wide.Float) float64) estimator.Interval {
+	carry := func(limit float64, f func(scale float64) (float64, error)) estimator.Interval {
 		at := func(scale float64) float64 {
 			if math.IsInf(scale, 1) {
 				return limit
 			}
-			return f(wide.Of(scale))
+			return first.keep(f(scale))
 		}
 		low, high := at(r.NoiseScale.Low), at(r.NoiseScale.High)
 		return estimator.Interval{Estimate: at(r.NoiseScale.Estimate), Low: min(low, high), High: max(low, high)}
 	}
-	batch := wide.Of(float64(r.Batch))
-	r.NoiseToSignal = carry(math.Inf(1), func(scale wide.Float) float64 { return first.narrow(scale.Div(batch), "χ") })
+	batch := float64(r.Batch)
+	r.NoiseToSignal = carry(math.Inf(1), func(scale float64) (float64, error) { return wide.Of(scale).Div(wide.Of(batch)).Narrow("χ") })
 	if r.Smoothness == 0 || r.MaxPrecondition < 0 {
 		return first.err
 	}
@@ -141,12 +141,12 @@ func (r *Report) carryInterval() error {
 	if r.MaxPrecondition > 0 && !check.IsNormal(smoothness) {
 		return check.Errorf(check.ErrOutOfRange, "Run.Smoothness %v times the largest multiplier %v", r.Smoothness, r.MaxPrecondition)
 	}
-	r.SafeStep = new(carry(0, func(scale wide.Float) float64 {
-		return first.narrow(safeStep(scale.Div(batch), smoothness), "the safe step")
+	r.SafeStep = new(carry(0, func(scale float64) (float64, error) {
+		return State{GradNorm: 1, EstimatorVariance: scale / batch, Smoothness: smoothness}.SafeStep()
 	}))
 	if r.Step > 0 {
-		r.SmallestBatch = new(carry(math.Inf(1), func(scale wide.Float) float64 {
-			return first.keep(smallestBatch(scale, smoothness, r.Step))
+		r.SmallestBatch = new(carry(math.Inf(1), func(scale float64) (float64, error) {
+			return State{GradNorm: 1, EstimatorVariance: scale, Smoothness: smoothness}.SmallestBatch(r.Step)
 		}))
 	}
 	return first.err

@@ -14,7 +14,7 @@ import (
 //
 //	b > χ·Lα/(2 − Lα)
 //
-// or the next one, if that batch's safe step rounds to step itself.
+// or the next one, if that batch's safe step, as rounded, is not above step.
 //
 // It counts draws of the estimator of s, and so examples if s holds one
 // example's variance. The horizon is one step and the budget is per step: what
@@ -27,24 +27,19 @@ func (s State) SmallestBatch(step float64) (float64, error) {
 	if err := cmp.Or(s.check(), check.Positive("step", step)); err != nil {
 		return 0, err
 	}
-	if s.GradNorm == 0 {
+	// χ·Lα/(2 − Lα), with the digits that finding its integer part takes
+	reach := wide.Product(s.Smoothness, step)
+	if s.GradNorm == 0 || !reach.Less(wide.Of(2)) {
 		return math.Inf(1), nil
 	}
-	return smallestBatch(s.chi(), s.Smoothness, step)
-}
-
-func smallestBatch(chi wide.Float, smoothness, step float64) (float64, error) {
-	margin := curvatureMargin(smoothness, step)
-	if !margin.IsPositive() {
-		return math.Inf(1), nil
-	}
-	breakEven := chi.Mul(wide.Product(smoothness, step)).Div(margin)
+	breakEven := s.wideChi().Mul(reach).Div(wide.Of(2).Sub(reach))
 	if math.IsInf(breakEven.Round(), 1) {
 		return breakEven.Narrow("the smallest batch")
 	}
 	batch := math.Floor(breakEven.Round()) + 1
-	// A step that equals the safe step, as rounded, is not below it.
-	if chi.IsPositive() && step >= safeStep(chi.Div(wide.Of(batch)), smoothness).Round() {
+	// SafeStep rounds, and a step that equals its result is not below it.
+	s.EstimatorVariance /= batch
+	if safe, err := s.SafeStep(); err == nil && step >= safe && check.IsNormal(s.EstimatorVariance) {
 		batch++
 	}
 	return batch, nil
@@ -98,11 +93,10 @@ func ScaleBatch(noiseScale float64, from, to int) (Scaling, error) {
 	if math.IsInf(noiseScale, 1) {
 		return Scaling{Steps: noiseScale, Examples: 1, StepMultiplier: after / before, LinearLimit: noiseScale}, nil
 	}
-	scaling := Scaling{Steps: 1 + noiseScale/after, Examples: math.Inf(1), LinearLimit: noiseScale + 2*before}
+	scaling := Scaling{Steps: 1 + noiseScale/after, Examples: 1 + after/math.Abs(noiseScale), LinearLimit: noiseScale + 2*before}
 	scaling.StepMultiplier = (1 + noiseScale/before) / scaling.Steps
-	var first firstError
-	if noiseScale > 0 {
-		scaling.Examples = first.narrow(wide.Of(1).Add(wide.Of(after).Div(wide.Of(noiseScale))), "1 + to/noiseScale")
+	if noiseScale > 0 && math.IsInf(scaling.Examples, 1) {
+		return Scaling{}, check.Errorf(check.ErrOutOfRange, "1 + to/noiseScale is 1 + %d/%v", to, noiseScale)
 	}
-	return finish(&first, scaling)
+	return scaling, nil
 }

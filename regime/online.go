@@ -28,6 +28,11 @@ type Online struct {
 }
 
 // A Trace records an [Online] run. Element t of a slice is from before step t.
+//
+// It is one random run. The function [momentum.Trace] gives the exact expected
+// path of a quadratic instead.
+//
+// [momentum.Trace]: https://pkg.go.dev/github.com/gradregime/gradregime/momentum#Trace
 type Trace struct {
 	Loss              []float64 `json:"loss"`
 	EstimatorVariance []float64 `json:"estimator_variance"` // the batch's sample variance, over b

@@ -3,6 +3,7 @@ package regime_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -58,7 +59,7 @@ func TestAccuracyOnline(t *testing.T) {
 			}
 		}
 	}
-	worst.Require(t, "Online.Simulate, three laws, b from 2 to 2500, 20 steps", 1e-11)
+	worst.Require(t, "Online.Simulate, three laws, b from 2 to 2500, 20 steps", 2e-13)
 }
 
 // Claim: exact. NumPy gives these percentiles of the crossing over the same seeds.
@@ -101,6 +102,24 @@ func TestOnlineWithoutNoise(t *testing.T) {
 		`{"loss":[0.5,0.125],"estimator_variance":[0,0],"noise_to_signal":[0,0],"crossing":-1,"final":0.25}`)
 }
 
+// Claim: exact. Two draws that differ by 2 estimate a variance of 1 for their
+// mean, so χ̂ is 1 at w = 1, which is a crossing, and just under 1 beyond it.
+func TestOnlineCrossesAtOne(t *testing.T) {
+	g := stream("crossing")
+	for peek := *g; (peek.Float64()-0.5)*(peek.Float64()-0.5) > 0; {
+		*g = peek // on to a pair that differs
+	}
+	for start, want := range map[float64]int{1: 0, math.Nextafter(1, 2): -1} {
+		t.Run(fmt.Sprint("w = ", start), func(t *testing.T) {
+			coin := estimator.Discrete{Values: []float64{-1, 1}, Probabilities: []float64{0.5, 0.5}}
+			run := regime.Online{Curvature: 1, Start: start, Batch: 2, Steps: 1, Noise: coin}
+			if trace := testkit.Must(run.Simulate(t.Context(), new(*g))); trace.Crossing != want {
+				t.Errorf("with χ̂ = %v the crossing is %d, want %d", trace.NoiseToSignal[0], trace.Crossing, want)
+			}
+		})
+	}
+}
+
 // Claim: rounding. χ̂ uses the chapter's floor at w = 0, and survives a gradient
 // whose square overflows.
 func TestOnlineAtExtremeGradients(t *testing.T) {
@@ -127,9 +146,11 @@ func TestOnlineRefuses(t *testing.T) {
 		{func(o *regime.Online) { o.Noise = estimator.Pareto{Shape: 1.5, Scale: 1} }, estimator.ErrInfiniteVariance, "Online.Noise"},
 		{func(o *regime.Online) { o.Step = 1000 }, estimator.ErrOutOfRange, "αλ = 1000"},
 	} {
-		run := chapterRun()
-		c.spoil(&run)
-		testkit.Fails(t, testkit.Err(run.Simulate(t.Context(), g)), c.kind, c.mention)
+		t.Run(c.mention, func(t *testing.T) {
+			run := chapterRun()
+			c.spoil(&run)
+			testkit.Fails(t, testkit.Err(run.Simulate(t.Context(), g)), c.kind, c.mention)
+		})
 	}
 	testkit.Fails(t, testkit.Err(chapterRun().Simulate(noContext, g)), estimator.ErrInvalidArgument, "ctx is nil")
 	testkit.Fails(t, testkit.Err(chapterRun().Simulate(t.Context(), nil)), estimator.ErrInvalidArgument, "generator is nil")

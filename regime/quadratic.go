@@ -2,6 +2,7 @@ package regime
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/wide"
@@ -41,15 +42,11 @@ func (q Quadratic) NextLoss(step float64) (Expectation, error) {
 	); err != nil {
 		return Expectation{}, err
 	}
-	mean := wide.Of(1).Sub(wide.Product(step, q.Curvature)).MulFloat64(q.Start)
-	half := wide.Product(q.Curvature, 0.5)
-	deterministic := half.Mul(mean).Mul(mean)
-	penalty := half.Mul(wide.Product(step, step, q.EstimatorVariance))
-
-	var first firstError
-	return finish(&first, Expectation{
-		Loss:          first.narrow(deterministic.Add(penalty), "the expected loss"),
-		Deterministic: first.narrow(deterministic, "the deterministic part"),
-		NoisePenalty:  first.narrow(penalty, "the noise penalty"),
-	})
+	if wide.Needed(q.Curvature, q.Start, q.EstimatorVariance, step) {
+		return q.wideNextLoss(step)
+	}
+	mean := math.FMA(-step, q.Curvature, 1) * q.Start
+	deterministic := q.Curvature * mean * mean / 2
+	penalty := q.Curvature * step * step * q.EstimatorVariance / 2
+	return Expectation{deterministic + penalty, deterministic, penalty}, nil
 }

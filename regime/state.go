@@ -42,22 +42,20 @@ func (s State) check() error {
 	return cmp.Or(s.checkNoise(), check.Positive("State.Smoothness", s.Smoothness))
 }
 
-func (s State) signal() wide.Float { return wide.Product(s.GradNorm, s.GradNorm) }
-
-// chi requires a gradient that is not zero.
-func (s State) chi() wide.Float { return wide.Of(s.EstimatorVariance).Div(s.signal()) }
-
 // NoiseToSignal returns the ratio that decides the regime (Equation 13.3):
 //
 //	χ = σ² / ‖∇f‖²
 //
 // A zero gradient with noise gives +Inf. Without noise χ is 0/0, an error.
 func (s State) NoiseToSignal() (float64, error) {
+	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
 	switch err := s.checkNoise(); {
 	case err != nil:
 		return 0, err
+	case chi > 0x1p-900 && check.IsFinite(chi): // so σ²/‖∇f‖ lost no digits to underflow
+		return chi, nil
 	case s.GradNorm > 0:
-		return s.chi().Narrow("χ")
+		return s.wideChi().Narrow("χ")
 	case s.EstimatorVariance > 0:
 		return math.Inf(1), nil
 	}
@@ -78,11 +76,11 @@ func (s State) SafeStep() (float64, error) {
 	if err := s.check(); err != nil || s.GradNorm == 0 {
 		return 0, err
 	}
-	return safeStep(s.chi(), s.Smoothness).Narrow("the safe step")
-}
-
-func safeStep(chi wide.Float, smoothness float64) wide.Float {
-	return wide.Of(2).Div(wide.Of(smoothness).Mul(wide.Of(1).Add(chi)))
+	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
+	if safe := 2 / s.Smoothness / (1 + chi); check.IsNormal(safe) {
+		return safe, nil
+	}
+	return s.wideBestStep().MulFloat64(2).Narrow("the safe step")
 }
 
 // BestStep returns the step that minimises the bound of Equation 13.2, which
@@ -98,7 +96,11 @@ func (s State) BestStep() (float64, error) {
 	if err := s.check(); err != nil || s.GradNorm == 0 {
 		return 0, err
 	}
-	return safeStep(s.chi(), s.Smoothness).Div(wide.Of(2)).Narrow("the best step")
+	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
+	if best := 1 / s.Smoothness / (1 + chi); check.IsNormal(best) {
+		return best, nil
+	}
+	return s.wideBestStep().Narrow("the best step")
 }
 
 // DescentBound returns an upper bound on the expected loss after one step of
@@ -113,18 +115,16 @@ func (s State) DescentBound(loss, step float64) (float64, error) {
 	if err := s.checkBound(loss, step); err != nil {
 		return 0, err
 	}
-	return wide.Of(loss).Sub(s.decrease(step)).Narrow("the descent bound")
+	if wide.Needed(s.GradNorm, s.EstimatorVariance, s.Smoothness, step) {
+		return wide.Of(loss).Sub(s.decrease(step)).Narrow("the descent bound")
+	}
+	progress := step * math.FMA(-s.Smoothness, step/2, 1) * s.GradNorm * s.GradNorm
+	penalty := s.Smoothness * step * step * s.EstimatorVariance / 2
+	return loss - (progress - penalty), nil
 }
 
 func (s State) checkBound(loss, step float64) error {
 	return cmp.Or(s.check(), check.Finite("loss", loss), check.NonNegative("step", step))
-}
-
-// decrease returns the fall in expected loss that Equation 13.2 promises.
-func (s State) decrease(step float64) wide.Float {
-	progress := curvatureMargin(s.Smoothness, step).Mul(s.signal())
-	penalty := wide.Product(s.Smoothness, step, s.EstimatorVariance)
-	return wide.Product(step, 0.5).Mul(progress.Sub(penalty))
 }
 
 // BiasedDescentBound is [State.DescentBound] for an estimator whose mean μ is
@@ -143,6 +143,7 @@ func (s State) BiasedDescentBound(loss, step, meanNorm, cosine float64) (float64
 	if !(math.Abs(cosine) <= 1) {
 		return 0, check.Invalidf("cosine is %v, must be from -1 to 1", cosine)
 	}
+	// loss − (α·cosine·‖∇f‖‖μ‖ − Lα²(‖μ‖² + σ²)/2), with no overflow on the way
 	progress := wide.Product(step, cosine, s.GradNorm, meanNorm)
 	secondMoment := wide.Product(meanNorm, meanNorm).Add(wide.Of(s.EstimatorVariance))
 	penalty := wide.Product(s.Smoothness, step, step, 0.5).Mul(secondMoment)
@@ -166,9 +167,4 @@ func (s State) Batched(b int) (State, error) {
 	}
 	s.EstimatorVariance = variance
 	return s, nil
-}
-
-// curvatureMargin returns 2 − Lα, which is positive for a step that curvature allows.
-func curvatureMargin(smoothness, step float64) wide.Float {
-	return wide.Of(2).Sub(wide.Product(smoothness, step))
 }

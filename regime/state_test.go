@@ -167,7 +167,7 @@ func TestCompare(t *testing.T) {
 		"Ratio is 1": {Step: 1, Batch: 1, Ratio: 1, TimePerStep: 1},
 		"fit an int": {Step: 1, Batch: math.MaxInt, Ratio: 2, TimePerStep: 1},
 	} {
-		testkit.Fails(t, testkit.Err(s.Compare(c)), estimator.ErrInvalidArgument, mention)
+		t.Run(mention, func(t *testing.T) { testkit.Fails(t, testkit.Err(s.Compare(c)), estimator.ErrInvalidArgument, mention) })
 	}
 }
 
@@ -188,6 +188,44 @@ func TestSpecialCases(t *testing.T) {
 	for _, norm := range []float64{1e-200, 1e200} {
 		testkit.Fails(t, testkit.Err(regime.State{GradNorm: norm, EstimatorVariance: 1}.NoiseToSignal()), estimator.ErrOutOfRange, "χ")
 	}
+}
+
+// Claim: exact, by hand, on both sides of each documented limit, and in powers of
+// two where plain float64 would overflow or underflow on the way.
+func TestClosedFormsAtTheirLimits(t *testing.T) {
+	state := func(gradNorm, variance, smoothness float64) regime.State {
+		return regime.State{GradNorm: gradNorm, EstimatorVariance: variance, Smoothness: smoothness}
+	}
+	must, unit := testkit.Must[float64], state(1, 1, 1)
+	for _, c := range []struct {
+		name      string
+		got, want float64
+	}{
+		{"no batch helps at Lα = 2", must(unit.SmallestBatch(2)), inf},
+		{"without noise one does just below", must(state(1, 0, 1).SmallestBatch(math.Nextafter(2, 0))), 1},
+		{"even where 2/L rounds to the step", must(state(1, 0, 3).SmallestBatch(2.0 / 3)), 1},
+		{"a batch at the safe step", must(unit.SmallestBatch(1)), 2},
+		{"a batch just below the safe step", must(unit.SmallestBatch(math.Nextafter(1, 0))), 1},
+		{"a cosine of −1", must(unit.BiasedDescentBound(0, 1, 1, -1)), 2},
+		{"a cosine of 1", must(unit.BiasedDescentBound(0, 1, 1, 1)), 0},
+		{"χ of a subnormal variance", must(state(0x3p-30, 0x1p-1074, 1).NoiseToSignal()), 0x1p-1014 / 9},
+		{"a safe step where χ overflows", must(state(0x1p-600, 1, 0x1p-1000).SafeStep()), 0x1p-199},
+		{"a safe step where 2/L overflows", must(state(1, 7, 0x1p-1025).SafeStep()), 0x1p1023},
+		{"a best step where χ overflows", must(state(0x1p-600, 1, 0x1p-1000).BestStep()), 0x1p-200},
+		{"a bound where Lα overflows", must(state(0x1p-900, 0, 0x1p600).DescentBound(0, 0x1p600)), 0.5},
+		{"a bound whose terms overflow and cancel", must(state(0x1p500, 0x1p1000, 0x1p-100).DescentBound(3, 0x1p100)), 3},
+		{"a loss where αλ overflows", testkit.Must(regime.Quadratic{Curvature: 0x1p600, Start: 0x1p-1000}.NextLoss(0x1p600)).Loss, 0x1p999},
+		{"examples at a noise scale of −0", testkit.Must(regime.ScaleBatch(math.Copysign(0, -1), 1, 2)).Examples, inf},
+		{"examples that just fit", testkit.Must(regime.ScaleBatch(0x1p-1022, 1, 2)).Examples, 0x1p1023},
+	} {
+		t.Run(c.name, func(t *testing.T) { testkit.Close(t, "the result", c.got, c.want, 0) })
+	}
+	for _, cosine := range []float64{math.Nextafter(-1, -2), math.Nextafter(1, 2), math.NaN()} {
+		testkit.Fails(t, testkit.Err(unit.BiasedDescentBound(0, 1, 1, cosine)), estimator.ErrInvalidArgument, "cosine")
+	}
+	testkit.Fails(t, testkit.Err(regime.ScaleBatch(0x1p-1023, 1, 2)), estimator.ErrOutOfRange, "to/noiseScale")
+	testkit.Fails(t, testkit.Err(state(1, 0, 0x1p-1023).SafeStep()), estimator.ErrOutOfRange, "the safe step")
+	testkit.Fails(t, testkit.Err(state(1e-200, 1, 1).SmallestBatch(1)), estimator.ErrOutOfRange, "the smallest batch")
 }
 
 func TestClosedFormsHardInputs(t *testing.T) {

@@ -43,9 +43,11 @@ func TestEquivalentSequences(t *testing.T) {
 		"numbering continues": {spent.Spawn(1)[0], seeds.NewSequence(7).Spawn(5)[2]},
 		"copy":                {copied.Spawn(1)[0], seeds.NewSequence(7).Spawn(3)[2]},
 	} {
-		if *pair[0].Generator() != *pair[1].Generator() {
-			t.Errorf("%s: the streams differ", name)
-		}
+		t.Run(name, func(t *testing.T) {
+			if *pair[0].Generator() != *pair[1].Generator() {
+				t.Error("the streams differ")
+			}
+		})
 	}
 }
 

@@ -25,10 +25,7 @@ func claims(r results) []claim {
 	}
 
 	pareto := estimator.Pareto{Shape: 1.5, Scale: 1}
-	paretoBias := func(threshold float64) computed {
-		audit, err := clipping.Exact(pareto, threshold)
-		return computed{audit.Bias, err}
-	}
+	paretoBias := func(c float64) computed { return from(clipping.ParetoBias(pareto.Shape, pareto.Scale, c)) }
 	_, paretoVariance, paretoErr := pareto.MeanVariance()
 	paretoState := regime.State{GradNorm: 2, EstimatorVariance: paretoVariance, Smoothness: 1}
 

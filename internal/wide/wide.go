@@ -1,5 +1,5 @@
-// Package wide is the arithmetic of the library's closed forms: twice the
-// precision of float64, with an exponent that cannot overflow.
+// Package wide is the arithmetic for closed forms that float64 cannot carry:
+// twice its precision, with an exponent that cannot overflow.
 //
 // The precision keeps the digits of a difference at the edge of stability, and
 // of a root raised to the power 10¹². The exponent lets a formula multiply
@@ -9,6 +9,7 @@ package wide
 
 import (
 	"math"
+	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
 )
@@ -20,6 +21,12 @@ import (
 type Float struct {
 	pair Pair
 	exp  int64
+}
+
+// Needed reports whether any of the values is so large or so small, 0 aside,
+// that a product or quotient of seven such could leave float64's range.
+func Needed(values ...float64) bool {
+	return slices.ContainsFunc(values, func(x float64) bool { return math.Abs(x) > 0x1p128 || math.Abs(x) < 0x1p-128 && x != 0 })
 }
 
 // Of converts x. Arithmetic on one that is not finite gives NaN.

@@ -62,6 +62,14 @@ func TestNarrow(t *testing.T) {
 	testkit.Fails(t, testkit.Err(Product(1e-160, 1e-160).Narrow("x")), check.ErrOutOfRange, "1e-320")
 }
 
+func TestNeeded(t *testing.T) {
+	for x, want := range map[float64]bool{0: false, -1: false, 0x1p128: false, 0x1p-128: false, -0x1.1p128: true, -0x1.fp-129: true} {
+		if got := Needed(1, x); got != want {
+			t.Errorf("Needed(1, %v) = %v", x, got)
+		}
+	}
+}
+
 func TestNonFiniteOperandsGiveAnError(t *testing.T) {
 	for _, x := range []float64{math.Inf(1), math.Inf(-1), math.NaN()} {
 		testkit.Fails(t, testkit.Err(Product(x, 2).Narrow("x")), check.ErrOutOfRange)
