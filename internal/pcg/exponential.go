@@ -2,6 +2,16 @@ package pcg
 
 import "math"
 
+// The method and the coefficients below come from fdlibm's s_log1p.c, which
+// carries this notice:
+//
+//	Copyright (C) 1993 by Sun Microsystems, Inc. All rights reserved.
+//
+//	Developed at SunPro, a Sun Microsystems, Inc. business.
+//	Permission to use, copy, modify, and distribute this
+//	software is freely granted, provided that this notice
+//	is preserved.
+
 // exponential returns −log(1 − u) for a multiple u of 2⁻⁵³ in [0, 1).
 //
 // Its last bit reaches the normals of the tail, so it rounds as the log1p does

@@ -1,7 +1,8 @@
 package pcg
 
-// The ziggurat's layers, as measured from NumPy. Recomputing them from the
-// recurrence lands up to 3e-14 away, which loses bit equality.
+// The ziggurat's layers are NumPy's, by the NumPy Developers (see NOTICE), as
+// measured from its output. Recomputing them from the recurrence lands up to
+// 3e-14 away, which loses bit equality.
 
 var layerWidth = [256]float64{
 	8.683627060801306e-16, 4.779330175727737e-17, 6.354352417405262e-17, 7.454870481247696e-17,
