@@ -57,12 +57,15 @@ func (x neighbours) alternate() bool {
 	return x.sum < minCorrelationScore*math.Sqrt(max(x.squares, x.leastSquares))
 }
 
-// A fingerprint is the same for equal rows, and for rows that differ as two runs
-// of float32 arithmetic do. Rows that share one by chance cost only power.
-type fingerprint float32
+// A fingerprint is the same for equal rows, and nearly always for rows that
+// differ as two runs of float32 arithmetic do. Rows that share one by chance
+// cost only power.
+type fingerprint uint64
 
+// fingerprint keeps about four digits of ‖eᵢ‖² and of ⟨eᵢ, ḡ⟩.
 func (j *jackknife) fingerprint(i int) fingerprint {
-	return fingerprint(math.Copysign(j.survey.Square[i]/j.unit, j.survey.Along[i]))
+	digits := func(x float64) fingerprint { return fingerprint(math.Float64bits(x/j.unit) >> 40) }
+	return digits(j.survey.Square[i])<<32 | digits(j.survey.Along[i])
 }
 
 // repeatsABlock looks for a run of rows that repeats an earlier run.
@@ -111,7 +114,7 @@ func (j *jackknife) searchedPrints() []fingerprint {
 	const half, opening = searchedRows / 2, 16
 	head, first := prints(0, half), j.survey.Square[0]
 	for i := half; i+opening <= j.design.Rows; i++ {
-		if math.Abs(j.survey.Square[i]-first) > 1e-6*first {
+		if math.Abs(j.survey.Square[i]-first) > 1e-4*first {
 			continue
 		}
 		matched := 0

@@ -72,7 +72,6 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	}
 	if !d.Census() {
 		noise.NoiseScale = r.interval(noise.NoiseScale.Estimate)
-		noise.MoreExamples = r.moreExamples(d)
 	}
 
 	// The warnings. They doubt that the rows stand for the population, so none
@@ -91,6 +90,9 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	noise.warnIf(neighbours.resemble() || alternating || repeated, WarnCorrelatedRows)
 	noise.warnIf(alternating, WarnAlternatingRows)
 	noise.warnIf(repeated, WarnRepeatedRows)
+	if len(noise.Warnings) == 0 {
+		noise.MoreExamples = r.moreExamples(d)
+	}
 	return noise, r.signalMargins, nil
 }
 

@@ -301,3 +301,24 @@ func TestAccuracyMean(t *testing.T) {
 	}
 	worst.Require(t, "Mean, relative to the size of the values", 1e-14)
 }
+
+// A brokenMatrix panics in its last columns, which the second of two workers is likeliest to read.
+type brokenMatrix struct{ mat.Matrix }
+
+func (m brokenMatrix) At(i, j int) float64 {
+	if j > 5000 {
+		panic(m)
+	}
+	return float64(i)
+}
+
+func TestAPanicOnAWorkerReachesTheCaller(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	m := brokenMatrix{mat.NewDense(64, 1<<14, nil)}
+	defer func() {
+		if cause := recover(); cause != m {
+			t.Errorf("recovered %v, want the matrix's own panic", cause)
+		}
+	}()
+	testkit.Must(estimator.Measure(estimator.Matrix(m), estimator.Contract{}))
+}

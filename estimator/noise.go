@@ -32,7 +32,8 @@ type Noise struct {
 	NoiseScale Interval `json:"noise_scale"`
 
 	// MoreExamples is about how many more examples would give High a finite
-	// value. It is 0 where High has one, or where the rows cannot tell.
+	// value, if the signal is as measured; if chance has raised it, far more are
+	// needed. It is 0 where High has one, and where the rows cannot tell.
 	MoreExamples int `json:"more_examples,omitzero"`
 
 	// Steps counts the steps that were pooled: all of a Tracker's, or those in

@@ -8,8 +8,8 @@ const (
 	minEffectiveSteps = 5
 
 	// The bias that weights leave is known only roughly, so High allows for
-	// twice as much, and is withheld where it is over a quarter of V.
-	biasAllowance = 2
+	// three times as much, and is withheld where it is over a quarter of V.
+	biasAllowance = 3
 	maxShortfall  = 0.25
 )
 

@@ -257,12 +257,14 @@ func (p *Probe) bound(noise *Noise, survey *sweep.Survey, grouped rows.Design) e
 			return err
 		}
 		noise.NoiseScale = r.interval(noise.NoiseScale.Estimate)
-		noise.MoreExamples = r.moreExamples(d)
 	}
 	// Dealing sorted rows in turn makes the groups too alike, and dealing the
 	// same rows again makes them too different.
 	mismatch := (survey.Sums.Squares / (groups - 1)) / (s.SumW / (n - 1))
 	noise.warnIf(rowsCarryingVariance < minRowsCarryingVariance, WarnFewRowsDominate)
 	noise.warnIf(φ > 0 && !within(mismatch, 1.0/maxGroupMismatch, maxGroupMismatch), WarnCorrelatedRows)
+	if len(noise.Warnings) == 0 {
+		noise.MoreExamples = r.moreExamples(d)
+	}
 	return nil
 }

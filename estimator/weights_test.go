@@ -127,7 +127,7 @@ func TestPoolsAllowForTheBiasOfWeights(t *testing.T) {
 
 // Rounding tolerance. Steps of V = 1 and G = 1 ± 1e-9 leave only the allowance.
 func TestPooledAllowanceForWeights(t *testing.T) {
-	for shortfall, high := range map[float64]float64{0.25: 1.5 / 0.75, 0.2501: math.Inf(1)} {
+	for shortfall, high := range map[float64]float64{0.25: 1.75 / 0.625, 0.2501: math.Inf(1)} {
 		var tracker estimator.Tracker
 		for _, step := range wobbling(100, 1, 1e-9) {
 			step.VarianceShortfall, step.SignalExcess = shortfall, 0.125

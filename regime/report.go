@@ -109,8 +109,8 @@ func (r Report) describeNoise(p *page) {
 	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) && !r.warned(estimator.WarnUnevenWeights) {
 		p.say("The signal cannot be told from zero, so χ has no upper limit.")
 	}
-	if r.MoreExamples > 0 && r.trustsLow() {
-		p.say("If the signal is as measured, an upper limit would take about %.0f more examples.", roughly(r.MoreExamples))
+	if r.MoreExamples > 0 {
+		p.say("An upper limit would take about %.0f more examples, or far more if chance has raised the signal.", roughly(r.MoreExamples))
 	}
 }
 
