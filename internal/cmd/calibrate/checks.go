@@ -18,9 +18,7 @@ func tailRates(law estimator.Law, n, dim int, c estimator.Contract, g *seeds.Gen
 	var lights, heavies rate
 	values := make([]float64, n*dim)
 	for range checkTrials {
-		if err := law.Fill(values, g); err != nil {
-			panic(err)
-		}
+		succeed(law.Fill(values, g))
 		tail := estimate(estimator.Flat(values, dim), c).Tail
 		lights.count(tail == estimator.TailLight)
 		heavies.count(tail == estimator.TailHeavy)
@@ -59,7 +57,6 @@ func tailExperiments() (all []experiment) {
 }
 
 func warningExperiments() (all []experiment) {
-	falseAlarms := atMost(0.02, "Independent rows called correlated")
 	for _, s := range spectra(1, 10) {
 		add := func(b bar, n int, law rowLaw, rho float64) {
 			name := fmt.Sprintf("n = %d, %s, %s, ρ = %v", n, s.name, law.name, rho)

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit/summary"
@@ -30,6 +31,8 @@ func (t *tally) add(b estimator.Interval, truth float64) {
 	t.tooLow.count(b.High < truth)
 	t.lows, t.widths = append(t.lows, b.Low), append(t.widths, b.High/b.Low)
 }
+
+func (t *tally) medianWidth() float64 { return summary.Quantile(0.5, t.widths) }
 
 func (t *tally) coverage() float64 { return 1 - t.tooHigh.share() - t.tooLow.share() }
 
@@ -80,6 +83,9 @@ func intervalExperiments() (all []experiment) {
 				name:  fmt.Sprintf("n = %d, %s", n, p.name),
 				quick: i == 0 || n == 16,
 				run:   func(g *seeds.Generator) []reading { return realIntervals(n, p, g) },
+			}, experiment{
+				name: fmt.Sprintf("more examples, n = %d, %s", n, p.name),
+				run:  func(g *seeds.Generator) []reading { return moreExamples(n, p, g) },
 			})
 		}
 	}
@@ -89,7 +95,7 @@ func intervalExperiments() (all []experiment) {
 func syntheticIntervals(n int, s spectrum, law rowLaw, g *seeds.Generator) (readings []reading) {
 	for i, t := range sweepScales(s, n, n, estimator.Contract{}, func(values []float64) { s.fill(values, law, g) }) {
 		readings = append(readings, t.readings("synthetic rows", scaleSetting(i))...)
-		switch width := summary.Quantile(0.5, t.widths); {
+		switch width := t.medianWidth(); {
 		case n != 256 || law.name != gaussian.name:
 		case scalesPerExample[i] == 0.01:
 			readings = append(readings, atMost(2.8, "Median High/Low, B/m = 0.01").read(width))
@@ -109,10 +115,28 @@ func realIntervals(n int, p population, g *seeds.Generator) []reading {
 	case n != 256:
 		return readings
 	case p.early:
-		return append(readings, atMost(3, "Median High/Low, early in training").read(summary.Quantile(0.5, t.widths)))
+		return append(readings, atMost(3, "Median High/Low, early in training").read(t.medianWidth()))
 	default:
 		return append(readings, atLeast(55, "Median Low, later in training").read(summary.Quantile(0.5, t.lows)))
 	}
+}
+
+// moreExamples takes as many examples as a one-sided interval asks for, in a
+// fresh sample of at most 64 rows.
+func moreExamples(n int, p population, g *seeds.Generator) []reading {
+	var enough rate
+	for range intervalTrials / 4 {
+		if more := estimate(estimator.Rows(p.draw(n, g)), estimator.Contract{}).MoreExamples; more > 0 {
+			rows := min(64, n+more)
+			size := (n + more) / rows
+			again := estimate(estimator.Rows(average(p.draw(rows*size, g), slices.Repeat([]int{size}, rows))), estimator.Contract{RowSize: size})
+			enough.count(!math.IsInf(again.NoiseScale.High, 1))
+		}
+	}
+	if enough.trials < 30 {
+		return nil
+	}
+	return []reading{atLeast(0, "MoreExamples gives an upper limit").read(enough.share())}
 }
 
 // limitExperiments report, without a bar, where the interval is known to fail.

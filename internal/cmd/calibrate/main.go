@@ -2,15 +2,17 @@
 // synthetic and on real gradients, and prints the table of docs/calibration.md.
 // It exits with status 1 if a figure misses its bar.
 //
-//	go run ./internal/cmd/calibrate
+//	go run ./internal/cmd/calibrate [-run REGEXP]
 //
 // Every experiment is seeded from its name, so the table is the same on every run.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -26,12 +28,16 @@ type experiment struct {
 }
 
 func experiments() []experiment {
-	return slices.Concat(intervalExperiments(), contractExperiments(), poolingExperiments(),
-		tailExperiments(), warningExperiments(), clippingExperiments(), limitExperiments())
+	return slices.Concat(intervalExperiments(), contractExperiments(), weightExperiments(), poolingExperiments(),
+		monitorExperiments(), probeExperiments(),
+		tailExperiments(), warningExperiments(), dependenceExperiments(), clippingExperiments(), limitExperiments())
 }
 
 func main() {
-	if !calibrate(os.Stdout, experiments()) {
+	only := regexp.MustCompile("")
+	flag.TextVar(only, "run", only, "run only the experiments whose name matches this `regexp`")
+	flag.Parse()
+	if !calibrate(os.Stdout, slices.DeleteFunc(experiments(), func(e experiment) bool { return !only.MatchString(e.name) })) {
 		fmt.Fprintln(os.Stderr, "calibrate: a figure misses its bar")
 		os.Exit(1)
 	}
@@ -55,6 +61,9 @@ func calibrate(w io.Writer, experiments []experiment) bool {
 	running.Wait()
 	return printTable(w, slices.Concat(readings...))
 }
+
+// succeed is must for a call with no other result.
+func succeed(err error) { must(0, err) }
 
 // must is for calls whose arguments this program made itself.
 func must[T any](value T, err error) T {

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -30,9 +28,7 @@ func pool(truth float64, step func() estimator.Moments, read func(decay float64,
 		for steps := 1; steps <= slices.Max(poolLength); steps++ {
 			moments := step()
 			for d, tracker := range trackers {
-				if err := tracker.Add(moments); err != nil {
-					panic(err)
-				}
+				succeed(tracker.Add(moments))
 				if l := slices.Index(poolLength, steps); l >= 0 {
 					tallies[d*len(poolLength)+l].add(must(tracker.Noise()).NoiseScale, truth)
 				}
@@ -64,20 +60,23 @@ func poolingExperiments() (all []experiment) {
 	return append(all, experiment{name: "500 steps of 8 rows, decay 0.99", run: pooledHeavyTail})
 }
 
-func pooledIntervals(s spectrum, law rowLaw, scale float64, g *seeds.Generator) []reading {
+// step returns the moments of one step at the given noise scale.
+func (s spectrum) step(law rowLaw, scale float64, g *seeds.Generator) estimator.Moments {
 	values := make([]float64, stepRows*len(s.sd))
-	step := func() estimator.Moments {
-		s.fill(values, law, g)
-		s.shift(values, math.Sqrt(stepRowSize/scale))
-		return must(estimator.Measure(estimator.Flat(values, len(s.sd)), estimator.Contract{RowSize: stepRowSize}))
-	}
+	s.fill(values, law, g)
+	s.shift(values, math.Sqrt(stepRowSize/scale))
+	return must(estimator.Measure(estimator.Flat(values, len(s.sd)), estimator.Contract{RowSize: stepRowSize}))
+}
+
+func pooledIntervals(s spectrum, law rowLaw, scale float64, g *seeds.Generator) []reading {
+	step := func() estimator.Moments { return s.step(law, scale, g) }
 	return pool(scale, step, func(decay float64, steps int, t *tally) []reading {
 		if law.name != gaussian.name {
 			return []reading{atLeast(0.91, "Pooled coverage, lognormal").read(t.coverage())}
 		}
 		readings := []reading{atLeast(0.94, "Pooled coverage, Gaussian").read(t.coverage())}
 		if len(s.sd) == 100 && scale == 640 && decay == 0.99 && steps == 500 {
-			readings = append(readings, atMost(1.8, "Pooled median High/Low").read(summary.Quantile(0.5, t.widths)))
+			readings = append(readings, atMost(1.8, "Pooled median High/Low").read(t.medianWidth()))
 		}
 		return readings
 	})
@@ -88,9 +87,8 @@ func pooledHeavyTail(g *seeds.Generator) []reading {
 	track := func(law estimator.Law) (bounded, warned bool) {
 		tracker := must(estimator.NewTracker(0.99))
 		for range 500 {
-			if err := cmp.Or(law.Fill(values, g), tracker.Add(must(estimator.Measure(estimator.Flat(values, 1), estimator.Contract{})))); err != nil {
-				panic(err)
-			}
+			succeed(law.Fill(values, g))
+			succeed(tracker.Add(must(estimator.Measure(estimator.Flat(values, 1), estimator.Contract{}))))
 		}
 		noise := must(tracker.Noise())
 		return !math.IsInf(noise.NoiseScale.High, 1), slices.Contains(noise.Warnings, estimator.WarnFewStepsDominate)

@@ -36,12 +36,14 @@ func student(nu float64) rowLaw {
 }
 
 // A spectrum gives each column's standard deviation, with a trace of 1, and the
-// column along which the gradient points.
+// column along which the gradient points, or allColumns.
 type spectrum struct {
 	name   string
 	sd     []float64
 	signal int
 }
+
+const allColumns = -1
 
 func newSpectrum(name string, dim, signal int, variance func(k float64) float64) spectrum {
 	sd := make([]float64, dim)
@@ -85,6 +87,10 @@ func (s spectrum) fill(values []float64, law rowLaw, g *seeds.Generator) {
 
 // shift adds to the gradient of every row.
 func (s spectrum) shift(values []float64, by float64) {
+	if s.signal == allColumns {
+		floats.AddConst(by/math.Sqrt(float64(len(s.sd))), values)
+		return
+	}
 	for i := s.signal; i < len(values); i += len(s.sd) {
 		values[i] += by
 	}

@@ -1,0 +1,134 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// A weighting gives each member of a population its weight in the loss.
+type weighting struct {
+	name   string
+	weight func(row []float64, g *seeds.Generator) float64
+}
+
+var weightings = []weighting{
+	{"a fifth 10× as long", func(_ []float64, g *seeds.Generator) float64 { return oneOr(10, g.Float64() < 0.2) }},
+	{"lognormal lengths", func(_ []float64, g *seeds.Generator) float64 { return math.Exp(g.Normal(0, 1)) }},
+	{"half ignored", func(_ []float64, g *seeds.Generator) float64 { return oneOr(0, g.Float64() < 0.5) }},
+	// As with classes, this weight depends on the gradient.
+	{"one class 10×", func(row []float64, _ *seeds.Generator) float64 { return oneOr(10, floats.MinIdx(row)%3 == 0) }},
+}
+
+func oneOr(weight float64, unusual bool) float64 {
+	if unusual {
+		return weight
+	}
+	return 1
+}
+
+// A weightedPopulation has the gradient ∇f = E wg/E w, and V = E w²‖g − ∇f‖²/(E w)².
+type weightedPopulation struct {
+	rows       [][]float64
+	weights    []float64
+	noiseScale float64
+}
+
+// weigh weights the rows and, if scale is not 0, moves them to that noise scale.
+func weigh(rows [][]float64, w weighting, scale float64, g *seeds.Generator) weightedPopulation {
+	p := weightedPopulation{}
+	for _, row := range rows {
+		p.rows, p.weights = append(p.rows, slices.Clone(row)), append(p.weights, w.weight(row, g))
+	}
+	mean, total := make([]float64, len(rows[0])), floats.SumCompensated(p.weights)
+	for i, row := range rows {
+		floats.AddScaled(mean, p.weights[i]/total, row)
+	}
+	var variance float64
+	for i, row := range rows {
+		variance += math.Pow(p.weights[i]/total*floats.Distance(row, mean, 2), 2) * float64(len(rows))
+	}
+	if p.noiseScale = variance / floats.Dot(mean, mean); scale > 0 {
+		for _, row := range p.rows {
+			floats.AddScaled(row, math.Sqrt(p.noiseScale/scale)-1, mean)
+		}
+		p.noiseScale = scale
+	}
+	return p
+}
+
+// draw returns n rows with replacement, of which at least two have weight.
+func (p weightedPopulation) draw(n int, g *seeds.Generator) (estimator.Sample, estimator.Contract) {
+	pick, rows, weights := rand.New(g), make([][]float64, n), make([]float64, n)
+	for floats.Count(func(w float64) bool { return w > 0 }, weights) < 2 {
+		for i := range rows {
+			member := pick.IntN(len(p.rows))
+			rows[i], weights[i] = p.rows[member], p.weights[member]
+		}
+	}
+	return estimator.Rows(rows), estimator.Contract{Weights: weights}
+}
+
+func weightExperiments() (all []experiment) {
+	add := func(name string, quick, pooled bool, make func(g *seeds.Generator) weightedPopulation) {
+		all = append(all, experiment{"weights, " + name, quick, func(g *seeds.Generator) []reading { return weightedIntervals(make(g), g) }})
+		if pooled {
+			all = append(all, experiment{name: "pooled weights, " + name, run: func(g *seeds.Generator) []reading { return weightedPools(make(g), g) }})
+		}
+	}
+	for i, w := range weightings {
+		for _, s := range []spectrum{flat(3), flat(200)} {
+			for _, scale := range []float64{0.5, 20, 500, math.Inf(1)} {
+				add(fmt.Sprintf("%s, %s, B = %v", w.name, s.name, scale), i == 0 && len(s.sd) == 3 && scale == 20, len(s.sd) == 200,
+					func(g *seeds.Generator) weightedPopulation { return weigh(gaussianRows(5000, s, g), w, scale, g) })
+			}
+		}
+		for k, p := range populations()[:3] {
+			add(w.name+", "+p.name, false, k == 0, func(g *seeds.Generator) weightedPopulation { return weigh(p.rows, w, 0, g) })
+		}
+	}
+	return all
+}
+
+func weightedIntervals(p weightedPopulation, g *seeds.Generator) (readings []reading) {
+	for _, n := range sampleSizes {
+		var t tally
+		var rightOrWarned rate
+		for range intervalTrials / 2 {
+			noise := estimate(p.draw(n, g))
+			t.add(noise.NoiseScale, p.noiseScale)
+			rightOrWarned.count(noise.NoiseScale.Low <= p.noiseScale && p.noiseScale <= noise.NoiseScale.High || len(noise.Warnings) > 0)
+		}
+		setting := fmt.Sprint(", n = ", n)
+		readings = append(readings,
+			reading{atLeast(0, "Coverage, weighted rows"), t.coverage(), setting},
+			reading{atLeast(0.935, "The same, or a warning"), rightOrWarned.share(), setting})
+	}
+	return readings
+}
+
+func weightedPools(p weightedPopulation, g *seeds.Generator) (readings []reading) {
+	for _, n := range []int{8, 32} {
+		var tracked, monitored tally
+		for range 100 {
+			var tracker estimator.Tracker
+			var monitor estimator.Monitor
+			for range 200 {
+				moments := must(estimator.Measure(p.draw(n, g)))
+				succeed(tracker.Add(moments))
+				succeed(monitor.Add(moments))
+			}
+			tracked.add(must(tracker.Noise()).NoiseScale, p.noiseScale)
+			monitored.add(must(monitor.Noise()).NoiseScale, p.noiseScale)
+		}
+		readings = append(readings, reading{
+			atLeast(0.91, "Pooled coverage, weighted rows"), min(tracked.coverage(), monitored.coverage()), fmt.Sprintf(", %d rows a step", n)})
+	}
+	return readings
+}
