@@ -18,16 +18,19 @@
 //
 // Package regime turns the [Noise] into a verdict for a batch size.
 //
-// Late in training one sample can only say that B is large. Then take the
-// cheaper [Moments] at every step, and pool them in a [Tracker]:
+// Late in training one sample can only say that B is large. A [Probe] then takes
+// fresh rows until its interval is narrow. To follow B through a run, take the
+// cheaper [Moments] at every step, and pool them in a [Monitor]:
 //
-//	moments, err := estimator.Measure(sample, contract)
-//	err = tracker.Add(moments)
-//	noise, err := tracker.Noise()
+//	moments, gradient, err := estimator.MeasureMean(gradient, sample, contract)
+//	err = monitor.Add(moments)
+//	noise, err := monitor.Noise()
 //
 // Moments also come from an [Accumulator], when rows arrive one at a time; from
 // [FromNorms], when only two scalars can cross the network; and from
-// [Moments.Join], when a model is sharded.
+// [Moments.Join], when a model is sharded. A [Tracker] pools them more tightly
+// than a Monitor, if the run is steady. [EstimateLayers] says which layers the
+// noise comes from.
 //
 // # Laws and claims
 //

@@ -65,12 +65,11 @@ func ExampleMean() {
 
 // Adam steps along the gradient divided by √v̂, so that is the noise to measure.
 // Here it lifts a quiet column with a faint gradient, and B rises.
-func ExampleContract_adam() {
-	rows := estimator.Rows([][]float64{{9, -0.01}, {11, 0.02}, {10, 0.01}, {10, -0.01}})
-	secondMoment := []float64{100, 2e-4}
-	precondition := make([]float64, len(secondMoment))
-	for j, v := range secondMoment {
-		precondition[j] = 1 / (math.Sqrt(v) + 1e-8)
+func ExampleAdamPrecondition() {
+	rows := estimator.Rows([][]float64{{9, -0.1}, {11, 0.2}, {10, 0.1}, {10, -0.1}})
+	precondition, err := estimator.AdamPrecondition(nil, []float64{100, 0.02}, 1e-8)
+	if err != nil {
+		log.Fatal(err)
 	}
 	for _, c := range []estimator.Contract{{}, {Precondition: precondition}} {
 		m, err := estimator.Measure(rows, c)
@@ -82,6 +81,35 @@ func ExampleContract_adam() {
 	// Output:
 	// B = 0.007
 	// B = 1.512
+}
+
+// A mean over tokens: each row is one sequence's own mean gradient, and its
+// weight is its length. The all-padding sequence has no gradient to read.
+func ExampleContract_weights() {
+	sequences := estimator.Flat([]float64{1, 5, math.NaN(), 2}, 1)
+	m, gradient, err := estimator.MeasureMean(nil, sequences, estimator.Contract{Weights: []float64{20, 10, 0, 10}})
+	fmt.Printf("ḡ = %v, V = %.3f, %v\n", gradient, m.ExampleVariance, err)
+	// Output: ḡ = [2.25], V = 4.625, <nil>
+}
+
+func ExampleEstimateLayers() {
+	g := seeds.New(seeds.Derive("layers-example"))
+	hidden, output := make([]float64, 256*300), make([]float64, 256*100)
+	g.FillNormal(hidden, 0.1, 1) // B = 100
+	g.FillNormal(output, 0.5, 1) // B = 4
+	table, err := estimator.EstimateLayers([]estimator.Layer{
+		{Name: "hidden", Sample: estimator.Flat(hidden, 300)},
+		{Name: "output", Sample: estimator.Flat(output, 100)},
+	}, estimator.Contract{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(table)
+	// Output:
+	// layer   columns  share of variance  noise scale          warnings
+	// hidden  300      75.3%              88.4 (75.4 to 104)   none
+	// output  100      24.7%              3.88 (3.68 to 4.1)   none
+	// (all)   400      100.0%             13.8 (13.2 to 14.5)  none
 }
 
 // Layers kept in separate arrays are joined without copying, and any range of

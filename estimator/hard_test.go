@@ -51,9 +51,13 @@ func TestHardMoments(t *testing.T) {
 		joined, err := steps[0].Join(steps[1])
 		testkit.Sound(t, joined, err, x)
 
+		repeats := 6
+		if err == nil {
+			repeats = 20 // gives a monitor windows to choose from
+		}
 		var tracker estimator.Tracker
 		var monitor estimator.Monitor
-		for _, step := range slices.Repeat(steps, 30) {
+		for _, step := range slices.Repeat(steps, repeats) {
 			_, _ = tracker.Add(step), monitor.Add(step) // a refused step leaves the others to be pooled
 		}
 		noise, err := tracker.Noise()

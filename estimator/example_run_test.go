@@ -1,0 +1,66 @@
+package estimator_test
+
+import (
+	"fmt"
+	"log"
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// The noise scale jumps from 4 to 25 after step 500. The monitor notices, and
+// shortens its window until the jump has left it.
+func ExampleMonitor() {
+	const rows, dim = 32, 100
+	g := seeds.New(seeds.Derive("monitor-example"))
+	gradients, mean := make([]float64, rows*dim), 0.5
+	var monitor estimator.Monitor
+	for step := 1; step <= 520; step++ {
+		g.FillNormal(gradients, mean, 1)
+		m, err := estimator.Measure(estimator.Flat(gradients, dim), estimator.Contract{})
+		if err != nil {
+			log.Fatal(err)
+		}
+		if err := monitor.Add(m); err != nil {
+			log.Fatal(err)
+		}
+		if step == 500 || step == 520 {
+			noise, err := monitor.Noise()
+			if err != nil {
+				log.Fatal(err)
+			}
+			fmt.Printf("step %d: B is in [%.1f, %.1f], drifting %v\n", step,
+				noise.NoiseScale.Low, noise.NoiseScale.High, slices.Contains(noise.Warnings, estimator.WarnDrifting))
+			mean = 0.2
+		}
+	}
+	// Output:
+	// step 500: B is in [3.8, 4.2], drifting false
+	// step 520: B is in [22.1, 29.7], drifting true
+}
+
+// Micro-batches of 32 examples, until a noise scale of 2500 is known to a factor of 2.
+func ExampleProbe() {
+	const size, dim = 32, 100
+	g := seeds.New(seeds.Derive("probe-example"))
+	probe, err := estimator.NewProbe(estimator.Goal{Ratio: 2, Budget: 1_000_000})
+	if err != nil {
+		log.Fatal(err)
+	}
+	gradient := make([]float64, dim)
+	for done := false; !done; {
+		g.FillNormal(gradient, 0.02, 1/math.Sqrt(size)) // a fresh micro-batch, at the same weights
+		if done, err = probe.Add(estimator.Flat(gradient, dim), estimator.Contract{RowSize: size}); err != nil {
+			log.Fatal(err)
+		}
+	}
+	noise, err := probe.Noise()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("After %d examples %v: B is in [%.0f, %.0f]\n", probe.Examples(), probe.Stop(), noise.NoiseScale.Low, noise.NoiseScale.High)
+	// Output:
+	// After 7680 examples the interval is as narrow as asked: B is in [1911, 3521]
+}
