@@ -24,9 +24,9 @@ const (
 	// A repeat takes this many times fewer draws, which can only widen that range.
 	repeatSaving = 16
 
-	// Below this share of a batch's norm, rounding decides what becomes of a
-	// batch whose rows cancel.
-	leastThreshold = 1e-9
+	// Below this share of a batch's norm, rounding can decide the direction of
+	// rows that cancel.
+	leastLength = 1e-9
 )
 
 // Batches says what [EstimateBatch] simulates.
@@ -133,8 +133,8 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	// The simulation works in units of a batch's root mean square norm.
 	variance, signal := raw.Moments.ExampleVariance, max(raw.Moments.Signal, 0)
 	unit := math.Hypot(math.Sqrt(signal), math.Sqrt(variance/float64(b.Size)))
-	if threshold < leastThreshold*unit {
-		return BatchAudit{}, check.Errorf(check.ErrOutOfRange, "threshold is %v, must be at least %v of a batch's norm of %v", threshold, leastThreshold, unit)
+	if threshold < leastLength*unit {
+		return BatchAudit{}, check.Errorf(check.ErrOutOfRange, "threshold is %v, must be at least %v of a batch's norm of %v", threshold, leastLength, unit)
 	}
 	points, err := coordinates(ctx, v, d, unit)
 	if err != nil {
@@ -168,7 +168,7 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 		ClippedMeanNorm: interval(clippedMeanNorm, unit),
 		ClippedVariance: interval(clippedVariance, unit*unit),
 		Cosine:          estimator.Interval{Low: -1, High: 1},
-		CosineResolved:  low[gradNorm] > 0 && low[clippedMeanNorm] > 0,
+		CosineResolved:  low[gradNorm] > leastLength && low[clippedMeanNorm] > 0,
 		Warnings:        raw.Warnings,
 	}
 	if audit.CosineResolved {

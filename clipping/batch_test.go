@@ -246,6 +246,53 @@ func TestBatchAuditWidensWhenOneRowDominates(t *testing.T) {
 	testkit.Close(t, "High/Estimate", variance.High/variance.Estimate, 4, 0.01)
 }
 
+// Statistical: the range of 39 means of quarters is 4.30·√3 standard errors, give
+// or take 16%, and that of halves 4.30. The mean of six is within 26% of it.
+func TestBatchAuditWidensUnderAHeavyTail(t *testing.T) {
+	g := seeds.New(seeds.Derive(t.Name()))
+	var width float64
+	for range 6 {
+		rows := make([][]float64, 2000)
+		for i := range rows {
+			rank := float64(i * 733 % len(rows)) // a shuffle of a Pareto law's quantiles
+			rows[i] = []float64{100 + math.Copysign(200/(rank+5), g.Normal(0, 1))}
+		}
+		noise := testkit.Must(estimator.Estimate(estimator.Rows(rows), estimator.Contract{}))
+		if noise.Tail != estimator.TailHeavy || len(noise.Warnings) > 0 {
+			t.Fatalf("the rows give %+v, want a heavy tail and no warning", noise)
+		}
+		norm := testkit.Must(quickAudit(rows, estimator.Contract{}, 1e6, 1)).GradNorm
+		width += (norm.High - norm.Low) / math.Sqrt(noise.Moments.ExampleVariance/2000) / 6
+	}
+	testkit.Close(t, "the width", width, 4.30*math.Sqrt(3), 0.26)
+}
+
+// By hand: at a threshold of 1 or less, each of these rows clips to ± the threshold.
+func TestBatchAuditWhenEveryRowIsClipped(t *testing.T) {
+	const threshold = 0.5
+	for _, c := range []struct {
+		name   string
+		rows   [][]float64
+		cosine float64 // 0 if there is none
+	}{
+		{"no gradient but for rounding", [][]float64{{-3.3}, {1.1}, {1.1}, {1.1}}, 0},
+		{"no clipped mean", [][]float64{{3}, {-1}}, 0},
+		{"uphill", [][]float64{{-9}, {1}, {1}, {1}}, -1},
+		{"all one way", [][]float64{{9}, {1}}, 1},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			audit := testkit.Must(clipping.EstimateBatch(t.Context(), estimator.Rows(c.rows), estimator.Contract{Population: len(c.rows)},
+				threshold, clipping.Batches{Size: 1}, seeds.New(seeds.Derive(t.Name()))))
+			if audit.CosineResolved != (c.cosine != 0) || math.Abs(audit.Cosine.Estimate-c.cosine) > 0.01 {
+				t.Errorf("Cosine is %+v, want %v", audit.Cosine, c.cosine)
+			}
+			if audit.ShareClipped != (estimator.Interval{Estimate: 1, Low: 1 - 3.0/16_000, High: 1}) || audit.ClippedMeanNorm.High > threshold*(1+1e-15) {
+				t.Errorf("ShareClipped is %+v and ClippedMeanNorm %+v", audit.ShareClipped, audit.ClippedMeanNorm)
+			}
+		})
+	}
+}
+
 func TestBatchAuditLimits(t *testing.T) {
 	type call struct {
 		ctx       context.Context

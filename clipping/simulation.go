@@ -96,7 +96,6 @@ func (s *simulation) run(ctx context.Context, points [][]float64, draws int) (fi
 	// gains, whose errors are independent and so drop out of a product.
 	typical := min(1, s.threshold/math.Sqrt(signal+variance))
 	gains := [2][]float64{slices.Repeat([]float64{typical}, n), slices.Repeat([]float64{typical}, n)}
-	draws -= draws % 2
 	before, after := spread{sum: make([]float64, dim)}, spread{sum: make([]float64, dim)}
 	noise, batch, picks := make([]float64, dim), make([]float64, dim), picker{counts: make([]float64, n)}
 	var clipped int
@@ -112,7 +111,7 @@ func (s *simulation) run(ctx context.Context, points [][]float64, draws int) (fi
 			clipped++
 		}
 		for _, i := range picks.rows {
-			gains[t%2][i] += (factor - typical) * picks.counts[i] * float64(n) / k / float64(draws/2)
+			gains[t%2][i] += (factor - typical) * picks.counts[i] * float64(n) / k / (float64(draws) / 2)
 		}
 		before.add(noise)
 		floats.Scale(typical, noise)

@@ -206,6 +206,7 @@ func TestClosedFormsAtTheirLimits(t *testing.T) {
 		{"even where 2/L rounds to the step", must(state(1, 0, 3).SmallestBatch(2.0 / 3)), 1},
 		{"a batch at the safe step", must(unit.SmallestBatch(1)), 2},
 		{"a batch just below the safe step", must(unit.SmallestBatch(math.Nextafter(1, 0))), 1},
+		{"a batch whose safe step overflows", must(state(1, 1, 0x1p-1030).SmallestBatch(1)), 1},
 		{"a cosine of −1", must(unit.BiasedDescentBound(0, 1, 1, -1)), 2},
 		{"a cosine of 1", must(unit.BiasedDescentBound(0, 1, 1, 1)), 0},
 		{"χ of a subnormal variance", must(state(0x3p-30, 0x1p-1074, 1).NoiseToSignal()), 0x1p-1014 / 9},
