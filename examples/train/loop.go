@@ -5,48 +5,36 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/digits"
-	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// A training is all that a run needs to go on. The generator and the tracker
+// A training is all that a run needs to go on. The generator and the monitor
 // marshal themselves, so encoding/gob can save it whole.
 type training struct {
 	Weights []float64
 	Batches *seeds.Generator
-	Tracker *estimator.Tracker
+	Monitor estimator.Monitor
+
+	rows, gradient []float64 // reused from step to step
 }
 
-func newTraining() (training, error) {
-	tracker, err := estimator.NewTracker(trackerDecay)
-	return training{make([]float64, digits.Dim), seeds.New(seeds.Derive("train")), tracker}, err
+func newTraining() *training {
+	return &training{Weights: make([]float64, digits.Dim), Batches: seeds.New(seeds.Derive("train"))}
 }
 
-// train is the loop to copy. It takes that many steps of SGD, measures the noise
-// on the very gradients that they use, and reports on the tracker's window.
-func (t training) train(steps int) (regime.Report, error) {
-	var rows, gradient []float64
+// step is the part to copy. It takes one step of SGD, and measures the noise on
+// the very gradients that the step uses. Monitor.Noise then reports at any time.
+func (t *training) step() error {
+	t.rows = digits.Rows(t.rows, t.Weights, digits.Draw(digits.Batch, t.Batches))
 	contract := estimator.Contract{} // one example a row, drawn with replacement
-	for range steps {
-		rows = digits.Rows(rows, t.Weights, digits.Draw(digits.Batch, t.Batches))
-		sample := estimator.Flat(rows, digits.Dim)
-
-		moments, err := estimator.Measure(sample, contract)
-		if err != nil {
-			return regime.Report{}, err
-		}
-		if err := t.Tracker.Add(moments); err != nil {
-			return regime.Report{}, err
-		}
-
-		if gradient, err = estimator.Mean(gradient, sample, contract); err != nil {
-			return regime.Report{}, err
-		}
-		floats.AddScaled(t.Weights, -digits.Step, gradient)
-	}
-	noise, err := t.Tracker.Noise()
+	moments, gradient, err := estimator.MeasureMean(t.gradient, estimator.Flat(t.rows, digits.Dim), contract)
 	if err != nil {
-		return regime.Report{}, err
+		return err
 	}
-	return regime.Diagnose(noise, regime.Run{Batch: digits.Batch})
+	if err := t.Monitor.Add(moments); err != nil {
+		return err
+	}
+	floats.AddScaled(t.Weights, -digits.Step, gradient)
+	t.gradient = gradient
+	return nil
 }

@@ -3,92 +3,75 @@
 //
 //	train [-out DIR]
 //
-// It trains softmax regression on the digits with a tracker; loop.go is the
-// part to copy. From a checkpoint it then predicts what keeping the settings,
-// decaying the step and growing the batch would each gain, runs all three on
-// shared streams, and prints prediction beside outcome, per step and per
-// example. The prediction looks one step ahead, so a longer run can overturn it.
+// It trains softmax regression on the digits while a monitor follows χ. From a
+// checkpoint it forecasts what keeping the settings, decaying the step and
+// growing the batch would each gain, runs all three in a paired trial, and prints
+// forecast beside measurement. The parts to copy are loop.go and decide.go.
 //
-// With -out it draws χ with its band, and the branches, as train.png.
+// With -out it draws χ with its band as train.png, the forecast paths with the
+// measurements as forecast.png, and a map of step and batch as map.png.
 package main
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"sync"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/examples/internal/figure"
 	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
 )
 
 const usage = `usage: train [-out DIR]
 
-Tracks χ through a training run, then branches into keep, decay and grow and
-prints prediction beside outcome. With -out, draws train.png in DIR.
+Follows χ through a training run, then prints the forecast beside the measurement
+for keeping the settings, decaying the step and growing the batch. With -out,
+draws train.png, forecast.png and map.png in DIR.
 `
-
-const (
-	trackerDecay   = 0.99
-	leverRatio     = 4 // decay divides the step by this, and grow multiplies the batch
-	reportInterval = 10
-	lossInterval   = 20
-)
 
 // A plan sizes the experiment.
 type plan struct {
-	steps       int // before the checkpoint
-	branchSteps int // after it, at the larger batch
-	firstSteps  int // replicates of the first step after it
-	replicates  int // of the whole branch
+	steps   int // before the checkpoint
+	horizon int // steps after it, at the larger batch
+	runs    int // of each lever
 }
-
-func (p plan) branchExamples() int { return p.branchSteps * leverRatio * digits.Batch }
 
 func main() {
 	figure.Main("train", usage, figure.NoArguments(func(w io.Writer, out figure.Output) error {
-		return run(w, out, plan{steps: 1000, branchSteps: 200, firstSteps: 400, replicates: 24})
+		return run(context.Background(), w, out, plan{steps: 1000, horizon: 200, runs: 24})
 	}))
 }
 
-func run(w io.Writer, out figure.Output, p plan) error {
-	e, err := runExperiment(context.Background(), p)
+func run(ctx context.Context, w io.Writer, out figure.Output, p plan) error {
+	e, err := runExperiment(ctx, p)
 	if err != nil {
 		return err
 	}
-	e.print(w, p)
-	return out.Save("train.png", e.panels(p)...)
+	e.print(w)
+	if out == "" {
+		return nil // the figures take more trials
+	}
+	return e.draw(ctx, out)
 }
 
 type experiment struct {
-	history    []record
-	prediction prediction
-	branches   [3]branch
-}
+	plan
+	history []record
 
-// A record sets the tracker's report beside what only a small problem can know.
-type record struct {
-	report         regime.Report
-	loss, exactChi float64
+	// These describe the checkpoint.
+	weights  []float64
+	report   regime.Report
+	spectrum forecast.Spectrum
+	grid     forecast.Comparison
+	contests [2]contest
 }
 
 func runExperiment(ctx context.Context, p plan) (e experiment, err error) {
-	t, err := newTraining()
-	if err != nil {
+	e.plan = p
+	t := newTraining()
+	if e.history, err = follow(t, p.steps); err != nil {
 		return e, err
-	}
-	for range p.steps / reportInterval {
-		report, err := t.train(reportInterval)
-		if err != nil {
-			return e, err
-		}
-		exact, err := digits.ExactMoments(t.Weights)
-		if err != nil {
-			return e, err
-		}
-		e.history = append(e.history, record{report, digits.Loss(t.Weights, digits.All()), exact.ExampleVariance / exact.Signal / digits.Batch})
 	}
 
 	// A real run would write these bytes to a file, and branch in other processes.
@@ -99,33 +82,40 @@ func runExperiment(ctx context.Context, p plan) (e experiment, err error) {
 	if t, err = restore(checkpoint); err != nil {
 		return e, err
 	}
-	if e.prediction, err = predict(ctx, t); err != nil {
+	e.weights = t.Weights
+
+	if e.spectrum, err = survey(ctx, t.Weights); err != nil {
 		return e, err
 	}
-	var branches sync.WaitGroup
-	for i, lever := range e.prediction.exact.Outcomes {
-		branches.Go(func() { e.branches[i] = runBranch(t.Weights, lever, p) })
+	modes := e.spectrum.Modes()
+	if e.report, err = t.diagnose(regime.Run{Batch: digits.Batch, Step: digits.Step, Smoothness: modes[len(modes)-1].Curvature}); err != nil {
+		return e, err
 	}
-	branches.Wait()
-	return e, nil
-}
-
-func (e experiment) print(w io.Writer, p plan) {
-	fmt.Fprintf(w, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n", digits.Step, digits.Batch)
-	fmt.Fprintf(w, "The tracker has decay %v. It describes a window, and so lags the exact χ.\n\n", trackerDecay)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "step\tloss\ttracked χ\texact χ\tregime")
-	for i, r := range e.history {
-		if chi := r.report.NoiseToSignal; i&(i+1) == 0 || i == len(e.history)-1 { // at doubling intervals
-			fmt.Fprintf(table, "%d\t%.3f\t%.3g [%.3g, %.3g]\t%.3g\t%v\n", r.report.Steps, r.loss, chi.Estimate, chi.Low, chi.High, r.exactChi, r.report.Regime)
+	oneStep, err := e.report.Compare(regime.Choice{Ratio: leverRatio})
+	if err != nil {
+		return e, err
+	}
+	examples := p.horizon * leverRatio * digits.Batch
+	e.contests = [...]contest{
+		{unit: "step", size: p.horizon, oneStep: oneStep.BestPerStep},
+		{unit: "example", size: examples, oneStep: oneStep.BestPerExample},
+	}
+	for i := range e.contests {
+		if err := e.contests[i].hold(ctx, e.spectrum, t.Weights, p.runs); err != nil {
+			return e, err
 		}
 	}
-	table.Flush()
-	fmt.Fprintf(w, "\nThe report at the checkpoint, step %d:\n%v\n", p.steps, e.prediction.report)
-	fmt.Fprintf(w, "\nFrom there, three branches on shared streams. The bound is Equation 13.2, from the\n"+
-		"tracker's interval and from the exact moments. Measurements are means ± a standard\n"+
-		"error, of %d first steps and of %d longer runs.\n", p.firstSteps, p.replicates)
-	for _, b := range budgets(p) {
-		b.print(w, e.prediction, e.branches)
+	e.grid, err = e.spectrum.Compare(forecast.Budget{Examples: examples}, grid())
+	return e, err
+}
+
+func (e experiment) print(w io.Writer) {
+	fmt.Fprintf(w, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n\n", digits.Step, digits.Batch)
+	printHistory(w, e.history)
+	fmt.Fprintf(w, "\nThe report at the checkpoint, step %d:\n%v\n", e.steps, e.report)
+	fmt.Fprintf(w, "\nFrom there, a survey of %d products forecasts %d settings.\n%v\n", len(e.spectrum.Modes()), len(e.grid.Results), e.grid)
+	fmt.Fprintf(w, "\nLast, the three levers: forecast, and measured in %d paired runs, with 95%% margins.\n", e.runs)
+	for _, c := range e.contests {
+		c.print(w)
 	}
 }

@@ -11,85 +11,110 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/figure"
 	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/internal/testkit"
-	"github.com/gradregime/gradregime/internal/testkit/summary"
-	"github.com/gradregime/gradregime/regime"
 )
 
-var small = plan{steps: 100, branchSteps: 20, firstSteps: 50, replicates: 6}
+func train(tb testing.TB, t *training, steps int) *training {
+	tb.Helper()
+	for range steps {
+		if err := t.step(); err != nil {
+			tb.Fatal(err)
+		}
+	}
+	return t
+}
 
 // Claim: measuring leaves the run as it was, to rounding.
 func TestLoopIsPlainSGD(t *testing.T) {
-	tracked, plain := testkit.Must(newTraining()), testkit.Must(newTraining())
-	testkit.Must(tracked.train(50))
+	followed, plain := train(t, newTraining(), 50), newTraining()
 	digits.SGD(plain.Weights, 50, digits.Step, digits.Batch, plain.Batches)
-	if !floats.EqualApprox(tracked.Weights, plain.Weights, 1e-12) {
-		t.Error("the tracked run left the path of plain SGD")
+	if !floats.EqualApprox(followed.Weights, plain.Weights, 1e-12) {
+		t.Error("the followed run left the path of plain SGD")
 	}
 }
 
 // Claim: identical bits.
 func TestCheckpointResumes(t *testing.T) {
-	original := testkit.Must(newTraining())
-	testkit.Must(original.train(20))
-	resumed := testkit.Must(restore(testkit.Must(original.save())))
-	want, got := testkit.Must(original.train(20)), testkit.Must(resumed.train(20))
+	original := train(t, newTraining(), 20)
+	resumed := train(t, testkit.Must(restore(testkit.Must(original.save()))), 20)
+	want, got := testkit.Must(train(t, original, 20).Monitor.Noise()), testkit.Must(resumed.Monitor.Noise())
 	if !reflect.DeepEqual(got, want) || !slices.Equal(resumed.Weights, original.Weights) {
 		t.Errorf("resumed:\n%v\nuninterrupted:\n%v", got, want)
 	}
 }
 
-// Claims: each first step gains what the exact bound promises, within three
-// standard errors, and no more than convexity allows; and at equal examples,
-// decay and grow end within 1% of each other, as both follow the same path to
-// first order in the step.
-func TestBranches(t *testing.T) {
-	e := testkit.Must(runExperiment(t.Context(), small))
-	training := testkit.Must(newTraining())
-	testkit.Must(training.train(small.steps))
-	gradient := digits.Gradient(nil, training.Weights, digits.All())
-	for _, b := range e.branches {
-		mean, standardError := summary.MeanAndError(b.firstStep)
-		if firstOrder := b.Step * floats.Dot(gradient, gradient); mean < b.PerStep-3*standardError || mean >= firstOrder {
-			t.Errorf("%v gains %v ± %v, outside [%v, %v]", b.Lever, mean, standardError, b.PerStep, firstOrder)
-		}
+// Claim: a rounding tolerance against every example's gradient, at the weights
+// from which each of the recent steps was taken.
+func TestExactChiCoversTheRecentSteps(t *testing.T) {
+	const steps = 30
+	last := testkit.Must(follow(newTraining(), steps))[steps/reportInterval-1]
+	replay := train(t, newTraining(), steps-last.report.Recent)
+	var variance, signal float64
+	for range last.report.Recent {
+		exact := testkit.Must(digits.ExactMoments(replay.Weights))
+		variance, signal = variance+exact.ExampleVariance, signal+exact.Signal
+		train(t, replay, 1)
 	}
-	decayed, grown := e.branches[regime.Decay].lossesAfter(leverRatio*small.branchSteps), e.branches[regime.Grow].lossesAfter(small.branchSteps)
-	for r := range decayed {
-		if math.Abs(decayed[r]/grown[r]-1) > 0.01 {
-			t.Errorf("replicate %d: decay ends at %v and grow at %v", r, decayed[r], grown[r])
-		}
-	}
+	testkit.Close(t, "χ", last.exactChi, variance/signal/digits.Batch, 1e-12)
 }
 
-func TestJudge(t *testing.T) {
-	// The replicates differ far more than the levers, so only pairing can tell them apart.
-	decisive := trial{{1, 20, 40}, {2, 21, 41.1}, {0, 19, 39}}
-	tied := trial{{1, 20, 40}, {2, 19, 40.1}, {-9, 9, 30}}
-	for want, trial := range map[string]trial{
-		"the best is decay; the tracked bound agrees, the exact bound DISAGREES":      decisive,
-		"the best is keep or decay; the tracked bound agrees, the exact bound agrees": tied,
-	} {
-		if got := trial.judge([]regime.Lever{regime.Decay, regime.Grow}, []regime.Lever{regime.Keep}); got != want {
-			t.Errorf("got %q, want %q", got, want)
+// Claim: a statistical tolerance. Each forecast is within the calibration's 10% of
+// the measurement, beyond the margins of the two.
+func TestExperiment(t *testing.T) {
+	e := testkit.Must(runExperiment(t.Context(), plan{steps: 200, horizon: 20, runs: 6}))
+	for _, c := range e.contests {
+		for i, r := range c.forecast.Results {
+			f, m := r.Change, c.measured.Results[i].Change
+			if gap := max(f.Low-m.High, m.Low-f.High); gap > 0.1*math.Abs(m.Estimate) {
+				t.Errorf("%s per %s: forecast %+v, measured %+v", r.Setting.Name, c.unit, f, m)
+			}
 		}
 	}
-}
 
-func TestRunPrintsBothBudgetsAndDraws(t *testing.T) {
 	var stdout strings.Builder
-	dir := t.TempDir()
-	if err := run(&stdout, figure.Output(dir), small); err != nil {
-		t.Fatal(err)
-	}
-	for _, want := range []string{"Decrease in loss per step", "Over 20 steps", "Decrease in loss per example", "Over 2560 examples"} {
+	e.print(&stdout)
+	for _, want := range []string{"Change of the loss over 20 steps", "Change of the loss over 2560 examples", "best step with no warning", "the trial finds keep."} {
 		if !strings.Contains(stdout.String(), want) {
 			t.Errorf("no %q in\n%s", want, &stdout)
 		}
 	}
-	if _, err := os.Stat(filepath.Join(dir, "train.png")); err != nil {
-		t.Error(err)
+	dir := t.TempDir()
+	if err := e.draw(t.Context(), figure.Output(dir)); err != nil {
+		t.Fatal(err)
 	}
+	for _, name := range []string{"train.png", "forecast.png", "map.png"} {
+		if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// BenchmarkStep shows what following χ adds to a step: to one that never forms
+// the rows, and to one that has them anyway.
+func BenchmarkStep(b *testing.B) {
+	b.Run("plain", func(b *testing.B) {
+		t, gradient := newTraining(), make([]float64, digits.Dim)
+		for b.Loop() {
+			floats.AddScaled(t.Weights, -digits.Step, digits.Gradient(gradient, t.Weights, digits.Draw(digits.Batch, t.Batches)))
+		}
+	})
+	b.Run("from rows", func(b *testing.B) {
+		t := newTraining()
+		for b.Loop() {
+			t.rows = digits.Rows(t.rows, t.Weights, digits.Draw(digits.Batch, t.Batches))
+			t.gradient = testkit.Must(estimator.Mean(t.gradient, estimator.Flat(t.rows, digits.Dim), estimator.Contract{}))
+			floats.AddScaled(t.Weights, -digits.Step, t.gradient)
+		}
+	})
+	b.Run("following", func(b *testing.B) {
+		t := newTraining()
+		for b.Loop() {
+			if err := t.step(); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package figure
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"image/png"
@@ -50,13 +51,26 @@ func TestSaveWritesAPicture(t *testing.T) {
 	}
 }
 
+func TestTilesMeetAndLeaveRoomForTheLegend(t *testing.T) {
+	tiles := Tiles{Name: "tiles", X: []float64{1, 4}, Y: []float64{1, 1}, Width: 4, Height: 4, Color: Blue}
+	picture := testkit.Must(png.Decode(bytes.NewReader(testkit.Must(render([]Panel{{X: Axis{Log: true}, Y: Axis{Log: true}, Legend: Beside, Marks: []Mark{tiles}}})))))
+	size := picture.Bounds().Size()
+	for x := size.X / 5; x < size.X; x++ {
+		r, _, b, _ := picture.At(x, size.Y/2).RGBA()
+		if x < size.X/2 && b <= r || x > size.X*2/3 && b != r {
+			t.Fatalf("column %d of %d has red %d and blue %d", x, size.X, r, b)
+		}
+	}
+}
+
 func TestFaultyPanelsWriteNothing(t *testing.T) {
 	rising := Line{Y: []float64{0, 1}}
 	for want, panel := range map[string]Panel{
-		"cannot span":     {Y: Axis{Log: true}, Marks: []Mark{rising}},
-		"cannot pair":     {Marks: []Mark{Line{X: []float64{1}, Y: rising.Y}}},
-		"NaN":             {Marks: []Mark{Dots{Y: []float64{math.NaN()}}}},
-		"the font has no": {Title: "10⁻³", Marks: []Mark{rising}},
+		"cannot span":           {Y: Axis{Log: true}, Marks: []Mark{rising}},
+		"cannot pair":           {Marks: []Mark{Line{X: []float64{1}, Y: rising.Y}}},
+		"1 margins with 2 dots": {Marks: []Mark{Dots{Y: rising.Y, Margin: []float64{1}}}},
+		"NaN":                   {Marks: []Mark{Dots{Y: []float64{math.NaN()}}}},
+		"the font has no":       {Title: "10⁻³", Marks: []Mark{rising}},
 	} {
 		dir := t.TempDir()
 		if err := Output(dir).Save("a.png", panel); err == nil || !strings.Contains(err.Error(), want) {

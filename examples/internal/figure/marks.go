@@ -3,6 +3,7 @@ package figure
 import (
 	"fmt"
 	"image/color"
+	"math"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -39,11 +40,12 @@ func (l Line) addTo(p *plot.Plot) error {
 	return nil
 }
 
-// Dots marks points.
+// Dots marks points. With a Margin for each, it adds error bars.
 type Dots struct {
-	Name  string
-	X, Y  []float64
-	Color color.NRGBA
+	Name         string
+	X, Y, Margin []float64
+	Color        color.NRGBA
+	Hollow       bool // a wider ring, which shows around another dot
 }
 
 func (d Dots) text() string { return d.Name }
@@ -53,7 +55,44 @@ func (d Dots) addTo(p *plot.Plot) error {
 	if err != nil {
 		return err
 	}
-	add(p, d.Name, &plotter.Scatter{XYs: points, GlyphStyle: draw.GlyphStyle{Color: d.Color, Radius: 2.6, Shape: draw.CircleGlyph{}}})
+	if d.Margin != nil && len(d.Margin) != len(points) {
+		return fmt.Errorf("cannot pair %d margins with %d dots", len(d.Margin), len(points))
+	}
+	for i, margin := range d.Margin {
+		if err := (Line{X: []float64{points[i].X, points[i].X}, Y: []float64{d.Y[i] - margin, d.Y[i] + margin}, Color: d.Color}).addTo(p); err != nil {
+			return err
+		}
+	}
+	style := draw.GlyphStyle{Color: d.Color, Radius: 2.6, Shape: draw.CircleGlyph{}}
+	if d.Hollow {
+		style.Radius, style.Shape = 4, draw.RingGlyph{}
+	}
+	add(p, d.Name, &plotter.Scatter{XYs: points, GlyphStyle: style})
+	return nil
+}
+
+// Tiles fills a cell around each point, on two log axes. Width and Height are the
+// ratios between a cell's opposite edges.
+type Tiles struct {
+	Name          string
+	X, Y          []float64
+	Width, Height float64
+	Color         color.NRGBA
+}
+
+func (t Tiles) text() string { return t.Name }
+
+func (t Tiles) addTo(p *plot.Plot) error {
+	centres, err := pair(t.X, t.Y)
+	if err != nil {
+		return err
+	}
+	cells := &plotter.Polygon{Color: t.Color} // one path, so that no seams show
+	w, h := math.Sqrt(t.Width), math.Sqrt(t.Height)
+	for _, c := range centres {
+		cells.XYs = append(cells.XYs, plotter.XYs{{X: c.X / w, Y: c.Y / h}, {X: c.X * w, Y: c.Y / h}, {X: c.X * w, Y: c.Y * h}, {X: c.X / w, Y: c.Y * h}})
+	}
+	add(p, t.Name, cells)
 	return nil
 }
 

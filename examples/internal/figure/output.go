@@ -66,12 +66,10 @@ func render(panels []Panel) ([]byte, error) {
 	image := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
 	canvases := plot.Align(plots, tiles, draw.New(image))
 	for i, panel := range panels {
-		p, c := plots[i/2][i%2], canvases[i/2][i%2]
-		p.Draw(c)
 		if len(panels) > 1 {
 			panel.Title = fmt.Sprintf("(%c) %s", 'a'+i, panel.Title)
 		}
-		panel.drawLabels(p, c)
+		panel.draw(plots[i/2][i%2], canvases[i/2][i%2])
 	}
 	var png bytes.Buffer
 	_, err := vgimg.PngCanvas{Canvas: image}.WriteTo(&png)

@@ -23,6 +23,7 @@ var (
 	Green     = color.NRGBA{R: 0x00, G: 0x9e, B: 0x73, A: 0xff}
 	Purple    = color.NRGBA{R: 0xcc, G: 0x79, B: 0xa7, A: 0xff}
 	Grey      = color.NRGBA{R: 0x55, G: 0x55, B: 0x55, A: 0xff}
+	Black     = color.NRGBA{A: 0xff}
 )
 
 // Series returns the colour of the ith of several series.
@@ -38,6 +39,7 @@ const (
 	TopRight Corner = iota
 	TopLeft
 	BottomRight
+	Beside // outside the axes, for a lone panel that its marks fill
 )
 
 // A Panel is one pair of axes. Its marks are drawn in order, and those with a
@@ -65,6 +67,9 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	if p.Legend.Top {
 		p.Legend.YOffs = -2
 	}
+	if panel.Legend == Beside {
+		p.Legend.Top, p.Legend.Left, p.Legend.XOffs, p.Legend.YOffs = true, true, 10, -12
+	}
 	texts := []string{panel.Title, panel.X.Label, panel.Y.Label}
 	for _, mark := range panel.Marks {
 		if err := mark.addTo(p); err != nil {
@@ -80,6 +85,17 @@ func (panel Panel) plot() (*plot.Plot, error) {
 	}
 	p.Y.Label.Text = " " // keeps the room; see drawLabels
 	return p, requireGlyphs(texts...)
+}
+
+// draw draws p, which is the panel's plot.
+func (panel Panel) draw(p *plot.Plot, c draw.Canvas) {
+	if panel.Legend == Beside {
+		const width = 145
+		p.Legend.Draw(draw.Crop(c, c.Size().X-width, 0, 0, 0))
+		p.Legend, c = plot.NewLegend(), draw.Crop(c, 0, -width, 0, 0)
+	}
+	p.Draw(c)
+	panel.drawLabels(p, c)
 }
 
 // drawLabels adds the title and the vertical label. gonum would centre the

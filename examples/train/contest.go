@@ -1,0 +1,68 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
+)
+
+// A contest sets three ways to choose a lever side by side, under one budget.
+type contest struct {
+	unit               string        // "step" or "example"
+	size               int           // of the budget, in that unit
+	oneStep            *regime.Lever // nil if the bound cannot tell
+	forecast, measured forecast.Comparison
+}
+
+// budget returns that many of c's units.
+func (c contest) budget(size int) forecast.Budget {
+	if c.unit == "step" {
+		return forecast.Budget{Steps: size}
+	}
+	return forecast.Budget{Examples: size}
+}
+
+func (c *contest) hold(ctx context.Context, s forecast.Spectrum, weights []float64, runs int) (err error) {
+	if c.forecast, err = s.Compare(c.budget(c.size), levers()); err != nil {
+		return err
+	}
+	c.measured, err = measure(ctx, weights, c.budget(c.size), runs)
+	return err
+}
+
+func (c contest) print(w io.Writer) {
+	fmt.Fprintf(w, "\nChange of the loss over %d %ss\n", c.size, c.unit)
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "lever\tstep\tbatch\tdrift\tnoise\tforecast\tmeasured")
+	for i, f := range c.forecast.Results {
+		m := c.measured.Results[i].Change
+		fmt.Fprintf(table, "%s\t%g\t%d\t%+.4f\t%+.4f\t%+.4f ± %.4f\t%+.4f ± %.4f\n", f.Setting.Name, f.Setting.Method.Step, f.Setting.Batch,
+			f.Drift, f.Noise, f.Change.Estimate, f.Change.High-f.Change.Estimate, m.Estimate, m.High-m.Estimate)
+	}
+	table.Flush()
+	bound := "cannot tell"
+	if c.oneStep != nil {
+		bound = "picks " + c.oneStep.String()
+	}
+	fmt.Fprintf(w, "The one-step bound %s, the forecast picks %s, and the trial finds %s.\n", bound, contenders(c.forecast), contenders(c.measured))
+	for _, r := range c.forecast.Results {
+		for _, warning := range r.Warnings {
+			fmt.Fprintf(w, "Warning for %s: %v.\n", r.Setting.Name, warning)
+		}
+	}
+}
+
+func contenders(c forecast.Comparison) string {
+	var names []string
+	for _, r := range c.Results {
+		if !r.RuledOut {
+			names = append(names, r.Setting.Name)
+		}
+	}
+	return strings.Join(names, " or ")
+}
