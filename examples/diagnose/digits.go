@@ -1,7 +1,7 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
 	"fmt"
 	"math"
 	"strconv"
@@ -10,7 +10,9 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -20,10 +22,16 @@ const (
 	probeRowSize = 32
 	probeRatio   = 3
 	probeBudget  = 200_000
+
+	forecastSteps = 400 // at the run's own batch size
+	leverRatio    = 4
 )
 
 // A digitsDiagnosis follows the reference run on the digits.
-type digitsDiagnosis []checkpoint
+type digitsDiagnosis struct {
+	Checkpoints []checkpoint        `json:"checkpoints"`
+	Forecast    forecast.Comparison `json:"forecast"` // from the last checkpoint
+}
 
 type checkpoint struct {
 	Stage           string  `json:"stage"`
@@ -34,8 +42,8 @@ type checkpoint struct {
 	report          regime.Report
 }
 
-func diagnoseDigits(run regime.Run) (digitsDiagnosis, error) {
-	d := digitsDiagnosis{
+func diagnoseDigits(run regime.Run) (d digitsDiagnosis, err error) {
+	d.Checkpoints = []checkpoint{
 		{Stage: "early", TrainingSteps: digits.Early},
 		{Stage: "midway", TrainingSteps: digits.Midway},
 		{Stage: "late", TrainingSteps: digits.Late},
@@ -43,14 +51,16 @@ func diagnoseDigits(run regime.Run) (digitsDiagnosis, error) {
 	// Streams of their own, so that measuring does not alter the run.
 	training, sampling := seeds.New(seeds.Derive("diagnose training")), seeds.New(seeds.Derive("diagnose sampling"))
 	weights, done := make([]float64, digits.Dim), 0
-	for i := range d {
-		digits.SGD(weights, d[i].TrainingSteps-done, digits.Step, digits.Batch, training)
-		done = d[i].TrainingSteps
-		if err := d[i].measure(weights, run, sampling); err != nil {
-			return nil, err
+	for i := range d.Checkpoints {
+		c := &d.Checkpoints[i]
+		digits.SGD(weights, c.TrainingSteps-done, digits.Step, digits.Batch, training)
+		done = c.TrainingSteps
+		if err := c.measure(weights, run, sampling); err != nil {
+			return d, inTermsOfFlags(err)
 		}
 	}
-	return d, nil
+	d.Forecast, err = forecastLevers(weights)
+	return d, err
 }
 
 func (c *checkpoint) measure(weights []float64, run regime.Run, g *seeds.Generator) error {
@@ -86,26 +96,38 @@ func probe(weights []float64, g *seeds.Generator) (noise estimator.Noise, exampl
 	return noise, p.Examples(), err
 }
 
+// forecastLevers compares going on as before, a smaller step and a larger batch,
+// at equal examples. The survey deals all of the data into 16 rows.
+func forecastLevers(weights []float64) (forecast.Comparison, error) {
+	all := digits.All()
+	hessian := regime.Products(func(dst, v []float64) { digits.HessianVector(dst, weights, v, all) }, digits.Dim)
+	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(digits.Rows(nil, weights, all), digits.Dim),
+		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all)})
+	if err != nil {
+		return forecast.Comparison{}, err
+	}
+	now := forecast.Setting{Method: momentum.Method{Step: digits.Step}, Batch: digits.Batch}
+	return spectrum.Compare(forecast.Budget{Examples: forecastSteps * digits.Batch}, now.Levers(leverRatio))
+}
+
 func (d digitsDiagnosis) String() string {
 	table := [][]string{{"", "step", "examples", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
-	for _, c := range d {
+	for _, c := range d.Checkpoints {
 		r := c.report
 		table = append(table, []string{
 			c.Stage, strconv.Itoa(c.TrainingSteps), strconv.Itoa(c.Examples), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
 			encode.Interval(r.NoiseScale).String(), encode.Number(c.ExactNoiseScale), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
 		})
 	}
-	last := d[len(d)-1]
+	last := d.Checkpoints[len(d.Checkpoints)-1]
 	var text strings.Builder
 	fmt.Fprintf(&text, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n", digits.Step, digits.Batch)
 	fmt.Fprintf(&text, "Where %d gradients set no upper limit, a probe draws micro-batches of %d until its\n", sampleRows, probeRowSize)
 	fmt.Fprintf(&text, "interval spans a factor of %d. The exact noise scale uses each of the %d examples once.\n\n", probeRatio, digits.Examples)
 	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", formatTable(table), last.TrainingSteps, last.report)
+	fmt.Fprintf(&text, "\nFrom there, at a loss of %s: keep going, decay the step, or grow the batch?\n%v\n",
+		encode.Number(last.Loss), d.Forecast)
 	return text.String()
-}
-
-func (d digitsDiagnosis) MarshalJSON() ([]byte, error) {
-	return json.Marshal(map[string][]checkpoint{"checkpoints": d})
 }
 
 func (c checkpoint) MarshalJSON() ([]byte, error) {

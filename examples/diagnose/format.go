@@ -46,7 +46,7 @@ func escapeUnprintable(text string, escape func(rune) string) string {
 
 // formatJSON is as inert as the text, yet decodes to the names in the file.
 // By itself encoding/json escapes few control codes beyond ASCII's.
-func formatJSON(value json.Marshaler) (string, error) {
+func formatJSON(value any) (string, error) {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
 		return "", err

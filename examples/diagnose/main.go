@@ -3,7 +3,8 @@
 //	diagnose [flags] [FILE]
 //
 // With no file it trains softmax regression on handwritten digits, and reports
-// early, midway and late, with the exact noise scale beside each estimate.
+// early, midway and late, with the exact noise scale beside each estimate. It
+// ends with a forecast for keeping on, a smaller step and a larger batch.
 //
 // FILE holds gradients that were all taken at the same weights, with examples
 // on the first axis: a .npy file from numpy.save, or an .npz or .safetensors
@@ -49,7 +50,7 @@
 //
 // For the digits it has "checkpoints", a list of reports with "stage",
 // "training_steps", "loss", "exact_noise_scale" and "examples", the number
-// behind the estimate.
+// behind the estimate. Its "forecast" is a [forecast.Comparison].
 //
 // An error is one line on standard error, with exit status 1. Rows and columns
 // count from 0, and a layer's columns are its later axes flattened in C order.
@@ -83,12 +84,6 @@ func run(args []string, stdout, terminal io.Writer) error {
 	return err
 }
 
-// A diagnosis prints for people, or encodes as JSON.
-type diagnosis interface {
-	fmt.Stringer
-	MarshalJSON() ([]byte, error)
-}
-
 func execute(args []string, status *cli.Status) (string, error) {
 	o, err := parseOptions(args)
 	if errors.Is(err, flag.ErrHelp) {
@@ -97,7 +92,7 @@ func execute(args []string, status *cli.Status) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var d diagnosis
+	var d fmt.Stringer // which also encodes as JSON
 	if o.file == "" {
 		d, err = diagnoseDigits(o.run)
 	} else {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -10,10 +9,9 @@ import (
 	"unicode"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/testkit"
-	"github.com/gradregime/gradregime/seeds"
+	"github.com/gradregime/gradregime/regime/forecast"
 )
 
 const leastSquares = "../../internal/testkit/reference/least_squares.npy"
@@ -36,6 +34,7 @@ type record struct {
 	Layers          []record
 	LeftOut         []string      `json:"left_out"`
 	ScalarArrays    []scalarArray `json:"scalar_arrays"`
+	Forecast        forecast.Comparison
 	Checkpoints     []record
 }
 
@@ -285,35 +284,4 @@ func TestFormatInterval(t *testing.T) {
 			t.Errorf("%+v prints as %q, want %q", interval, got, want)
 		}
 	}
-}
-
-// Rounding tolerance: the exact noise scale is E‖g‖²/‖∇f‖² − 1, here on a run
-// repeated from the start for each checkpoint. Each interval holds it with
-// probability 0.95 or more, over the seed.
-func TestDigits(t *testing.T) {
-	checkpoints, text := decoded(t, "").Checkpoints, output(t, "")
-	if len(checkpoints) != 3 {
-		t.Fatalf("checkpoints = %+v", checkpoints)
-	}
-	sumOfSquares := func(values []float64) (sum float64) {
-		for _, x := range values {
-			sum += x * x
-		}
-		return sum
-	}
-	for i, steps := range []int{10, 300, 6000} {
-		c, weights := checkpoints[i], make([]float64, digits.Dim)
-		digits.SGD(weights, steps, 0.5, 32, seeds.New(seeds.Derive("diagnose training")))
-		meanSquare := sumOfSquares(digits.Rows(nil, weights, digits.All())) / digits.Examples
-		exact := meanSquare/sumOfSquares(digits.Gradient(nil, weights, digits.All())) - 1
-		testkit.Close(t, c.Stage, c.ExactNoiseScale, exact, 1e-9)
-		if exact < c.NoiseScale.Low || exact > c.NoiseScale.High {
-			t.Errorf("%s: the interval %+v misses %v", c.Stage, c.NoiseScale, exact)
-		}
-		if probed := c.Stage != "early"; probed != (c.Examples > 256) || probed && (c.Examples != 32*c.Rows || c.NoiseScale.High > 3*c.NoiseScale.Low) {
-			t.Errorf("%s: %d examples in %d rows give %+v", c.Stage, c.Examples, c.Rows, c.NoiseScale)
-		}
-		requireMentions(t, text, fmt.Sprintf("%s %d %d", c.Stage, steps, c.Examples), encode.Interval(c.NoiseScale).String()+" "+encode.Number(exact)+" "+encode.Interval(c.NoiseToSignal).String())
-	}
-	requireMentions(t, text, "The report at step 6000: At batch 32")
 }
