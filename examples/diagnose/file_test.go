@@ -104,6 +104,7 @@ func TestTableGivesEachLayersNotes(t *testing.T) {
 		tabulate("constant", rows, 2, func(int) float64 { return 1 }),
 		tabulate("sorted", rows, 2, func(row int) float64 { return float64(row/32) + normal() }),
 		tabulate("borderline", rows, 50, func(int) float64 { return 0.177 + normal() }), // B = 32
+		tabulate("spiky", rows, 2, func(int) float64 { return normal() / normal() }),    // Cauchy
 	))
 	for layer, ending := range map[string]string{
 		"clean":      "gradient-dominated",
@@ -111,6 +112,7 @@ func TestTableGivesEachLayersNotes(t *testing.T) {
 		"constant":   "identical rows",
 		"sorted":     "correlated rows",
 		"borderline": "wide interval",
+		"spiky":      "heavy tail, few rows dominate",
 	} {
 		_, rest, _ := strings.Cut(text, "\n"+layer+" ")
 		if line, _, _ := strings.Cut(rest, "\n"); !strings.HasSuffix(line, "  "+ending) {
@@ -118,6 +120,18 @@ func TestTableGivesEachLayersNotes(t *testing.T) {
 		}
 	}
 	requireMentions(t, text, "all zero: the gradient is zero", "wide interval: the interval for χ")
+}
+
+func TestUnknownNameListsTwelveArrays(t *testing.T) {
+	for count, ending := range map[int]string{12: `"11"]`, 13: `"11"] and 1 more`} {
+		var matrices []matrix
+		for i := range count {
+			matrices = append(matrices, matrix{fmt.Sprint(i), 1, []float64{1, 2}})
+		}
+		if err := run([]string{save(t, matrices...), "-exclude", "x"}, io.Discard, io.Discard); !strings.HasSuffix(fmt.Sprint(err), ending) {
+			t.Errorf("with %d arrays: %v", count, err)
+		}
+	}
 }
 
 func TestLayerNamedLikeFieldKeepsItsName(t *testing.T) {

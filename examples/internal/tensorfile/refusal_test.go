@@ -86,7 +86,8 @@ func TestRefusesWhatIsNoArray(t *testing.T) {
 	for file, mention := range map[string]string{
 		"":                  "empty",
 		"\x89HDF\r\n\x1a\n": "HDF5",
-		"version https://git-lfs.github.com/spec/v1\n": "git lfs pull",
+		"version https://git-lfs.github.com/spec/v1\n":                    "git lfs pull",
+		string(buildArray(dictionary("<V1", "False", "(1,)"), []byte{0})): "types that NumPy lacks",
 		magic + "\x04\x00": "version 4.0",
 		magic + "\x01\x01": "version 1.1",
 		string(buildArray(strings.Repeat(" ", 1<<17), nil)):        "too long",
