@@ -1,0 +1,353 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gomlx/gomlx/backends/simplego"
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/tensors"
+	mlx "github.com/gomlx/gomlx/pkg/ml/context"
+	"github.com/gomlx/gomlx/pkg/ml/layers"
+	"github.com/gomlx/gomlx/pkg/ml/layers/activations"
+	"github.com/gomlx/gomlx/pkg/ml/layers/attention"
+	"github.com/gomlx/gomlx/pkg/ml/layers/batchnorm"
+	"github.com/gomlx/gomlx/pkg/ml/layers/fnn"
+	"github.com/gomlx/gomlx/pkg/ml/layers/regularizers"
+	"github.com/gomlx/gomlx/pkg/ml/train"
+	"github.com/gomlx/gomlx/pkg/ml/train/losses"
+	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+const (
+	testFeatures = 4
+	testClasses  = 3
+	testRate     = 0.01
+	testBeta2    = 0.99
+	testEpsilon  = 1e-3
+)
+
+// A body is a model up to its last layer, from rows of testFeatures values.
+type body func(ctx *mlx.Context, x *graph.Node) *graph.Node
+
+func tanhBody(ctx *mlx.Context, x *graph.Node) *graph.Node {
+	return graph.Tanh(layers.Dense(ctx.In("hidden"), x, true, 5))
+}
+
+func dropoutBody(ctx *mlx.Context, x *graph.Node) *graph.Node {
+	return layers.DropoutStatic(ctx, tanhBody(ctx, x), 0.5)
+}
+
+var bodies = map[string]body{
+	"tanh": tanhBody,
+	"relu": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		return activations.Relu(layers.Dense(ctx.In("hidden"), x, true, 5))
+	},
+	"residual with layer norm": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		return fnn.New(ctx, x, 4).NumHiddenLayers(2, 4).Activation(activations.TypeGelu).Normalization("layer").Residual(true).Done()
+	},
+	"shared and frozen weights": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		x = layers.Dense(ctx.In("frozen"), x, true, 4)
+		for v := range ctx.In("frozen").IterVariablesInScope() {
+			v.SetTrainable(false)
+		}
+		for range 2 {
+			x = graph.Tanh(layers.Dense(ctx.In("shared").Checked(false), x, true, 4))
+		}
+		return x
+	},
+	"embedding and attention": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		tokens := graph.ConvertDType(graph.ClipScalar(graph.AddScalar(x, 2), 0, 3), dtypes.Int32)
+		x = layers.Embedding(ctx.In("tokens"), tokens, x.DType(), 4, 4)
+		return graph.ReduceMean(attention.MultiHeadAttention(ctx, x, x, x, 2, 2).Done(), 1)
+	},
+	"concatenation": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		return graph.Concatenate([]*graph.Node{tanhBody(ctx.In("left"), x), tanhBody(ctx.In("right"), x)}, -1)
+	},
+}
+
+// A fixture is a float64 model after one step of Adam, on a batch of its own.
+type fixture struct {
+	*Adapter
+	t       *testing.T
+	g       *seeds.Generator
+	trainer *train.Trainer
+}
+
+func newFixture(t *testing.T, b body, l2 float64) fixture {
+	ctx := mlx.New()
+	ctx.SetParams(map[string]any{mlx.ParamInitialSeed: int64(1), regularizers.ParamL2: l2})
+	model := func(ctx *mlx.Context, _ any, inputs []*graph.Node) []*graph.Node {
+		return []*graph.Node{layers.Dense(ctx.In("output"), b(ctx, inputs[0]), true, testClasses)}
+	}
+	backend, loss := simplego.GetBackend(), losses.SparseCategoricalCrossEntropyLogits
+	adam := optimizers.Adam().LearningRate(testRate).Betas(0, testBeta2).Epsilon(testEpsilon).Done()
+	f := fixture{t: t, g: seeds.New(seeds.Derive("adapter")), trainer: train.NewTrainer(backend, ctx, model, loss, adam, nil, nil)}
+	f.step(f.batch(8))
+	f.Adapter = must(NewAdapter(backend, ctx, model, loss))
+	return f
+}
+
+func (f fixture) step(b Batch) { must(f.trainer.TrainStep(nil, b.Inputs, b.Labels)) }
+
+func (f fixture) normal(n int) []float64 {
+	x := make([]float64, n)
+	f.g.FillNormal(x, 0, 1)
+	return x
+}
+
+func (f fixture) batch(size int) Batch {
+	labels := make([]int32, size)
+	for i := range labels {
+		labels[i] = int32(f.g.Uint64() % testClasses)
+	}
+	return Batch{
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(f.normal(size*testFeatures), size, testFeatures)},
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, size, 1)},
+	}
+}
+
+func (f fixture) position() (w []float64) {
+	for _, v := range f.weights {
+		w = append(w, tensors.MustCopyFlatData[float64](v.MustValue())...)
+	}
+	return w
+}
+
+func (f fixture) moveTo(w []float64) {
+	for _, v := range f.weights {
+		n := v.Shape().Size()
+		check(v.SetValue(tensors.FromFlatDataAndDimensions(w[:n], v.Shape().Dimensions...)))
+		w = w[n:]
+	}
+}
+
+// derivative returns the central difference of a function of the weights along v.
+func (f fixture) derivative(v []float64, value func() []float64) []float64 {
+	const h = 1e-6
+	w := f.position()
+	defer f.moveTo(w)
+	f.moveTo(floats.AddScaledTo(make([]float64, len(w)), w, h, v))
+	difference := value()
+	f.moveTo(floats.AddScaledTo(make([]float64, len(w)), w, -h, v))
+	floats.Sub(difference, value())
+	floats.Scale(1/(2*h), difference)
+	return difference
+}
+
+// trainerLoss returns the loss with its penalty, as GoMLX's own trainer finds it.
+func (f fixture) trainerLoss(b Batch) float64 {
+	for _, metric := range f.trainer.EvalMetrics() {
+		metric.Reset(f.ctx)
+	}
+	return tensors.ToScalar[float64](must(f.trainer.EvalStep(nil, b.Inputs, b.Labels))[0])
+}
+
+func (f fixture) gradient(batches ...Batch) []float64 {
+	rows := must(f.Rows(batches))
+	return must(estimator.Mean(nil, rows.Sample, rows.Contract))
+}
+
+func (f fixture) product(v []float64, batches ...Batch) []float64 {
+	dst := f.normal(f.dim)
+	if err := f.Adapter.product(dst, v, batches); err != nil {
+		f.t.Fatal(err)
+	}
+	return dst
+}
+
+// near allows for central differences, whose rounding error is about 1e-16/h.
+func near(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= 1e-7*math.Abs(want)) {
+		t.Errorf("%s = %v, want %v", what, got, want)
+	}
+}
+
+func TestRowsMatchDifferencesOfTheTrainersLoss(t *testing.T) {
+	for name, b := range bodies {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, b, 0.01)
+			small, large, v := f.batch(2), f.batch(6), f.normal(f.dim)
+			loss := func() []float64 { return []float64{(2*f.trainerLoss(small) + 6*f.trainerLoss(large)) / 8} }
+			near(t, "slope", floats.Dot(f.gradient(small, large), v), f.derivative(v, loss)[0])
+		})
+	}
+}
+
+// For cross-entropy with probabilities q, uᵀJᵀHJv is the mean over examples of
+// the covariance under q of Ju and Jv, which differences of the logits give.
+func TestGaussNewtonMatchesDifferencesOfTheLogits(t *testing.T) {
+	for name, b := range bodies {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, b, 0)
+			predict := mlx.MustNewExec(simplego.GetBackend(), f.ctx, func(ctx *mlx.Context, inputs []*graph.Node) []*graph.Node {
+				return f.model(ctx, nil, inputs)
+			})
+			batches, u, v := []Batch{f.batch(2), f.batch(6)}, f.normal(f.dim), f.normal(f.dim)
+			logits := func() (z []float64) {
+				for _, b := range batches {
+					z = append(z, tensors.MustCopyFlatData[float64](predict.MustExec1(b.Inputs[0]))...)
+				}
+				return z
+			}
+			z, ju, jv := logits(), f.derivative(u, logits), f.derivative(v, logits)
+			want := 0.0
+			for i := 0; i < len(z); i += testClasses {
+				var meanU, meanV, meanUV float64
+				for j := i; j < i+testClasses; j++ {
+					q := math.Exp(z[j] - floats.LogSumExp(z[i:i+testClasses]))
+					meanU, meanV, meanUV = meanU+q*ju[j], meanV+q*jv[j], meanUV+q*ju[j]*jv[j]
+				}
+				want += (meanUV - meanU*meanV) / 8
+			}
+			near(t, "uᵀGv", floats.Dot(u, f.product(v, batches...)), want)
+		})
+	}
+}
+
+// A linear model's Gauss-Newton matrix is its Hessian, penalty included.
+func TestGaussNewtonOfALinearModelMatchesDifferencesOfTheGradient(t *testing.T) {
+	f := newFixture(t, func(_ *mlx.Context, x *graph.Node) *graph.Node { return x }, 0.1)
+	b := f.batch(8)
+	differences := regime.Products(func(dst, v []float64) {
+		copy(dst, f.derivative(v, func() []float64 { return f.gradient(b) }))
+	}, f.dim)
+	top := func(h regime.Hessian) float64 {
+		return must(regime.TopCurvature(context.Background(), h, 30, seeds.New(0))).Top
+	}
+	near(t, "top curvature", top(f.GaussNewton([]Batch{b})), top(differences))
+}
+
+// The second prediction is twice the first, and each has the same loss, so this
+// is the curvature of one prediction whose loss is their sum.
+func TestGaussNewtonOfTwoPredictions(t *testing.T) {
+	f := newFixture(t, tanhBody, 0)
+	both := func(z []*graph.Node) []*graph.Node { return append(z, graph.MulScalar(z[0], 2)) }
+	sum := func(labels, z []*graph.Node) *graph.Node {
+		return graph.Add(f.loss(labels, z[:1]), f.loss(labels, z[1:]))
+	}
+	one, two := f, f
+	one.Adapter = must(NewAdapter(simplego.GetBackend(), f.ctx, f.model,
+		func(labels, z []*graph.Node) *graph.Node { return sum(labels, both(z[:1:1])) }))
+	two.Adapter = must(NewAdapter(simplego.GetBackend(), f.ctx,
+		func(ctx *mlx.Context, spec any, inputs []*graph.Node) []*graph.Node {
+			return both(f.model(ctx, spec, inputs))
+		}, sum))
+	b, u, v := f.batch(8), f.normal(f.dim), f.normal(f.dim)
+	near(t, "uᵀGv", floats.Dot(u, two.product(v, b)), floats.Dot(u, one.product(v, b)))
+}
+
+func TestTakeStopsAtTheEndOfTheData(t *testing.T) {
+	data := learner{backend: simplego.GetBackend()}.dataset(500)
+	for _, want := range [][]int{{500, 500, 500}, {297}, nil} {
+		var sizes []int
+		for _, b := range must(Take(data, 3)) {
+			sizes = append(sizes, b.size())
+		}
+		if !slices.Equal(sizes, want) {
+			t.Errorf("batches of %v, want %v", sizes, want)
+		}
+	}
+}
+
+func TestLayersAreTheScopes(t *testing.T) {
+	f := newFixture(t, tanhBody, 0)
+	rows := must(f.Rows([]Batch{f.batch(2), f.batch(6)}))
+	var names []string
+	var joined []float64
+	for _, layer := range rows.Layers {
+		n, columns := layer.Sample.Dims()
+		names = append(names, fmt.Sprintf("%s %d×%d", layer.Name, n, columns))
+		joined = append(joined, must(estimator.Mean(nil, layer.Sample, rows.Contract))...)
+	}
+	if want := []string{"/hidden/dense 2×25", "/output/dense 2×18"}; !slices.Equal(names, want) {
+		t.Errorf("layers %q, want %q", names, want)
+	}
+	if !floats.EqualApprox(joined, must(estimator.Mean(nil, rows.Sample, rows.Contract)), 1e-14) {
+		t.Error("the layers, side by side, are not the sample")
+	}
+}
+
+// With β₁ = 0, Adam's update is −rate·P·g, for the P that the step leaves behind.
+func TestAdamPreconditionGivesAdamsUpdate(t *testing.T) {
+	f := newFixture(t, tanhBody, 0.01)
+	for range 3 {
+		b := f.batch(8)
+		before, gradient := f.position(), f.gradient(b)
+		f.step(b)
+		after := f.position()
+		for j, p := range must(f.AdamPrecondition(testBeta2, testEpsilon)) {
+			near(t, "update", -testRate*p*gradient[j], after[j]-before[j])
+		}
+	}
+}
+
+func TestDropoutIsInTheRowsAlone(t *testing.T) {
+	f := newFixture(t, dropoutBody, 0)
+	b, v, before := f.batch(8), f.normal(f.dim), f.position()
+	if slices.Equal(f.gradient(b), f.gradient(b)) {
+		t.Error("two rows share a dropout mask")
+	}
+	if first, second := f.product(v, b), f.product(v, b); !slices.Equal(first, second) {
+		t.Error("the product differs between calls")
+	}
+	if !slices.Equal(f.position(), before) {
+		t.Error("measuring moved the weights")
+	}
+}
+
+func TestFaultsAreErrors(t *testing.T) {
+	f := newFixture(t, tanhBody, 0)
+	backend, good := simplego.GetBackend(), f.batch(8)
+	rows := func(a *Adapter, b Batch) error { _, err := a.Rows([]Batch{good, b}); return err }
+	panicking := must(NewAdapter(backend, f.ctx, func(*mlx.Context, any, []*graph.Node) []*graph.Node { panic("not written yet") }, f.loss))
+	normalized := newFixture(t, func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		return batchnorm.New(ctx, x, -1).UseBackendInference(false).Done()
+	}, 0)
+	sliced := newFixture(t, func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+		return graph.Slice(tanhBody(ctx, x), graph.AxisRange(), graph.AxisRange(0, 2))
+	}, 0)
+	curvature := func(a *Adapter) error {
+		_, err := regime.TopCurvature(context.Background(), a.GaussNewton([]Batch{good}), 5, seeds.New(0))
+		return err
+	}
+	untrained := mlx.New()
+	untrained.VariableWithValue("w", 1.0)
+
+	_, noVariables := NewAdapter(backend, mlx.New(), f.model, f.loss)
+	_, noAdam := must(NewAdapter(backend, untrained, f.model, f.loss)).AdamPrecondition(testBeta2, testEpsilon)
+	for _, c := range []struct {
+		name string
+		err  error
+		want string
+	}{
+		{"no variables", noVariables, "no trainable variables"},
+		{"no Adam", noAdam, `no step on "/w"`},
+		{"no batches", f.Adapter.product(nil, nil, nil), "no batches"},
+		{"empty batch", rows(f.Adapter, Batch{}), "batch 1: gomlx: a batch needs a first input"},
+		{"scalar input", rows(f.Adapter, Batch{[]*tensors.Tensor{tensors.FromScalar(1.0)}, good.Labels}), "axis of examples"},
+		{"labels that are not classes", rows(f.Adapter, Batch{good.Inputs, good.Inputs}), "must be integer"},
+		{"panic in the model", rows(panicking, good), "not written yet"},
+		{"the same panic again", rows(panicking, good), "not written yet"},
+		{"panic in a product", curvature(panicking), "not written yet"},
+		{"product through a slice", curvature(sliced.Adapter), `"Pad", for which no gradient is defined`},
+		{"batch normalization", rows(normalized.Adapter, good), "measuring would change it"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			if c.err == nil || !strings.Contains(c.err.Error(), c.want) {
+				t.Errorf("error %v, want one with %q", c.err, c.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+// study is all that joins the model to the library, beyond the adapter. It
+// trains, and then compares three ways to go on, by forecast and by trial.
+func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generator) (forecasted, measured forecast.Comparison) {
+	l.step(digits.Draw(batchSize, g)) // GoMLX makes the variables here
+	adapter := must(NewAdapter(l.backend, l.ctx, network, crossEntropy))
+
+	// Follow χ, on 8 micro-batches a step that Adam has not seen.
+	var monitor estimator.Monitor
+	microBatches := l.dataset(8).RandomWithReplacement().Infinite(true)
+	for step := 2; step <= p.steps; step++ {
+		l.step(digits.Draw(batchSize, g))
+		rows := must(adapter.Rows(must(Take(microBatches, 8))))
+		rows.Contract.Precondition = must(adapter.AdamPrecondition(beta2, epsilon))
+		check(monitor.Add(must(estimator.Measure(rows.Sample, rows.Contract))))
+		if step%100 == 0 {
+			printProgress(w, step, l.loss(), must(regime.Diagnose(must(monitor.Noise()), regime.Run{Batch: batchSize})))
+		}
+	}
+
+	// Look at each layer, with all the data in 16 rows.
+	all := must(Take(l.dataset(digits.Examples/16+1), 16))
+	rows := must(adapter.Rows(all))
+	rows.Contract.Precondition, rows.Contract.Population = must(adapter.AdamPrecondition(beta2, epsilon)), digits.Examples
+	fmt.Fprintf(w, "\n%v\n", must(estimator.EstimateLayers(rows.Layers, rows.Contract)))
+
+	// With its preconditioner frozen, Adam is heavy ball with the step lr·(1 − β₁).
+	levers := forecast.Setting{Method: momentum.Method{Step: learningRate * (1 - beta1), Beta: beta1}, Batch: batchSize}.Levers(4)
+	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{Loss: l.loss(), Depth: p.depth}))
+	trial := forecast.Trial{Examples: digits.Examples, Runs: p.runs, Run: func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
+		branch := l.resume(s.Method.Step / (1 - beta1))
+		for batch := range batches {
+			branch.step(batch)
+		}
+		return branch.loss(), nil
+	}}
+	return must(spectrum.Compare(p.budget, levers)), must(trial.Compare(ctx, p.budget, levers, g))
+}

@@ -1,0 +1,85 @@
+// This file is ordinary GoMLX, and stands for your own model and training step.
+
+package main
+
+import (
+	"math/rand"
+	"strings"
+
+	"github.com/gomlx/gomlx/backends"
+	"github.com/gomlx/gomlx/pkg/core/graph"
+	"github.com/gomlx/gomlx/pkg/core/tensors"
+	"github.com/gomlx/gomlx/pkg/ml/context"
+	"github.com/gomlx/gomlx/pkg/ml/datasets"
+	"github.com/gomlx/gomlx/pkg/ml/layers"
+	"github.com/gomlx/gomlx/pkg/ml/layers/activations"
+	"github.com/gomlx/gomlx/pkg/ml/train"
+	"github.com/gomlx/gomlx/pkg/ml/train/losses"
+	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
+
+	"github.com/gradregime/gradregime/internal/digits"
+)
+
+const (
+	learningRate = 0.003
+	beta1, beta2 = 0.9, 0.999
+	epsilon      = 1e-7
+	batchSize    = 32
+)
+
+var crossEntropy = losses.SparseCategoricalCrossEntropyLogits
+
+func network(ctx *context.Context, _ any, inputs []*graph.Node) []*graph.Node {
+	x := activations.Relu(layers.Dense(ctx.In("first"), inputs[0], true, 16))
+	x = activations.Relu(layers.Dense(ctx.In("second"), x, true, 16))
+	return []*graph.Node{layers.Dense(ctx.In("output"), x, true, 10)}
+}
+
+// A learner is the network with its optimizer.
+type learner struct {
+	backend backends.Backend
+	ctx     *context.Context
+	trainer *train.Trainer
+}
+
+func newLearner(backend backends.Backend, ctx *context.Context, rate float64) learner {
+	adam := optimizers.Adam().LearningRate(rate).Betas(beta1, beta2).Epsilon(epsilon).Done()
+	return learner{backend, ctx, train.NewTrainer(backend, ctx, network, crossEntropy, adam, nil, nil)}
+}
+
+// step takes one update, on the examples that a batch lists.
+func (l learner) step(batch []int) {
+	images, labels := load(batch)
+	must(l.trainer.TrainStep(nil, []*tensors.Tensor{images}, []*tensors.Tensor{labels}))
+}
+
+// loss returns the mean loss of all examples.
+func (l learner) loss() float64 {
+	return float64(tensors.ToScalar[float32](must(l.trainer.Eval(l.dataset(digits.Examples)))[0]))
+}
+
+// resume returns a copy that goes on at another learning rate. It starts from
+// rest, as a forecast does.
+func (l learner) resume(rate float64) learner {
+	ctx := must(l.ctx.Clone())
+	for v := range ctx.IterVariables() {
+		if strings.HasSuffix(v.Name(), "_1st_moment") {
+			check(v.SetValue(tensors.FromShape(v.Shape())))
+		}
+	}
+	return newLearner(l.backend, ctx.Checked(false), rate)
+}
+
+// dataset returns one pass over the digits, in a fixed random order. GoMLX's own
+// Shuffle cannot be seeded.
+func (l learner) dataset(batch int) *datasets.InMemoryDataset {
+	random := rand.New(rand.NewSource(1))
+	images, labels := load(random.Perm(digits.Examples))
+	data := must(datasets.InMemoryFromData(l.backend, "digits", []any{images}, []any{labels}))
+	return data.WithRand(random).BatchSize(batch, false)
+}
+
+func load(batch []int) (images, labels *tensors.Tensor) {
+	pixels, classes := digits.Images(batch)
+	return tensors.FromFlatDataAndDimensions(pixels, len(batch), 64), tensors.FromFlatDataAndDimensions(classes, len(batch), 1)
+}
