@@ -85,11 +85,13 @@ func sweepByNorm[T float32 | float64](t *testing.T, name string, extreme, tolera
 // Identical bits, down to the sign of zero.
 func TestClippingLeavesASmallVectorAlone(t *testing.T) {
 	for name, clip := range clippers[float64]() {
-		for _, src := range [][]float64{nil, {0, math.Copysign(0, -1)}, {3, -4}, {0.1, 1e-320, -1e-200}} {
-			if got := testkit.Must(clip(nil, src, 5)); fmt.Sprint(got) != fmt.Sprint(src) {
-				t.Errorf("%s(%v) = %v", name, src, got)
+		t.Run(name, func(t *testing.T) {
+			for _, src := range [][]float64{nil, {0, math.Copysign(0, -1)}, {3, -4}, {0.1, 1e-320, -1e-200}} {
+				if got := testkit.Must(clip(nil, src, 5)); fmt.Sprint(got) != fmt.Sprint(src) {
+					t.Errorf("%s(%v) = %v", name, src, got)
+				}
 			}
-		}
+		})
 	}
 }
 
@@ -97,57 +99,65 @@ func TestClippingLeavesASmallVectorAlone(t *testing.T) {
 func TestClippingAllowsAnyOverlap(t *testing.T) {
 	src := []float32{1, -7, 3, 0.5, 9}
 	for name, clip := range clippers[float32]() {
-		want := testkit.Must(clip(nil, src, 2))
-		if !slices.Equal(src, []float32{1, -7, 3, 0.5, 9}) {
-			t.Fatalf("%s changed src", name)
-		}
-		for offset := range 2*len(src) + 1 {
-			memory := slices.Repeat(src, 3)
-			dst := memory[offset:][:len(src)]
-			if got := testkit.Must(clip(dst, memory[len(src):][:len(src)], 2)); &got[0] != &dst[0] || !slices.Equal(dst, want) {
-				t.Errorf("%s at offset %d gives %v, want %v in dst", name, offset, dst, want)
+		t.Run(name, func(t *testing.T) {
+			want := testkit.Must(clip(nil, src, 2))
+			if !slices.Equal(src, []float32{1, -7, 3, 0.5, 9}) {
+				t.Fatalf("%s changed src", name)
 			}
-		}
+			for offset := range 2*len(src) + 1 {
+				memory := slices.Repeat(src, 3)
+				dst := memory[offset:][:len(src)]
+				if got := testkit.Must(clip(dst, memory[len(src):][:len(src)], 2)); &got[0] != &dst[0] || !slices.Equal(dst, want) {
+					t.Errorf("%s at offset %d gives %v, want %v in dst", name, offset, dst, want)
+				}
+			}
+		})
 	}
 }
 
 func TestClippingErrorsChangeNothing(t *testing.T) {
 	for name, clip := range clippers[float64]() {
-		dst := []float64{7, 7}
-		for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
-			testkit.Fails(t, testkit.Err(clip(dst, []float64{5, bad}, 1)), estimator.ErrNonFinite, fmt.Sprint("src[1] is ", bad))
-		}
-		for _, bad := range []float64{0, -1, math.NaN(), math.Inf(1)} {
-			testkit.Fails(t, testkit.Err(clip(dst, []float64{5, 5}, bad)), estimator.ErrInvalidArgument, fmt.Sprint("threshold is ", bad))
-		}
-		testkit.Fails(t, testkit.Err(clip(dst, []float64{5}, 1)), estimator.ErrInvalidArgument, "dst has length 2")
-		testkit.Fails(t, testkit.Err(clip(dst[:1], []float64{5, 5}, 1)), estimator.ErrInvalidArgument, "dst has length 1")
-		if !slices.Equal(dst, []float64{7, 7}) {
-			t.Errorf("a refused %s changed dst to %v", name, dst)
-		}
+		t.Run(name, func(t *testing.T) {
+			dst := []float64{7, 7}
+			for _, bad := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
+				testkit.Fails(t, testkit.Err(clip(dst, []float64{5, bad}, 1)), estimator.ErrNonFinite, fmt.Sprint("src[1] is ", bad))
+			}
+			for _, bad := range []float64{0, -1, math.NaN(), math.Inf(1)} {
+				testkit.Fails(t, testkit.Err(clip(dst, []float64{5, 5}, bad)), estimator.ErrInvalidArgument, fmt.Sprint("threshold is ", bad))
+			}
+			testkit.Fails(t, testkit.Err(clip(dst, []float64{5}, 1)), estimator.ErrInvalidArgument, "dst has length 2")
+			testkit.Fails(t, testkit.Err(clip(dst[:1], []float64{5, 5}, 1)), estimator.ErrInvalidArgument, "dst has length 1")
+			if !slices.Equal(dst, []float64{7, 7}) {
+				t.Errorf("a refused %s changed dst to %v", name, dst)
+			}
+		})
 	}
 }
 
 func TestClippingHardInputs(t *testing.T) {
 	for name, clip := range clippers[float64]() {
-		for x := range testkit.HardFloats(3) {
-			got, err := clip(nil, x[:2], x[2])
-			testkit.Sound(t, got, err, name, x)
-			for i, y := range got {
-				if math.Abs(y)/x[2] > 1+1e-15 || math.Abs(y) > math.Abs(x[i]) || math.Signbit(y) != math.Signbit(x[i]) {
-					t.Errorf("%s(%v, %v) = %v", name, x[:2], x[2], got)
+		t.Run(name, func(t *testing.T) {
+			for x := range testkit.HardFloats(3) {
+				got, err := clip(nil, x[:2], x[2])
+				testkit.Sound(t, got, err, name, x)
+				for i, y := range got {
+					if math.Abs(y)/x[2] > 1+1e-15 || math.Abs(y) > math.Abs(x[i]) || math.Signbit(y) != math.Signbit(x[i]) {
+						t.Errorf("%s(%v, %v) = %v", name, x[:2], x[2], got)
+					}
 				}
 			}
-		}
+		})
 	}
 }
 
 func TestClippingIntoDstAllocatesNothing(t *testing.T) {
 	dst, src := make([]float32, 1000), slices.Repeat([]float32{3}, 1000)
 	for name, clip := range clippers[float32]() {
-		if n := testing.AllocsPerRun(10, func() { testkit.Must(clip(dst, src, 1)) }); n != 0 {
-			t.Errorf("%s: %v allocations", name, n)
-		}
+		t.Run(name, func(t *testing.T) {
+			if n := testing.AllocsPerRun(10, func() { testkit.Must(clip(dst, src, 1)) }); n != 0 {
+				t.Errorf("%s: %v allocations", name, n)
+			}
+		})
 	}
 }
 

@@ -139,18 +139,20 @@ func TestLawDrawsFollowTheDistribution(t *testing.T) {
 		{estimator.Pareto{Shape: 9, Scale: 0.5, Mean: 1}, pareto(9, 0.5, 1)},
 		{estimator.Pareto{Shape: 1e200, Scale: 1e200, Mean: 1}, distuv.Exponential{Rate: 1}.Quantile},
 	} {
-		draws := drawsOf(t, c.law, n, "law draws")
-		for _, p := range []float64{0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999} {
-			quantile, below := c.quantile(p), 0.0
-			for _, x := range draws {
-				if x < quantile {
-					below++
+		t.Run(fmt.Sprintf("%T%[1]v", c.law), func(t *testing.T) {
+			draws := drawsOf(t, c.law, n, "law draws")
+			for _, p := range []float64{0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999} {
+				quantile, below := c.quantile(p), 0.0
+				for _, x := range draws {
+					if x < quantile {
+						below++
+					}
+				}
+				if score := (below - n*p) / math.Sqrt(n*p*(1-p)); !(math.Abs(score) <= 4.5) {
+					t.Errorf("%#v: the share below the %v quantile is %.1f standard errors off", c.law, p, score)
 				}
 			}
-			if score := (below - n*p) / math.Sqrt(n*p*(1-p)); !(math.Abs(score) <= 4.5) {
-				t.Errorf("%#v: the share below the %v quantile is %.1f standard errors off", c.law, p, score)
-			}
-		}
+		})
 	}
 }
 

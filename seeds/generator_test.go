@@ -168,16 +168,18 @@ func TestSourceForDistributions(t *testing.T) {
 		"x/exp/rand":   exprand.New(g).ExpFloat64,
 		"distuv":       distuv.Exponential{Rate: 1, Src: g}.Rand,
 	} {
-		g.Seed(seeds.Derive(name))
-		start, draws := *g, make([]float64, 40_000)
-		for i := range draws {
-			draws[i] = draw()
-		}
-		if *g == start {
-			t.Errorf("%s did not draw from the generator", name)
-		}
-		if z := (stat.Mean(draws, nil) - 1) * math.Sqrt(float64(len(draws))); math.Abs(z) > 4 {
-			t.Errorf("%s: the mean is %.1f standard errors off", name, z)
-		}
+		t.Run(name, func(t *testing.T) {
+			g.Seed(seeds.Derive(name))
+			start, draws := *g, make([]float64, 40_000)
+			for i := range draws {
+				draws[i] = draw()
+			}
+			if *g == start {
+				t.Errorf("%s did not draw from the generator", name)
+			}
+			if z := (stat.Mean(draws, nil) - 1) * math.Sqrt(float64(len(draws))); math.Abs(z) > 4 {
+				t.Errorf("%s: the mean is %.1f standard errors off", name, z)
+			}
+		})
 	}
 }

@@ -119,11 +119,13 @@ func TestTailRoundsAsNumPy(t *testing.T) {
 		157089300: -3.7587637822722195,
 		181500376: 3.7573242692688846,
 	} {
-		g := seeds.New(0)
-		g.Advance(steps)
-		if got := g.Normal(0, 1); got != want {
-			t.Errorf("normal after %d words = %v, want %v", steps, got, want)
-		}
+		t.Run(fmt.Sprint(steps), func(t *testing.T) {
+			g := seeds.New(0)
+			g.Advance(steps)
+			if got := g.Normal(0, 1); got != want {
+				t.Errorf("normal after %d words = %v, want %v", steps, got, want)
+			}
+		})
 	}
 }
 
@@ -134,8 +136,10 @@ func TestSpawnMatchesNumPy(t *testing.T) {
 		7045953818112965099:  seeds.NewSequence(1, 2, 3, 4, 5),
 		12245867971459891073: seeds.NewSequence(1<<40, 7),
 	} {
-		if got := s.Spawn(3)[2].Spawn(2)[1].Generator().Uint64(); got != want {
-			t.Errorf("first word of child (2, 1) = %d, want %d", got, want)
-		}
+		t.Run(fmt.Sprint(want), func(t *testing.T) {
+			if got := s.Spawn(3)[2].Spawn(2)[1].Generator().Uint64(); got != want {
+				t.Errorf("first word of child (2, 1) = %d, want %d", got, want)
+			}
+		})
 	}
 }

@@ -15,9 +15,11 @@ func TestChapterNumbers(t *testing.T) {
 		"c13-batch-scaling":  2653690186,
 		"c13-momentum-noise": 4152217678,
 	} {
-		if got := seeds.Derive(label); got != want {
-			t.Errorf("Derive(%q) = %d, want %d", label, got, want)
-		}
+		t.Run(label, func(t *testing.T) {
+			if got := seeds.Derive(label); got != want {
+				t.Errorf("Derive(%q) = %d, want %d", label, got, want)
+			}
+		})
 	}
 }
 

@@ -37,11 +37,13 @@ func TestStationary(t *testing.T) {
 func TestStability(t *testing.T) {
 	table := stability().parts[0]
 	for label, edge := range map[string]float64{"β = 0": 2, "β = 0.5": 3, "β = 0.9": 3.8} {
-		v := table.values(label)
-		testkit.Close(t, label, v[0], edge, 1e-15)
-		if !(v[1] < 1 && v[2] > 1 && v[3] < 1e-10 && v[4] > 1e10) {
-			t.Errorf("%s: %v does not shrink inside the edge and grow outside", label, v)
-		}
+		t.Run(label, func(t *testing.T) {
+			v := table.values(label)
+			testkit.Close(t, label, v[0], edge, 1e-15)
+			if !(v[1] < 1 && v[2] > 1 && v[3] < 1e-10 && v[4] > 1e10) {
+				t.Errorf("%s: %v does not shrink inside the edge and grow outside", label, v)
+			}
+		})
 	}
 }
 
@@ -88,8 +90,10 @@ func TestCrossing(t *testing.T) {
 func TestAudit(t *testing.T) {
 	runs := control()
 	for label, rest := range map[string]float64{"skewed, raw": 0, "skewed, clipped": -8.0 / 9, "symmetric, raw": 0, "symmetric, clipped": 0} {
-		v := runs.values(label)
-		requireWithin(t, label, v[0], rest, v[1])
+		t.Run(label, func(t *testing.T) {
+			v := runs.values(label)
+			requireWithin(t, label, v[0], rest, v[1])
+		})
 	}
 	// At w = −1/2 the estimator is −2 or 11/18, with mean 0.35.
 	meanSquare := 0.1*4 + 0.9*121/324
@@ -108,9 +112,11 @@ func TestSchedule(t *testing.T) {
 func TestSelfCheck(t *testing.T) {
 	table := selfCheck().parts[0]
 	for label, want := range map[string][]float64{"σ² = 12, b = 1": {12, 3, 0.5}, "σ² = 12, b = 4": {3, 0.75, 8.0 / 7}} {
-		for i, got := range table.values(label) {
-			testkit.Close(t, label, got, want[i], 1e-15)
-		}
+		t.Run(label, func(t *testing.T) {
+			for i, got := range table.values(label) {
+				testkit.Close(t, label, got, want[i], 1e-15)
+			}
+		})
 	}
 	if v := table.values("Pareto 1.5, b = 4"); slices.ContainsFunc(v, func(x float64) bool { return !math.IsNaN(x) }) {
 		t.Errorf("%v should be undefined", v)

@@ -20,12 +20,14 @@ func requireFills(t *testing.T, start Stream, length, offset int) {
 		"FillNormal":   (*Stream).FillNormal,
 		"fillPortable": (*Stream).fillPortable,
 	} {
-		bulk, got := start, slices.Clone(blank)
-		fill(&bulk, got[guard+offset:][:length], mean, sd)
-		if !slices.Equal(got, want) || bulk != single {
-			t.Fatalf("%s of %d at offset %d from %x: values match: %t, state matches: %t",
-				name, length, offset, start, slices.Equal(got, want), bulk == single)
-		}
+		t.Run(name, func(t *testing.T) {
+			bulk, got := start, slices.Clone(blank)
+			fill(&bulk, got[guard+offset:][:length], mean, sd)
+			if !slices.Equal(got, want) || bulk != single {
+				t.Fatalf("%s of %d at offset %d from %x: values match: %t, state matches: %t",
+					name, length, offset, start, slices.Equal(got, want), bulk == single)
+			}
+		})
 	}
 }
 
