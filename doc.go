@@ -1,0 +1,42 @@
+// Package gradregime is the front page of a library that tells whether
+// stochastic gradient descent is ruled by its gradient or by its noise, and what
+// step size, batch size, momentum and clipping each do about it. The code is in
+// the packages below; the examples here are the recipes of the [manual].
+//
+//   - How noisy are these gradients, and how sure is that?
+//     [github.com/gradregime/gradregime/estimator]
+//   - Does the next step descend?
+//     [github.com/gradregime/gradregime/regime]
+//   - Over hundreds of steps, should I decay the step, grow the batch or change
+//     the momentum? [github.com/gradregime/gradregime/regime/forecast]
+//   - Is momentum stable here, and where does the loss settle?
+//     [github.com/gradregime/gradregime/momentum]
+//   - What does clipping cost in bias, and save in variance?
+//     [github.com/gradregime/gradregime/clipping]
+//   - How do I draw NumPy's random stream in Go?
+//     [github.com/gradregime/gradregime/seeds]
+//
+// Closed forms answer "what if". Estimators answer "what is", with 95% intervals,
+// and say so when the data cannot tell. Equation numbers are those of chapter 13
+// of Heman Shakeri, Deep Learning: Making It Trainable (2026).
+//
+// # Errors and infinity
+//
+// Bad input gives an error that names the argument and its value, or the row and
+// column. Its kind is one of the sentinels of package estimator, for
+// [errors.Is]. A failed call changes nothing, and only an argument named dst is
+// ever written to.
+//
+// +Inf is an answer: the quantity diverges, or the data set no limit on it. JSON
+// writes it as null. A finite quantity that float64 cannot hold is instead an
+// ErrOutOfRange, and the same problem in other units will do. The exception is
+// growth without bound, as in the loss or the roots of an unstable run and the
+// norm that clipping reports. That overflows to infinity, so that a sweep over
+// settings can go on.
+//
+// No formula has an absolute floor or epsilon, so rescaling the gradients
+// changes no ratio, interval or warning. Results do not depend on GOMAXPROCS or
+// on the alignment of slices.
+//
+// [manual]: https://github.com/gradregime/gradregime/blob/main/docs/diagnosing.md
+package gradregime

@@ -1,0 +1,69 @@
+package gradregime_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/gradregime/gradregime/clipping"
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+// The chapter's five results.
+func Example_chapter() {
+	state := regime.State{GradNorm: 1, EstimatorVariance: 4, Smoothness: 1}
+	fmt.Println(state.DescentBound(0.5, 0.5))                       // 0.625: noise lifts a loss of 0.5
+	fmt.Println(state.SafeStep())                                   // 0.4: (2/L)/(1 + χ)
+	fmt.Println(estimator.Batch{Size: 16}.Variance(0.64))           // 0.04: σ²/b
+	fmt.Println(momentum.Method{Step: 1, Beta: 0.9}.MaxCurvature()) // 3.8: stable below 2(1 + β)
+	fmt.Println(clipping.ParetoBias(1.5, 1, 4))                     // −0.756: clipping moves the mean
+	// Output:
+	// 0.625 <nil>
+	// 0.4 <nil>
+	// 0.04 <nil>
+	// 3.8000000000000003 <nil>
+	// -0.7559289460184544 <nil>
+}
+
+// From gradients to χ, and to what to do about it.
+func Example() {
+	gradients := make([]float64, 256*100) // yours go here: 256 examples × 100 weights
+	seeds.New(1).FillNormal(gradients, 0.1, 1)
+	sample, contract := estimator.Flat(gradients, 100), estimator.Contract{}
+	noise, err := estimator.Estimate(sample, contract)
+	check(err)
+	report, err := regime.Diagnose(noise, regime.Run{Batch: 32})
+	check(err)
+	fmt.Println(report)
+
+	hessian := regime.Products(func(dst, v []float64) { copy(dst, v) }, 100) // and your Hv here
+	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, forecast.Options{Loss: 2})
+	check(err)
+	now := forecast.Setting{Method: momentum.Method{Step: 0.1}, Batch: 32}
+	levers, err := spectrum.Compare(forecast.Budget{Steps: 100}, now.Levers(4))
+	check(err)
+	fmt.Println(levers)
+	// Output:
+	// At batch 32 the step is noise-dominated.
+	// χ is 3.58 (2.66 to 5.1).
+	// The noise scale, the batch at which χ = 1, is 114 (85.1 to 163).
+	// From 256 rows, one example's variance is 98.3 and the signal ‖∇f‖² is 0.859.
+	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
+	// Forecast change of the loss over 100 steps:
+	// setting  step   batch  steps  change         behind the leader  drift   noise
+	// keep     0.1    32     100    -0.345 ± 0.11  +0.0614 ± 0.0055   -0.427  +0.0818
+	// decay    0.025  32     100    -0.405 ± 0.11  +0.0018 ± 0.00066  -0.424  +0.0196
+	// grow     0.1    128    100    -0.407 ± 0.11                     -0.427  +0.0205
+	// The best is grow.
+	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+}
