@@ -144,6 +144,7 @@ func (s State) BiasedDescentBound(loss, step, meanNorm, cosine float64) (float64
 		return 0, check.Invalidf("cosine is %v, must be from -1 to 1", cosine)
 	}
 	// loss − (α·cosine·‖∇f‖‖μ‖ − Lα²(‖μ‖² + σ²)/2), with no overflow on the way
+	// loss − step·cosine·‖∇f‖·meanNorm + L·step²·(meanNorm² + σ²)/2, at any scale
 	progress := wide.Product(step, cosine, s.GradNorm, meanNorm)
 	secondMoment := wide.Product(meanNorm, meanNorm).Add(wide.Of(s.EstimatorVariance))
 	penalty := wide.Product(s.Smoothness, step, step, 0.5).Mul(secondMoment)

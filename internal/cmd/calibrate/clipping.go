@@ -28,7 +28,7 @@ func clippingExperiments() (all []experiment) {
 		}
 		all = append(all, experiment{name: p.name, run: func(g *seeds.Generator) []reading { return batchAuditErrors(p, g) }})
 	}
-	return all
+	return append(all, experiment{name: "n = 256, digits at step 6000, default draws", run: batchAuditLimit})
 }
 
 // thresholdFor returns the threshold that clips the given share of the rows.
@@ -72,7 +72,6 @@ func auditErrors(p population, n int, shareClipped float64, g *seeds.Generator) 
 func batchAuditErrors(p population, g *seeds.Generator) (readings []reading) {
 	const rows, trials, draws, trueDraws = 256, 25, 2_000, 10_000
 	var share, kept, bias, length, wrongCosine rate
-	holds := func(i estimator.Interval, x float64) bool { return i.Low <= x && x <= i.High }
 	for _, size := range []int{32, 256} {
 		batches := testkit.DrawBatches(p.rows, size, trueDraws, g)
 		for _, clipped := range []float64{0.02, 0.5} {
@@ -111,4 +110,23 @@ func batchAuditErrors(p population, g *seeds.Generator) (readings []reading) {
 	return append(readings, coverage("the share clipped", share), coverage("the variance kept", kept),
 		coverage("the bias", bias), coverage("‖μ‖", length),
 		atMost(0, "Batch audit: cosine resolved, but off by 0.02").read(wrongCosine.share()))
+}
+
+// batchAuditLimit is the audit's worst setting: little clipping late in training,
+// with enough draws that their error no longer pads the interval.
+func batchAuditLimit(g *seeds.Generator) []reading {
+	p := populations()[len(populations())-1]
+	batches := testkit.DrawBatches(p.rows, 32, 20_000, g)
+	threshold := thresholdFor(0.02, batches)
+	want := testkit.ClipBatches(batches, p.mean, threshold)
+	var covered, rightOrWarned rate
+	for range 100 {
+		got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(256, g)), estimator.Contract{}, threshold, clipping.Batches{Size: 32}, g))
+		covered.count(holds(got.ShareClipped, want.ShareClipped))
+		rightOrWarned.count(holds(got.ShareClipped, want.ShareClipped) || len(got.Warnings) > 0)
+	}
+	return []reading{
+		atLeast(0, "Limit: batch audit's coverage of a share of 0.02, late").read(covered.share()),
+		atLeast(0, "Limit: the same, or a warning").read(rightOrWarned.share()),
+	}
 }

@@ -20,6 +20,8 @@ var (
 	scalesPerExample = []float64{0.01, 0.1, 0.3, 1, 3, 10, math.Inf(1)}
 )
 
+func holds(i estimator.Interval, truth float64) bool { return i.Low <= truth && truth <= i.High }
+
 // A tally compares many intervals with the truth.
 type tally struct {
 	tooHigh, tooLow rate

@@ -103,7 +103,7 @@ func weightedIntervals(p weightedPopulation, g *seeds.Generator) (readings []rea
 		for range intervalTrials / 2 {
 			noise := estimate(p.draw(n, g))
 			t.add(noise.NoiseScale, p.noiseScale)
-			rightOrWarned.count(noise.NoiseScale.Low <= p.noiseScale && p.noiseScale <= noise.NoiseScale.High || len(noise.Warnings) > 0)
+			rightOrWarned.count(holds(noise.NoiseScale, p.noiseScale) || len(noise.Warnings) > 0)
 		}
 		setting := fmt.Sprint(", n = ", n)
 		readings = append(readings,
