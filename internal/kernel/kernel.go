@@ -1,8 +1,8 @@
-// Package kernel holds the inner loops over gradient rows. Each takes four
-// rows at a time, so that the per-column vectors are loaded once for four, and
-// does its arithmetic in float64.
+// Package kernel holds the inner loops over gradient rows, which do their
+// arithmetic in float64. Most take a [Quad] of rows, so that the per-column
+// vectors are loaded once for four. Narrow rows go as a [Run] instead.
 //
-// On amd64 the loops run as AVX-512 or AVX2+FMA assembly, chosen at start-up,
+// On amd64 the quads run as AVX-512 or AVX2+FMA assembly, chosen at start-up,
 // and on arm64 as NEON. The Go twins in twin.go define what they compute, take
 // the last few columns, and take everything on other processors or under the
 // purego tag. No loop looks at an address, so results do not depend on alignment.
@@ -68,6 +68,17 @@ func Project(q *Quad, mean, scale []float64, out *Products) {
 	default:
 		project[float64](q, mean, scale, out, done)
 	}
+}
+
+// Advance takes Row[0] alone. It sets next, which may be sum or centre, to
+// sum + Weight[0]·e₀, and returns ‖scale∘(e₀ − inverseWeight·sum)‖².
+func Advance(q *Quad, centre, scale, sum, next []float64, inverseWeight float64) float64 {
+	scale, sum, next = matching(scale, centre), sum[:len(centre)], next[:len(centre)]
+	distance, done := advanceVector(q, centre, scale, sum, next, inverseWeight)
+	if q.Float32 {
+		return distance + advance[float32](q, centre, scale, sum, next, inverseWeight, done)
+	}
+	return distance + advance[float64](q, centre, scale, sum, next, inverseWeight, done)
 }
 
 // Finish returns ‖scale∘sum‖² and ‖scale∘(centre + sum/weight)‖².

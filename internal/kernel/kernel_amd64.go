@@ -17,6 +17,15 @@ func accumulateFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float6
 func projectFloat32AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
+func advanceFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
+
+//go:noescape
+func accumulateStripFloat32AVX2(s *strip, gain *float64, weight *float64, n int)
+
+//go:noescape
+func projectStripFloat32AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
+
+//go:noescape
 func startFloat64AVX2(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -24,6 +33,15 @@ func accumulateFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float6
 
 //go:noescape
 func projectFloat64AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
+
+//go:noescape
+func advanceFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
+
+//go:noescape
+func accumulateStripFloat64AVX2(s *strip, gain *float64, weight *float64, n int)
+
+//go:noescape
+func projectStripFloat64AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
 
 //go:noescape
 func finishAVX512(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)

@@ -660,6 +660,295 @@ done:
 	VZEROUPPER
 	RET
 
+// func advanceFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
+// Requires: AVX, FMA3, MMX+, SSE2
+TEXT ·advanceFloat32AVX2(SB), NOSPLIT, $0-64
+	MOVQ         q+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         112(AX), DX
+	VBROADCASTSD 40(AX), Y0
+	VBROADCASTSD 80(AX), Y1
+	MOVQ         centre+8(FP), AX
+	MOVQ         sum+24(FP), BX
+	MOVQ         next+32(FP), SI
+	VBROADCASTSD inverseWeight+48(FP), Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	MOVQ         n+40(FP), R8
+	XORQ         DI, DI
+	MOVQ         scale+16(FP), R9
+	TESTQ        R9, R9
+	JNZ          scaled
+
+plain:
+	PREFETCHT1   (DX)(DI*4)
+	VCVTPS2PD    (CX)(DI*4), Y5
+	VMOVUPD      (BX)(DI*8), Y6
+	VFMSUB213PD  (AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD (BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, (SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y3
+	VCVTPS2PD    16(CX)(DI*4), Y5
+	VMOVUPD      32(BX)(DI*8), Y6
+	VFMSUB213PD  32(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 32(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 32(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y4
+	VCVTPS2PD    32(CX)(DI*4), Y5
+	VMOVUPD      64(BX)(DI*8), Y6
+	VFMSUB213PD  64(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 64(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 64(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y3
+	VCVTPS2PD    48(CX)(DI*4), Y5
+	VMOVUPD      96(BX)(DI*8), Y6
+	VFMSUB213PD  96(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 96(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 96(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y4
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JLT          plain
+	JMP          done
+
+scaled:
+	PREFETCHT1   (DX)(DI*4)
+	VCVTPS2PD    (CX)(DI*4), Y5
+	VMOVUPD      (BX)(DI*8), Y6
+	VFMSUB213PD  (AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD (BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, (SI)(DI*8)
+	VMULPD       (R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y3
+	VCVTPS2PD    16(CX)(DI*4), Y5
+	VMOVUPD      32(BX)(DI*8), Y6
+	VFMSUB213PD  32(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 32(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 32(SI)(DI*8)
+	VMULPD       32(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y4
+	VCVTPS2PD    32(CX)(DI*4), Y5
+	VMOVUPD      64(BX)(DI*8), Y6
+	VFMSUB213PD  64(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 64(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 64(SI)(DI*8)
+	VMULPD       64(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y3
+	VCVTPS2PD    48(CX)(DI*4), Y5
+	VMOVUPD      96(BX)(DI*8), Y6
+	VFMSUB213PD  96(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 96(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 96(SI)(DI*8)
+	VMULPD       96(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y4
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JLT          scaled
+
+done:
+	VADDPD       Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X0
+	VADDPD       X3, X0, X0
+	VHADDPD      X0, X0, X0
+	MOVSD        X0, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func accumulateStripFloat32AVX2(s *strip, gain *float64, weight *float64, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·accumulateStripFloat32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         s+0(FP), AX
+	MOVQ         gain+8(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $0x00000100, BX, SI
+	VMOVUPD      24(AX), Y0
+	VMOVUPD      56(AX), Y1
+	VMOVUPD      88(AX), Y2
+	VEXTRACTF128 $0x01, Y0, X3
+	VSHUFPS      $0x88, X3, X0, X0
+	MOVQ         weight+16(FP), DI
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	MOVQ         n+24(FP), R9
+	XORQ         R8, R8
+	LEAQ         -1(R9), R9
+	JMP          rows1test
+
+rows1:
+	VMASKMOVPS   (DX), X0, X5
+	VCVTPS2PD    X5, Y5
+	VBROADCASTSD (CX)(R8*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VBROADCASTSD (DI)(R8*8), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         $0x01, R8
+
+rows1test:
+	CMPQ         R8, R9
+	JLE          rows1
+	VMOVUPD      Y3, 120(AX)
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPD       X4, X0, X0
+	VHADDPD      X0, X0, X0
+	VMOVSD       X0, 152(AX)
+	VZEROUPPER
+	RET
+
+// func projectStripFloat32AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·projectStripFloat32AVX2(SB), NOSPLIT, $0-48
+	MOVQ         s+0(FP), AX
+	MOVQ         gain+8(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $0x00000100, BX, SI
+	VMOVUPD      24(AX), Y0
+	VMOVUPD      56(AX), Y1
+	VMOVUPD      88(AX), Y2
+	VEXTRACTF128 $0x01, Y0, X3
+	VSHUFPS      $0x88, X3, X0, X0
+	MOVQ         n+40(FP), DI
+	XORQ         AX, AX
+	MOVQ         square+16(FP), R8
+	MOVQ         along+24(FP), R9
+	MOVQ         neighbour+32(FP), R10
+	VMULPD       Y2, Y1, Y3
+	VMASKMOVPS   (DX), X0, X4
+	VCVTPS2PD    X4, Y4
+	VBROADCASTSD (CX)(AX*8), Y5
+	VFMSUB132PD  Y5, Y1, Y4
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y4, Y4
+	LEAQ         -4(DI), R11
+	JMP          rows4test
+
+rows4:
+	VMASKMOVPS   (DX), X0, X5
+	VCVTPS2PD    X5, Y5
+	VBROADCASTSD 8(CX)(AX*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y5, Y5
+	VMASKMOVPS   (DX), X0, X6
+	VCVTPS2PD    X6, Y6
+	VBROADCASTSD 16(CX)(AX*8), Y7
+	VFMSUB132PD  Y7, Y1, Y6
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y6, Y6
+	VMASKMOVPS   (DX), X0, X7
+	VCVTPS2PD    X7, Y7
+	VBROADCASTSD 24(CX)(AX*8), Y8
+	VFMSUB132PD  Y8, Y1, Y7
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y7, Y7
+	VMASKMOVPS   (DX), X0, X8
+	VCVTPS2PD    X8, Y8
+	VBROADCASTSD 32(CX)(AX*8), Y9
+	VFMSUB132PD  Y9, Y1, Y8
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y8, Y8
+	VMULPD       Y4, Y4, Y9
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y6, Y6, Y11
+	VMULPD       Y7, Y7, Y12
+	VHADDPD      Y10, Y9, Y9
+	VHADDPD      Y12, Y11, Y10
+	VPERM2F128   $0x21, Y10, Y9, Y11
+	VBLENDPD     $0x0c, Y10, Y9, Y9
+	VADDPD       Y9, Y11, Y11
+	VADDPD       (R8)(AX*8), Y11, Y11
+	VMOVUPD      Y11, (R8)(AX*8)
+	VMULPD       Y3, Y4, Y9
+	VMULPD       Y3, Y5, Y10
+	VMULPD       Y3, Y6, Y11
+	VMULPD       Y3, Y7, Y12
+	VHADDPD      Y10, Y9, Y9
+	VHADDPD      Y12, Y11, Y10
+	VPERM2F128   $0x21, Y10, Y9, Y11
+	VBLENDPD     $0x0c, Y10, Y9, Y9
+	VADDPD       Y9, Y11, Y11
+	VADDPD       (R9)(AX*8), Y11, Y11
+	VMOVUPD      Y11, (R9)(AX*8)
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y5
+	VPERM2F128   $0x21, Y5, Y4, Y6
+	VBLENDPD     $0x0c, Y5, Y4, Y4
+	VADDPD       Y4, Y6, Y6
+	VADDPD       (R10)(AX*8), Y6, Y6
+	VMOVUPD      Y6, (R10)(AX*8)
+	VMOVAPD      Y8, Y4
+	ADDQ         $0x04, AX
+
+rows4test:
+	CMPQ AX, R11
+	JLE  rows4
+	LEAQ -1(DI), DI
+	JMP  rows1test
+
+rows1:
+	VMASKMOVPS   (DX), X0, X5
+	VCVTPS2PD    X5, Y5
+	VBROADCASTSD 8(CX)(AX*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y4, Y4, Y6
+	VHADDPD      Y6, Y6, Y7
+	VHADDPD      Y6, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y7, Y8
+	VBLENDPD     $0x0c, Y6, Y7, Y7
+	VADDPD       Y7, Y8, Y8
+	VADDSD       (R8)(AX*8), X8, X8
+	VMOVSD       X8, (R8)(AX*8)
+	VMULPD       Y3, Y4, Y6
+	VHADDPD      Y6, Y6, Y7
+	VHADDPD      Y6, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y7, Y8
+	VBLENDPD     $0x0c, Y6, Y7, Y7
+	VADDPD       Y7, Y8, Y8
+	VADDSD       (R9)(AX*8), X8, X8
+	VMOVSD       X8, (R9)(AX*8)
+	VMULPD       Y5, Y4, Y4
+	VHADDPD      Y4, Y4, Y6
+	VHADDPD      Y4, Y4, Y4
+	VPERM2F128   $0x21, Y4, Y6, Y7
+	VBLENDPD     $0x0c, Y4, Y6, Y6
+	VADDPD       Y6, Y7, Y7
+	VADDSD       (R10)(AX*8), X7, X7
+	VMOVSD       X7, (R10)(AX*8)
+	VMOVAPD      Y5, Y4
+	ADDQ         $0x01, AX
+
+rows1test:
+	CMPQ AX, DI
+	JLE  rows1
+	VZEROUPPER
+	RET
+
 // func startFloat64AVX2(q *Quad, centre *float64, sum *float64, n int)
 // Requires: AVX
 TEXT ·startFloat64AVX2(SB), NOSPLIT, $0-32
@@ -1240,6 +1529,286 @@ done:
 	VBLENDPD   $0x0c, Y1, Y0, Y0
 	VADDPD     Y0, Y2, Y2
 	VMOVUPD    Y2, 64(AX)
+	VZEROUPPER
+	RET
+
+// func advanceFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
+// Requires: AVX, FMA3, MMX+, SSE2
+TEXT ·advanceFloat64AVX2(SB), NOSPLIT, $0-64
+	MOVQ         q+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         112(AX), DX
+	VBROADCASTSD 40(AX), Y0
+	VBROADCASTSD 80(AX), Y1
+	MOVQ         centre+8(FP), AX
+	MOVQ         sum+24(FP), BX
+	MOVQ         next+32(FP), SI
+	VBROADCASTSD inverseWeight+48(FP), Y2
+	VXORPD       Y3, Y3, Y3
+	VXORPD       Y4, Y4, Y4
+	MOVQ         n+40(FP), R8
+	XORQ         DI, DI
+	MOVQ         scale+16(FP), R9
+	TESTQ        R9, R9
+	JNZ          scaled
+
+plain:
+	PREFETCHT1   (DX)(DI*8)
+	VMOVUPD      (CX)(DI*8), Y5
+	VMOVUPD      (BX)(DI*8), Y6
+	VFMSUB213PD  (AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD (BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, (SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y3
+	VMOVUPD      32(CX)(DI*8), Y5
+	VMOVUPD      32(BX)(DI*8), Y6
+	VFMSUB213PD  32(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 32(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 32(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y4
+	PREFETCHT1   64(DX)(DI*8)
+	VMOVUPD      64(CX)(DI*8), Y5
+	VMOVUPD      64(BX)(DI*8), Y6
+	VFMSUB213PD  64(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 64(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 64(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y3
+	VMOVUPD      96(CX)(DI*8), Y5
+	VMOVUPD      96(BX)(DI*8), Y6
+	VFMSUB213PD  96(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 96(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 96(SI)(DI*8)
+	VFMADD231PD  Y5, Y5, Y4
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JLT          plain
+	JMP          done
+
+scaled:
+	PREFETCHT1   (DX)(DI*8)
+	VMOVUPD      (CX)(DI*8), Y5
+	VMOVUPD      (BX)(DI*8), Y6
+	VFMSUB213PD  (AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD (BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, (SI)(DI*8)
+	VMULPD       (R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y3
+	VMOVUPD      32(CX)(DI*8), Y5
+	VMOVUPD      32(BX)(DI*8), Y6
+	VFMSUB213PD  32(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 32(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 32(SI)(DI*8)
+	VMULPD       32(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y4
+	PREFETCHT1   64(DX)(DI*8)
+	VMOVUPD      64(CX)(DI*8), Y5
+	VMOVUPD      64(BX)(DI*8), Y6
+	VFMSUB213PD  64(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 64(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 64(SI)(DI*8)
+	VMULPD       64(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y3
+	VMOVUPD      96(CX)(DI*8), Y5
+	VMOVUPD      96(BX)(DI*8), Y6
+	VFMSUB213PD  96(AX)(DI*8), Y0, Y5
+	VFMADD231PD  Y1, Y5, Y6
+	VFNMADD231PD 96(BX)(DI*8), Y2, Y5
+	VMOVUPD      Y6, 96(SI)(DI*8)
+	VMULPD       96(R9)(DI*8), Y5, Y5
+	VFMADD231PD  Y5, Y5, Y4
+	ADDQ         $0x10, DI
+	CMPQ         DI, R8
+	JLT          scaled
+
+done:
+	VADDPD       Y4, Y3, Y3
+	VEXTRACTF128 $0x01, Y3, X0
+	VADDPD       X3, X0, X0
+	VHADDPD      X0, X0, X0
+	MOVSD        X0, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func accumulateStripFloat64AVX2(s *strip, gain *float64, weight *float64, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·accumulateStripFloat64AVX2(SB), NOSPLIT, $0-32
+	MOVQ    s+0(FP), AX
+	MOVQ    gain+8(FP), CX
+	MOVQ    (AX), DX
+	MOVQ    8(AX), BX
+	IMUL3Q  $0x00000100, BX, SI
+	VMOVUPD 24(AX), Y0
+	VMOVUPD 56(AX), Y1
+	VMOVUPD 88(AX), Y2
+	MOVQ    weight+16(FP), DI
+	VXORPD  Y3, Y3, Y3
+	VXORPD  Y4, Y4, Y4
+	MOVQ    n+24(FP), R9
+	XORQ    R8, R8
+	LEAQ    -1(R9), R9
+	JMP     rows1test
+
+rows1:
+	VMASKMOVPD   (DX), Y0, Y5
+	VBROADCASTSD (CX)(R8*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VBROADCASTSD (DI)(R8*8), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y5, Y5, Y5
+	VFMADD231PD  Y6, Y5, Y4
+	ADDQ         $0x01, R8
+
+rows1test:
+	CMPQ         R8, R9
+	JLE          rows1
+	VMOVUPD      Y3, 120(AX)
+	VEXTRACTF128 $0x01, Y4, X0
+	VADDPD       X4, X0, X0
+	VHADDPD      X0, X0, X0
+	VMOVSD       X0, 152(AX)
+	VZEROUPPER
+	RET
+
+// func projectStripFloat64AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
+// Requires: AVX, FMA3, MMX+
+TEXT ·projectStripFloat64AVX2(SB), NOSPLIT, $0-48
+	MOVQ         s+0(FP), AX
+	MOVQ         gain+8(FP), CX
+	MOVQ         (AX), DX
+	MOVQ         8(AX), BX
+	IMUL3Q       $0x00000100, BX, SI
+	VMOVUPD      24(AX), Y0
+	VMOVUPD      56(AX), Y1
+	VMOVUPD      88(AX), Y2
+	MOVQ         n+40(FP), DI
+	XORQ         AX, AX
+	MOVQ         square+16(FP), R8
+	MOVQ         along+24(FP), R9
+	MOVQ         neighbour+32(FP), R10
+	VMULPD       Y2, Y1, Y3
+	VMASKMOVPD   (DX), Y0, Y4
+	VBROADCASTSD (CX)(AX*8), Y5
+	VFMSUB132PD  Y5, Y1, Y4
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y4, Y4
+	LEAQ         -4(DI), R11
+	JMP          rows4test
+
+rows4:
+	VMASKMOVPD   (DX), Y0, Y5
+	VBROADCASTSD 8(CX)(AX*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y5, Y5
+	VMASKMOVPD   (DX), Y0, Y6
+	VBROADCASTSD 16(CX)(AX*8), Y7
+	VFMSUB132PD  Y7, Y1, Y6
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y6, Y6
+	VMASKMOVPD   (DX), Y0, Y7
+	VBROADCASTSD 24(CX)(AX*8), Y8
+	VFMSUB132PD  Y8, Y1, Y7
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y7, Y7
+	VMASKMOVPD   (DX), Y0, Y8
+	VBROADCASTSD 32(CX)(AX*8), Y9
+	VFMSUB132PD  Y9, Y1, Y8
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y8, Y8
+	VMULPD       Y4, Y4, Y9
+	VMULPD       Y5, Y5, Y10
+	VMULPD       Y6, Y6, Y11
+	VMULPD       Y7, Y7, Y12
+	VHADDPD      Y10, Y9, Y9
+	VHADDPD      Y12, Y11, Y10
+	VPERM2F128   $0x21, Y10, Y9, Y11
+	VBLENDPD     $0x0c, Y10, Y9, Y9
+	VADDPD       Y9, Y11, Y11
+	VADDPD       (R8)(AX*8), Y11, Y11
+	VMOVUPD      Y11, (R8)(AX*8)
+	VMULPD       Y3, Y4, Y9
+	VMULPD       Y3, Y5, Y10
+	VMULPD       Y3, Y6, Y11
+	VMULPD       Y3, Y7, Y12
+	VHADDPD      Y10, Y9, Y9
+	VHADDPD      Y12, Y11, Y10
+	VPERM2F128   $0x21, Y10, Y9, Y11
+	VBLENDPD     $0x0c, Y10, Y9, Y9
+	VADDPD       Y9, Y11, Y11
+	VADDPD       (R9)(AX*8), Y11, Y11
+	VMOVUPD      Y11, (R9)(AX*8)
+	VMULPD       Y5, Y4, Y4
+	VMULPD       Y6, Y5, Y5
+	VMULPD       Y7, Y6, Y6
+	VMULPD       Y8, Y7, Y7
+	VHADDPD      Y5, Y4, Y4
+	VHADDPD      Y7, Y6, Y5
+	VPERM2F128   $0x21, Y5, Y4, Y6
+	VBLENDPD     $0x0c, Y5, Y4, Y4
+	VADDPD       Y4, Y6, Y6
+	VADDPD       (R10)(AX*8), Y6, Y6
+	VMOVUPD      Y6, (R10)(AX*8)
+	VMOVAPD      Y8, Y4
+	ADDQ         $0x04, AX
+
+rows4test:
+	CMPQ AX, R11
+	JLE  rows4
+	LEAQ -1(DI), DI
+	JMP  rows1test
+
+rows1:
+	VMASKMOVPD   (DX), Y0, Y5
+	VBROADCASTSD 8(CX)(AX*8), Y6
+	VFMSUB132PD  Y6, Y1, Y5
+	PREFETCHT1   (DX)(SI*1)
+	ADDQ         BX, DX
+	VMULPD       Y2, Y5, Y5
+	VMULPD       Y4, Y4, Y6
+	VHADDPD      Y6, Y6, Y7
+	VHADDPD      Y6, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y7, Y8
+	VBLENDPD     $0x0c, Y6, Y7, Y7
+	VADDPD       Y7, Y8, Y8
+	VADDSD       (R8)(AX*8), X8, X8
+	VMOVSD       X8, (R8)(AX*8)
+	VMULPD       Y3, Y4, Y6
+	VHADDPD      Y6, Y6, Y7
+	VHADDPD      Y6, Y6, Y6
+	VPERM2F128   $0x21, Y6, Y7, Y8
+	VBLENDPD     $0x0c, Y6, Y7, Y7
+	VADDPD       Y7, Y8, Y8
+	VADDSD       (R9)(AX*8), X8, X8
+	VMOVSD       X8, (R9)(AX*8)
+	VMULPD       Y5, Y4, Y4
+	VHADDPD      Y4, Y4, Y6
+	VHADDPD      Y4, Y4, Y4
+	VPERM2F128   $0x21, Y4, Y6, Y7
+	VBLENDPD     $0x0c, Y4, Y6, Y6
+	VADDPD       Y6, Y7, Y7
+	VADDSD       (R10)(AX*8), X7, X7
+	VMOVSD       X7, (R10)(AX*8)
+	VMOVAPD      Y5, Y4
+	ADDQ         $0x01, AX
+
+rows1test:
+	CMPQ AX, DI
+	JLE  rows1
 	VZEROUPPER
 	RET
 

@@ -17,6 +17,9 @@ func accumulateFloat32NEON(q *Quad, centre *float64, scale *float64, sum *float6
 func projectFloat32NEON(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
+func advanceFloat32NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
+
+//go:noescape
 func startFloat64NEON(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -24,3 +27,6 @@ func accumulateFloat64NEON(q *Quad, centre *float64, scale *float64, sum *float6
 
 //go:noescape
 func projectFloat64NEON(q *Quad, mean *float64, scale *float64, n int, out *Products)
+
+//go:noescape
+func advanceFloat64NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)

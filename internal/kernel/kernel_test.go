@@ -26,6 +26,8 @@ func TestEveryPath(t *testing.T) {
 		ran = append(ran, name)
 		t.Run(name+"/float32", testPath[float32])
 		t.Run(name+"/float64", testPath[float64])
+		t.Run(name+"/runs of float32", testRuns[float32])
+		t.Run(name+"/runs of float64", testRuns[float64])
 	}
 	t.Logf("vector paths on %s: ran %v, could not run %v", runtime.GOARCH, ran, lacking)
 }
@@ -35,7 +37,7 @@ func testPath[T float](t *testing.T) {
 		for _, scaled := range []bool{false, true} {
 			in := newInput[T](n, 0, scaled)
 			want, got := in.formulas(), in.kernels(t)
-			if !slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-14*b }) {
+			if !nearly(got, want) {
 				t.Fatalf("%d columns, scaled %v:\n got %v\nwant %v", n, scaled, got, want)
 			}
 			for shift := 1; shift < stride; shift++ {
@@ -43,6 +45,36 @@ func testPath[T float](t *testing.T) {
 					t.Fatalf("%d columns, scaled %v: the bits change at alignment %d", n, scaled, shift)
 				}
 			}
+		}
+	}
+}
+
+func nearly(got, want []float64) bool {
+	return slices.EqualFunc(got, want, func(a, b float64) bool { return math.Abs(a-b) <= 1e-14*b })
+}
+
+// testRuns lays the five rows of an input out as a run, with NaNs between them.
+func testRuns[T float](t *testing.T) {
+	for n := 1; n <= 13; n++ {
+		for _, scaled := range []bool{false, true} {
+			in, gap := newInput[T](n, 0, scaled), []T{T(math.NaN())}
+			values := slices.Concat(in.rows[0], gap, in.rows[1], gap, in.rows[2], gap, in.rows[3], gap, in.rows[4], gap)
+			run := Run{First: unsafe.Pointer(&values[0]), Stride: n + 1, Gain: gains[:], Float32: unsafe.Sizeof(T(0)) == 4}
+			want := in.formulas()
+
+			var p Products
+			run.Project(in.centre, in.scale, p.Square[:], p.Along[:], p.Neighbour[:])
+			var three Products // these are left over where four rows go together
+			run.Gain = gains[:4]
+			run.Project(in.centre, in.scale, three.Square[:], three.Along[:], three.Neighbour[:])
+			if three.Square[3], three.Along[3], three.Neighbour[3] = p.Square[3], p.Along[3], p.Neighbour[3]; three != p {
+				t.Fatalf("%d columns, scaled %v: the bits change with the number of rows", n, scaled)
+			}
+			squares := run.Accumulate(weights[:], in.centre, in.scale, in.sum)
+			if got := slices.Concat([]float64{squares}, p.Square[:], p.Along[:], p.Neighbour[:], in.sum); !nearly(got, want[:len(got)]) {
+				t.Fatalf("%d columns, scaled %v:\n got %v\nwant %v", n, scaled, got, want[:len(got)])
+			}
+			in.checkFences(t)
 		}
 	}
 }
@@ -93,25 +125,34 @@ func (in *input[T]) kernels(t *testing.T) []float64 {
 	for r, row := range in.rows {
 		q.Row[r] = unsafe.Pointer(&row[0])
 	}
+	next := make([]float64, len(in.sum))
+	distance := Advance(&q, in.centre, in.scale, in.sum, next, 1/totalWeight)
 	var p Products
 	Project(&q, in.centre, in.scale, &p)
 	squares := Accumulate(&q, in.centre, in.scale, in.sum)
 	sumSquare, meanSquare := Finish(in.centre, in.scale, in.sum, totalWeight)
-	results := slices.Concat([]float64{squares, sumSquare, meanSquare}, p.Square[:], p.Along[:], p.Neighbour[:], in.sum)
+	results := slices.Concat([]float64{squares}, p.Square[:], p.Along[:], p.Neighbour[:], in.sum, []float64{distance, sumSquare, meanSquare}, next)
+	Advance(&q, in.centre, in.scale, in.centre, in.centre, 0)
+	results = append(results, in.centre...)
 	Start(&q, in.centre, in.sum)
+	in.checkFences(t)
+	return slices.Concat(results, in.centre, in.sum)
+}
+
+func (in *input[T]) checkFences(t *testing.T) {
 	for _, intact := range in.fences {
 		if !intact() {
 			t.Fatalf("%d columns: a kernel wrote outside its vectors", len(in.centre))
 		}
 	}
-	return slices.Concat(results, in.centre, in.sum)
 }
 
 // formulas returns the same from the kernels' comments.
 func (in *input[T]) formulas() []float64 {
 	var p Products
-	var squares, sumSquare, meanSquare float64
-	sum, start := slices.Clone(in.sum), make([]float64, len(in.centre))
+	var distance, squares, sumSquare, meanSquare float64
+	sum := slices.Clone(in.sum)
+	var next, blend, start []float64
 	for j, c := range in.centre {
 		e := func(r int) float64 { return gains[r]*float64(in.rows[r][j]) - c }
 		dot := func(a, b float64) float64 {
@@ -120,6 +161,8 @@ func (in *input[T]) formulas() []float64 {
 			}
 			return in.scale[j] * a * in.scale[j] * b
 		}
+		distance += dot(e(0)-sum[j]/totalWeight, e(0)-sum[j]/totalWeight)
+		next, blend = append(next, sum[j]+weights[0]*e(0)), append(blend, c+weights[0]*e(0))
 		for r, w := range weights {
 			p.Square[r] += dot(e(r), e(r))
 			p.Along[r] += dot(e(r), c)
@@ -130,8 +173,8 @@ func (in *input[T]) formulas() []float64 {
 		mean := c + sum[j]/totalWeight
 		sumSquare += dot(sum[j], sum[j])
 		meanSquare += dot(mean, mean)
-		start[j] = gains[0] * float64(in.rows[0][j])
+		start = append(start, gains[0]*float64(in.rows[0][j]))
 	}
 	zeros := make([]float64, len(sum))
-	return slices.Concat([]float64{squares, sumSquare, meanSquare}, p.Square[:], p.Along[:], p.Neighbour[:], sum, start, zeros)
+	return slices.Concat([]float64{squares}, p.Square[:], p.Along[:], p.Neighbour[:], sum, []float64{distance, sumSquare, meanSquare}, next, blend, start, zeros)
 }

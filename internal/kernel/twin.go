@@ -54,6 +54,19 @@ func project[T float](q *Quad, mean, scale []float64, out *Products, from int) {
 	}
 }
 
+func advance[T float](q *Quad, centre, scale, sum, next []float64, inverseWeight float64, from int) (distance float64) {
+	x := row[T](q, 0, len(centre))
+	for j := from; j < len(centre); j++ {
+		e, s := q.Gain[0]*float64(x[j])-centre[j], sum[j]
+		next[j] = s + q.Weight[0]*e
+		if e -= inverseWeight * s; scale != nil {
+			e *= scale[j]
+		}
+		distance += e * e
+	}
+	return distance
+}
+
 func finish(centre, scale, sum []float64, inverseWeight float64, from int) (sumSquare, meanSquare float64) {
 	for j := from; j < len(centre); j++ {
 		s := sum[j]
@@ -64,4 +77,40 @@ func finish(centre, scale, sum []float64, inverseWeight float64, from int) (sumS
 		sumSquare, meanSquare = sumSquare+s*s, meanSquare+m*m
 	}
 	return sumSquare, meanSquare
+}
+
+// The twins of a strip read its last column again in place of any that it lacks.
+
+func at[T float](row unsafe.Pointer, j int) float64 {
+	return float64(*(*T)(unsafe.Add(row, j*int(unsafe.Sizeof(T(0))))))
+}
+
+func accumulateStrip[T float](r *Run, s *strip, weight []float64) {
+	j1, j2, j3, c, p := min(1, s.width-1), min(2, s.width-1), s.width-1, &s.centre, &s.scale
+	var s0, s1, s2, s3, squares float64
+	for i, gain := range r.Gain {
+		x, w := unsafe.Add(s.first, i*s.step), weight[i]
+		e0, e1, e2, e3 := gain*at[T](x, 0)-c[0], gain*at[T](x, j1)-c[1], gain*at[T](x, j2)-c[2], gain*at[T](x, j3)-c[3]
+		s0, s1, s2, s3 = s0+w*e0, s1+w*e1, s2+w*e2, s3+w*e3
+		e0, e1, e2, e3 = p[0]*e0, p[1]*e1, p[2]*e2, p[3]*e3
+		squares += w * ((e0*e0 + e1*e1) + (e2*e2 + e3*e3))
+	}
+	s.sum, s.squares = [4]float64{s0, s1, s2, s3}, squares
+}
+
+func projectStrip[T float](r *Run, s *strip, square, along, neighbour []float64) {
+	j1, j2, j3, c, p := min(1, s.width-1), min(2, s.width-1), s.width-1, &s.centre, &s.scale
+	m := [4]float64{p[0] * c[0], p[1] * c[1], p[2] * c[2], p[3] * c[3]}
+	var e0, e1, e2, e3 float64
+	for i, gain := range r.Gain {
+		x := unsafe.Add(s.first, i*s.step)
+		f0, f1 := p[0]*(gain*at[T](x, 0)-c[0]), p[1]*(gain*at[T](x, j1)-c[1])
+		f2, f3 := p[2]*(gain*at[T](x, j2)-c[2]), p[3]*(gain*at[T](x, j3)-c[3])
+		if i > 0 {
+			square[i-1] += (e0*e0 + e1*e1) + (e2*e2 + e3*e3)
+			along[i-1] += (e0*m[0] + e1*m[1]) + (e2*m[2] + e3*m[3])
+			neighbour[i-1] += (e0*f0 + e1*f1) + (e2*f2 + e3*f3)
+		}
+		e0, e1, e2, e3 = f0, f1, f2, f3
+	}
 }

@@ -68,6 +68,19 @@ func projectVector(q *Quad, mean, scale []float64, out *Products) (done int) {
 	return n
 }
 
+// advanceVector waits on the cache, and so has no AVX-512 form.
+func advanceVector(q *Quad, centre, scale, sum, next []float64, inverseWeight float64) (distance float64, done int) {
+	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
+	switch {
+	case n == 0:
+	case q.Float32:
+		distance = advanceFloat32AVX2(q, c, p, s, &next[0], n, inverseWeight)
+	default:
+		distance = advanceFloat64AVX2(q, c, p, s, &next[0], n, inverseWeight)
+	}
+	return distance, n
+}
+
 func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquare, meanSquare float64, done int) {
 	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
 	switch {
@@ -78,4 +91,28 @@ func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquar
 		sumSquare, meanSquare = finishAVX2(c, p, s, n, inverseWeight)
 	}
 	return sumSquare, meanSquare, n
+}
+
+func accumulateStripVector(r *Run, s *strip, weight []float64) (done bool) {
+	switch {
+	case chosen == twin:
+		return false
+	case r.Float32:
+		accumulateStripFloat32AVX2(s, &r.Gain[0], &weight[0], len(weight))
+	default:
+		accumulateStripFloat64AVX2(s, &r.Gain[0], &weight[0], len(weight))
+	}
+	return true
+}
+
+func projectStripVector(r *Run, s *strip, square, along, neighbour []float64) (done bool) {
+	switch {
+	case chosen == twin:
+		return false
+	case r.Float32:
+		projectStripFloat32AVX2(s, &r.Gain[0], &square[0], &along[0], &neighbour[0], len(square))
+	default:
+		projectStripFloat64AVX2(s, &r.Gain[0], &square[0], &along[0], &neighbour[0], len(square))
+	}
+	return true
 }

@@ -43,6 +43,18 @@ func projectVector(q *Quad, mean, scale []float64, out *Products) (done int) {
 	return n
 }
 
+func advanceVector(q *Quad, centre, scale, sum, next []float64, inverseWeight float64) (distance float64, done int) {
+	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
+	switch {
+	case n == 0:
+	case q.Float32:
+		distance = advanceFloat32NEON(q, c, p, s, &next[0], n, inverseWeight)
+	default:
+		distance = advanceFloat64NEON(q, c, p, s, &next[0], n, inverseWeight)
+	}
+	return distance, n
+}
+
 func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquare, meanSquare float64, done int) {
 	n, c, p, s := vectorColumns(centre), unsafe.SliceData(centre), unsafe.SliceData(scale), unsafe.SliceData(sum)
 	if n > 0 {

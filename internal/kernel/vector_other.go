@@ -12,6 +12,10 @@ func accumulateVector(_ *Quad, _, _, _ []float64) (squares float64, done int) { 
 
 func projectVector(_ *Quad, _, _ []float64, _ *Products) (done int) { return 0 }
 
+func advanceVector(_ *Quad, _, _, _, _ []float64, _ float64) (distance float64, done int) {
+	return 0, 0
+}
+
 func finishVector(_, _, _ []float64, _ float64) (sumSquare, meanSquare float64, done int) {
 	return 0, 0, 0
 }

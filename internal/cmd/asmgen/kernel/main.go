@@ -1,5 +1,6 @@
 // Kernel writes the assembly of package kernel. Each routine is described once
-// and emitted for AVX2 and AVX-512, and for rows of float32 and float64.
+// and emitted for rows of float32 and float64; those that take four rows at a
+// time for both AVX2 and AVX-512, and the others for AVX2.
 package main
 
 import (
@@ -25,6 +26,11 @@ func main() {
 			set.start()
 			set.accumulate()
 			set.project()
+			if set.name == "AVX2" {
+				set.advance()
+				set.accumulateStrip()
+				set.projectStrip()
+			}
 		}
 	}
 	Generate()
@@ -108,6 +114,27 @@ func (t target) project() {
 	for field, sums := range [][4]reg.VecVirtual{square, along, neighbour} {
 		VMOVUPD(t.sumLanesOfFour(sums), Mem{Base: out, Disp: 32 * field})
 	}
+	leave()
+}
+
+func (t target) advance() {
+	t.text("advance", "func(q *Quad, centre, scale, sum, next *float64, n int, inverseWeight float64) float64")
+	q := Dereference(Param("q"))
+	row, ahead := pointers(q.Field("Row"), 1)[0], pointers(q.Field("Ahead"), 1)
+	gain, weight := t.broadcast(q.Field("Gain").Index(0)), t.broadcast(q.Field("Weight").Index(0))
+	centre, sum, next, inverseWeight := pointer("centre"), pointer("sum"), pointer("next"), t.broadcast(Param("inverseWeight"))
+	distances := [2]reg.VecVirtual{t.zero(), t.zero()}
+	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+		e, s := t.loadRow(row, at), t.load(at.column(sum))
+		VFMSUB213PD(at.column(centre), gain, e)
+		VFMADD231PD(weight, e, s)
+		VFNMADD231PD(at.column(sum), inverseWeight, e)
+		VMOVUPD(s, at.column(next))
+		scale(e)
+		VFMADD231PD(e, e, distances[at.offset/t.lanes%2])
+	})
+	VADDPD(distances[1], distances[0], distances[0])
+	Store(t.sumLanes(distances[0]), ReturnIndex(0))
 	leave()
 }
 

@@ -23,6 +23,7 @@ func main() {
 		p.start(size)
 		p.accumulate(size)
 		p.project(size)
+		p.advance(size)
 	}
 	if err := errors.Join(os.WriteFile(*out, p.assembly.Bytes(), 0o666), os.WriteFile(*stubs, p.stubs.Bytes(), 0o666)); err != nil {
 		log.Fatal(err)
@@ -100,6 +101,28 @@ func (p *program) project(size int) {
 		p.word(faddp, sums[3][0], sums[2][0], x[1])
 		p.store(x, out)
 	}
+	p.emit("RET")
+}
+
+func (p *program) advance(size int) {
+	p.text("advance", size, "q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64", "distance float64")
+	q, centre, sum, next := p.argument("q"), p.argument("centre"), p.argument("sum"), p.argument("next")
+	row, ahead := p.pointers(q, "Quad_Row", 1)[0], p.pointers(q, "Quad_Ahead", 1)
+	gain, weight, inverseWeight := p.broadcasts(q, "Quad_Gain", 1)[0], p.broadcasts(q, "Quad_Weight", 1)[0], p.broadcastArgument("inverseWeight")
+	x, e, s, moved, distance := p.pair(), p.pair(), p.pair(), p.pair(), p.zeroPair()
+	p.loopWithScale(ahead, func(scale func(pair)) {
+		p.loadRow(row, x)
+		p.load(centre, e)
+		p.load(sum, s)
+		p.subtractProduct(gain, x, e)
+		p.copy(s, moved)
+		p.subtractProduct(weight, e, moved)
+		p.store(moved, next)
+		p.addProduct(inverseWeight, s, e)
+		scale(e)
+		p.addProduct(e, e, distance)
+	})
+	p.result("distance", distance)
 	p.emit("RET")
 }
 
