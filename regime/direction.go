@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
@@ -55,7 +56,8 @@ func (p *Prediction) UnmarshalJSON(data []byte) error { return encode.UnmarshalJ
 // Each term is estimated without bias as in [estimator.Measure], with vᵀHv in
 // place of ‖v‖², provided that h does not depend on which rows were drawn: take
 // it from other examples, or from all. The cost is a product for each of the two
-// or more rows, and one for their mean.
+// or more rows, and one for their mean. Up to 64 columns, with 16 rows or more
+// for each, take a product for each column instead.
 //
 // With c.Precondition = P, which must not be negative, the step is w ← w − αPg,
 // and the terms become ∇fᵀP∇f, ∇fᵀPHP∇f and tr(PHPΣ). Pass h without P.
@@ -117,29 +119,69 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
 // contract applied.
 func curvatureTerms(ctx context.Context, m *hessian.Multiplier, sample rows.View, d rows.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
-	deviation, image := make([]float64, len(mean)), make([]float64, len(mean))
-	// form returns vᵀHv, and leaves v normalised.
-	form := func(v []float64) (wide.Float, error) {
-		length := hessian.Normalise(v)
-		switch {
+	image := make([]float64, len(mean))
+	// apply normalises v, sets image to Hv, and returns the length that v had.
+	apply := func(v []float64) (length float64, err error) {
+		switch length = hessian.Normalise(v); {
 		case length == 0:
-			return wide.Float{}, ctx.Err()
+			return 0, ctx.Err()
 		case !check.IsFinite(length):
-			return wide.Float{}, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
+			return 0, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
 		}
-		err := m.Apply(ctx, image, v)
-		return wide.Product(length, length, floats.Dot(v, image)), err
+		return length, m.Apply(ctx, image, v)
 	}
-	var squares wide.Float
-	for i := range d.Rows {
-		d.Deviation(deviation, sample, i, mean)
-		term, err := form(deviation)
-		if err != nil {
-			return wide.Float{}, wide.Float{}, err
+
+	var squares wide.Float // Σ rᵢ·eᵢᵀHeᵢ, which is tr(HS) for S = Σ rᵢ·eᵢeᵢᵀ
+	if s, ok := scatter(sample, d, mean); ok {
+		for j := range mean {
+			length, err := apply(mat.Col(nil, j, s))
+			if err != nil {
+				return wide.Float{}, wide.Float{}, err
+			}
+			squares = squares.Add(wide.Product(length, image[j]))
 		}
-		squares = squares.Add(term.Mul(wide.Of(d.Size(i))))
+	} else {
+		e := make([]float64, len(mean))
+		for i := range d.Rows {
+			d.Deviation(e, sample, i, mean)
+			length, err := apply(e)
+			if err != nil {
+				return wide.Float{}, wide.Float{}, err
+			}
+			squares = squares.Add(wide.Product(d.Size(i), length, length, floats.Dot(e, image)))
+		}
 	}
-	alongMean, err := form(mean)
+	length, err := apply(mean)
+	if err != nil {
+		return wide.Float{}, wide.Float{}, err
+	}
+	meanSquare := wide.Product(length, length, floats.Dot(mean, image))
 	variance, signal := d.Unbiased(rows.Sums{Squares: 1}) // both are linear in the squares
-	return alongMean.Add(squares.Mul(wide.Of(signal))), squares.Mul(wide.Of(variance)), err
+	return meanSquare.Add(squares.Mul(wide.Of(signal))), squares.Mul(wide.Of(variance)), nil
+}
+
+// A sample is narrow with at most so many columns, and at least so many rows for each.
+const maxNarrowColumns, minRowsPerColumn = 64, 16
+
+// scatter returns S = Σ rᵢ·eᵢeᵢᵀ for the deviations of a narrow sample. It
+// reports false for any other, or if S is near the limits of float64.
+func scatter(sample rows.View, d rows.Design, mean []float64) (s *mat.SymDense, ok bool) {
+	const batch = 512
+	cols := len(mean)
+	if cols > maxNarrowColumns || d.Rows < minRowsPerColumn*cols {
+		return nil, false
+	}
+	s, e, columns := mat.NewSymDense(cols, nil), make([]float64, batch*cols), make([]float64, cols*batch)
+	for from := 0; from < d.Rows; from += batch {
+		count := min(batch, d.Rows-from)
+		d.Deviation(e[:count*cols], sample, from, mean)
+		for k := range count {
+			root := math.Sqrt(d.Size(from + k))
+			for j, x := range e[k*cols:][:cols] {
+				columns[j*count+k] = root * x
+			}
+		}
+		s.SymRankK(s, 1, mat.NewDense(cols, count, columns[:cols*count]))
+	}
+	return s, 1e-250 < s.Trace() && s.Trace() < 1e300
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/seeds"
 )
 
 // A whole population of gradients, and the Hessian of their quadratic loss.
@@ -108,5 +109,60 @@ func TestPredictThresholdRefuses(t *testing.T) {
 		h := regime.Products(func(dst, v []float64) { dst[0] = x[0] * v[0] }, 1)
 		got, err := regime.PredictThreshold(t.Context(), h, estimator.Flat([]float64{x[1], 1}, 1), estimator.Contract{Factor: x[2], Precondition: x[3:]}, 1)
 		testkit.Sound(t, got, err, x)
+	}
+}
+
+// Claim: rounding, against a sum over the rows, on both sides of the limits of a
+// narrow sample. Rows too small for their squares take a product each all the same.
+func TestPredictThresholdOnNarrowRows(t *testing.T) {
+	for _, c := range []struct {
+		name                 string
+		rows, cols, products int
+		unit                 float64
+	}{
+		{"16 rows a column", 48, 3, 3, 1},
+		{"one row fewer", 47, 3, 47, 1},
+		{"64 columns", 1040, 64, 64, 1},
+		{"65 columns", 1040, 65, 1040, 1},
+		{"tiny rows", 48, 3, 48, 1e-130},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			values, sizes := make([]float64, c.rows*c.cols), make([]int, c.rows)
+			seeds.New(seeds.Derive(t.Name())).FillNormal(values, c.unit, c.unit)
+			for i := range sizes {
+				sizes[i] = 1 + i%3
+			}
+			var products int
+			product := func(dst, v []float64) { // H is diag(0, 1, 2, …) plus ones
+				products++
+				for j, x := range v {
+					dst[j] = float64(j)*x + floats.Sum(v)
+				}
+			}
+			s, contract := estimator.Flat(values, c.cols), estimator.Contract{RowSizes: sizes}
+			got := testkit.Must(regime.PredictThreshold(t.Context(), regime.Products(product, c.cols), s, contract, 1))
+			if products != c.products+1 {
+				t.Errorf("%d products, want %d and one for the mean", products, c.products)
+			}
+			var want float64
+			mean, image := testkit.Must(estimator.Mean(nil, s, contract)), make([]float64, c.cols)
+			for i, e := range slices.Collect(slices.Chunk(values, c.cols)) {
+				floats.Sub(e, mean)
+				product(image, e)
+				want += float64(sizes[i]) * floats.Dot(e, image) / float64(c.rows-1)
+			}
+			testkit.Close(t, "NoiseCurvature", got.NoiseCurvature, want, 1e-14)
+		})
+	}
+}
+
+func TestSortedRowsMakeAPredictionUnreliable(t *testing.T) {
+	values := make([]float64, 100)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 10, 1)
+	for want, values := range map[bool][]float64{true: values, false: slices.Sorted(slices.Values(values))} {
+		h := regime.Products(func(dst, v []float64) { copy(dst, v) }, 1)
+		if got := testkit.Must(regime.PredictThreshold(t.Context(), h, estimator.Flat(values, 1), estimator.Contract{}, 1)); got.Reliable != want {
+			t.Errorf("got %+v, want Reliable to be %v", got, want)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"bytes"
 	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
@@ -26,6 +27,11 @@ func (t *table[T]) point(dst []unsafe.Pointer, b *Block, i, last int) {
 	for r := range dst {
 		dst[r] = unsafe.Pointer(unsafe.SliceData(t.row(b.source(min(i+r, last)), b.from, b.cols)))
 	}
+}
+
+func (t *table[T]) bytes(i int, b *Block) []byte {
+	row := t.row(i, b.from, b.cols)
+	return unsafe.Slice((*byte)(unsafe.Pointer(&row[0])), len(row)*int(unsafe.Sizeof(row[0])))
 }
 
 func (t *table[T]) fold(cols, first, k int) bool {
@@ -113,6 +119,28 @@ func (b Block) Fold(first, k int) (Block, bool) {
 	ok := b.sources == nil && (b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k))
 	b.cols *= k
 	return b, ok
+}
+
+// Stride returns the number of values from one row to the next, or 0 unless all
+// are that far apart in memory.
+func (b *Block) Stride() int {
+	switch {
+	case b.sources != nil:
+	case b.float32s.flat != nil:
+		return b.float32s.stride
+	case b.float64s.flat != nil:
+		return b.float64s.stride
+	}
+	return 0
+}
+
+// SameBits reports whether rows i and k are known to hold the same bits.
+func (b *Block) SameBits(i, k int) bool {
+	i, k = b.source(i), b.source(k)
+	if b.Float32() {
+		return bytes.Equal(b.float32s.bytes(i, b), b.float32s.bytes(k, b))
+	}
+	return !b.Staged() && bytes.Equal(b.float64s.bytes(i, b), b.float64s.bytes(k, b))
 }
 
 // Copy sets dst to the block's columns of row i.

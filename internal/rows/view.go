@@ -153,7 +153,9 @@ func (v View) Err() error {
 }
 
 // Row copies row i to dst, which must be as long.
-func (v View) Row(dst []float64, i int) {
+func (v View) Row(dst []float64, i int) { v.row(dst, i) }
+
+func (v *View) row(dst []float64, i int) {
 	for k := range v.blocks() {
 		b := v.block(k)
 		b.Copy(dst[b.start:b.start+b.cols], i)
