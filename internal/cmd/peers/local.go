@@ -111,7 +111,7 @@ func (l *local) prepare(r request) func() (float64, error) {
 			return n.NoiseScale.Low, err
 		}
 	case auditClipping:
-		threshold := math.Sqrt(float64(r.Shape.Columns)) // near the rows' median norm
+		threshold := math.Sqrt(1.01 * float64(r.Shape.Columns)) // about half of the rows are longer
 		return func() (float64, error) {
 			audit, err := clipping.Estimate(s.view, estimator.Contract{}, threshold)
 			return audit.Bias, err
@@ -126,6 +126,14 @@ func (l *local) prepare(r request) func() (float64, error) {
 				}
 			}
 			return 0, nil
+		}
+	case probe:
+		return func() (float64, error) {
+			p, err := estimator.NewProbe(estimator.Goal{})
+			for i := 0; err == nil && i < r.Shape.Rows; i++ {
+				_, err = p.Add(s.row(i), estimator.Contract{})
+			}
+			return 0, err
 		}
 	case predict:
 		identity := regime.Products(func(dst, v []float64) { copy(dst, v) }, r.Shape.Columns)

@@ -145,7 +145,7 @@ def numpy_estimate(shape: Shape) -> Job:
 
 def numpy_clipping(shape: Shape) -> Job:
     """The bias and the cosine, with the bounds and checks that resolve them."""
-    rows, threshold = sample(shape), math.sqrt(shape.columns)
+    rows, threshold = sample(shape), math.sqrt(1.01 * shape.columns)
 
     def audit() -> float:
         gains = np.minimum(1, threshold / np.sqrt(row_dots(rows, rows)))[:, None]

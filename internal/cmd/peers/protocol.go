@@ -18,6 +18,7 @@ const (
 	estimate      work = "Estimate"
 	auditClipping work = "clipping.Estimate"
 	accumulate    work = "Accumulator.Add by rows"
+	probe         work = "Probe.Add by rows"
 	predict       work = "PredictThreshold"
 	plainRead     work = "read"
 	gonumColumns  work = "gonum"

@@ -32,6 +32,7 @@ func readRaces(ours runner) (all []race) {
 	add(auditClipping, wide)
 	add(auditClipping, narrow)
 	add(accumulate, streamed)
+	add(probe, streamed)
 	add(predict, float32s(1_000_000, 4))
 	return all
 }
