@@ -5,10 +5,13 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
 // maxCosineSlack bounds High/Estimate for the noise scales behind a cosine. A
@@ -74,110 +77,92 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Samp
 	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold)); err != nil {
 		return SampleAudit{}, err
 	}
-	c = estimator.Contract(d.Contract) // without the empty rows, like v
 	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
 		return SampleAudit{}, check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping",
 			slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 	}
 	if d.Size(0) > 1 {
-		c.Population = 0 // clipped micro-batches are no draw from a fixed population
+		d.Population = 0 // clipped micro-batches are no draw from a fixed population
 	}
-	rows := rescaler{v, c}
-	raw, err := rows.estimate(nil)
+	raw, err := estimator.Estimate(estimator.Sample(v), estimator.Contract(d.Contract))
 	if err != nil {
 		return SampleAudit{}, err
 	}
 	if raw.Moments.ExampleVariance == 0 {
 		return SampleAudit{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
 	}
-	gains, err := sweep.SquaredNorms(v, d)
+	g, err := newGains(v, d, threshold)
 	if err != nil {
 		return SampleAudit{}, err
 	}
-	var clipped int
-	var shrinkage float64 // the largest gain of a row that is not zero
-	for i, squaredNorm := range gains {
-		gains[i] = 1
+	hasInterval := raw.NoiseScale.Low > 0 && !slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows)
+	found, err := measureUnder(v, d, hasInterval, g.sets()...)
+	if err != nil {
+		return SampleAudit{}, err
+	}
+	clipped, bias, difference := found[0], found[1], found[len(found)-1]
+
+	a := SampleAudit{ShareClipped: float64(g.rowsClipped) / float64(d.Rows), Warnings: raw.Warnings}
+	a.VarianceKept = clipped.variance / raw.Moments.ExampleVariance * g.shrinkage * g.shrinkage
+	a.ClippedVariance = a.VarianceKept * raw.Moments.ExampleVariance / d.Size(0)
+	if a.BiasResolved = d.Census() || bias.resolved; a.BiasResolved {
+		a.Bias = math.Sqrt(bias.signal)
+	}
+	if a.ClippedMeanResolved = d.Census() || clipped.firm; a.ClippedMeanResolved {
+		a.ClippedMeanNorm = math.Sqrt(clipped.signal) * g.shrinkage
+	}
+	rawFirm := raw.Moments.Signal > 0 && raw.NoiseScale.High/maxCosineSlack <= raw.NoiseScale.Estimate
+	if a.CosineResolved = rawFirm && clipped.firm; a.CosineResolved {
+		inner := (raw.Moments.Signal-difference.signal)/2 + clipped.signal/2
+		a.GradNorm = math.Sqrt(raw.Moments.Signal)
+		a.Cosine = clamp(inner/a.GradNorm/math.Sqrt(clipped.signal), 1)
+	}
+	return a, nil
+}
+
+// gains are what clipping multiplies the rows by. The kernels apply them as they read.
+type gains struct {
+	values      []float64
+	rowsClipped int
+	shrinkage   float64 // the largest gain of a row that is not zero
+}
+
+func newGains(v rows.View, d rows.Design, threshold float64) (g gains, err error) {
+	if g.values, err = sweep.SquaredNorms(v, d); err != nil {
+		return gains{}, err
+	}
+	shortest, rowsClipped := math.Inf(1), 0
+	for i, squaredNorm := range g.values {
 		norm := math.Sqrt(squaredNorm) / math.Abs(d.Factor)
+		g.values[i] = min(1, threshold/norm)
 		if norm > threshold {
-			gains[i] = threshold / norm
-			clipped++
+			rowsClipped++
 		}
-		if norm > 0 {
-			shrinkage = max(shrinkage, gains[i])
-		}
-	}
-	audit := SampleAudit{ShareClipped: float64(clipped) / float64(d.Rows), Warnings: raw.Warnings}
-	if err := audit.compare(rows, raw, gains, shrinkage); err != nil {
-		return SampleAudit{}, err
-	}
-	audit.ClippedVariance = audit.VarianceKept * raw.Moments.ExampleVariance / d.Size(0)
-	return audit, nil
-}
-
-// compare fills in what multiplying each row by its gain does. It overwrites gains.
-func (a *SampleAudit) compare(rows rescaler, raw estimator.Noise, gains []float64, shrinkage float64) error {
-	bias, err := rows.estimate(minusOne(gains))
-	if err != nil {
-		return err
-	}
-	// A low threshold shrinks every row. Undoing their common shrinkage leaves
-	// the angle alone, and keeps G + G_c − G_δ from cancelling.
-	difference := bias.Moments
-	if !check.IsNormal(shrinkage * shrinkage) {
-		return check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", shrinkage)
-	}
-	if shrinkage < 1 {
-		for i := range gains {
-			gains[i] = min(gains[i]/shrinkage, 1)
-		}
-		if difference, err = estimator.Measure(rows.sample(minusOne(gains)), rows.contract); err != nil {
-			return err
+		if 0 < norm && norm < shortest {
+			shortest = norm
 		}
 	}
-	clipped, err := rows.estimate(gains)
-	if err != nil {
-		return err
+	g.rowsClipped, g.shrinkage = rowsClipped, min(1, threshold/shortest)
+	if !check.IsNormal(g.shrinkage * g.shrinkage) {
+		return gains{}, check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", g.shrinkage)
 	}
-	a.VarianceKept = clipped.Moments.ExampleVariance / raw.Moments.ExampleVariance * shrinkage * shrinkage
-
-	exact := rows.contract.Population == raw.Moments.Rows
-	usable := raw.NoiseScale.Low > 0 && !slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows)
-	resolved := func(n estimator.Noise) bool {
-		// Clipping can make the rows identical, which leaves them no interval and no doubt.
-		return usable && n.Moments.Signal > 0 && (n.Moments.ExampleVariance == 0 || !math.IsInf(n.NoiseScale.High, 1))
-	}
-	if a.BiasResolved = exact || resolved(bias); a.BiasResolved {
-		a.Bias = math.Sqrt(bias.Moments.Signal)
-	}
-	firm := func(n estimator.Noise) bool {
-		return resolved(n) && (n.Moments.ExampleVariance == 0 || n.NoiseScale.High <= maxCosineSlack*n.NoiseScale.Estimate)
-	}
-	before, after := raw.Moments.Signal, clipped.Moments.Signal
-	if a.ClippedMeanResolved = exact || firm(clipped); a.ClippedMeanResolved {
-		a.ClippedMeanNorm = math.Sqrt(after) * shrinkage
-	}
-	if a.CosineResolved = firm(raw) && firm(clipped); a.CosineResolved {
-		inner := (before-difference.Signal)/2 + after/2
-		a.GradNorm = math.Sqrt(before)
-		a.Cosine = clamp(inner/a.GradNorm/math.Sqrt(after), 1)
-	}
-	return nil
+	return g, nil
 }
 
-// A rescaler measures a sample with each row multiplied by a gain, which the
-// kernels apply as they read.
-type rescaler struct {
-	view     rows.View
-	contract estimator.Contract
-}
-
-func (r rescaler) sample(gains []float64) estimator.Sample {
-	return estimator.Sample(r.view.WithGains(gains))
-}
-
-func (r rescaler) estimate(gains []float64) (estimator.Noise, error) {
-	return estimator.Estimate(r.sample(gains), r.contract)
+// sets returns the gains of the clipped rows and of the bias. It overwrites g.values.
+//
+// A low threshold shrinks every row. Undoing their common shrinkage leaves the
+// angle alone, and keeps G + G_c − G_δ from cancelling. The difference from the
+// raw rows is then no longer the bias, and comes third.
+func (g gains) sets() [][]float64 {
+	bias := minusOne(g.values)
+	if g.shrinkage == 1 {
+		return [][]float64{g.values, bias}
+	}
+	for i, gain := range g.values {
+		g.values[i] = min(gain/g.shrinkage, 1)
+	}
+	return [][]float64{g.values, bias, minusOne(g.values)}
 }
 
 func minusOne(gains []float64) []float64 {
@@ -186,4 +171,47 @@ func minusOne(gains []float64) []float64 {
 		differences[i] = gain - 1
 	}
 	return differences
+}
+
+// A finding is the moments of the rows under some gains, and how well the signal is known.
+type finding struct {
+	variance, signal float64
+
+	resolved bool // its noise scale has an upper bound
+	firm     bool // of at most maxCosineSlack times the estimate
+}
+
+// measureUnder returns a finding for each set of gains. It judges them by the
+// interval of [estimator.Estimate], whose lower end would cost another pass.
+func measureUnder(v rows.View, d rows.Design, hasInterval bool, gains ...[]float64) ([]finding, error) {
+	surveys, err := sweep.NewSurveys(v, d, gains...)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]finding, len(surveys))
+	for k, survey := range surveys {
+		f := &found[k]
+		switch f.variance, f.signal, err = d.Moments(survey.Sums); {
+		case err != nil:
+			return nil, err
+		case !hasInterval || f.signal <= 0:
+		case f.variance == 0 || d.Census(): // no interval, and no doubt
+			f.resolved, f.firm = true, true
+		default:
+			f.judge(jackknife.Visit(survey, d), d.Rows)
+		}
+	}
+	return found, nil
+}
+
+// judge asks whether B = maxCosineSlack lies outside Fieller's interval, in units
+// where V = G = 1: whether (1 − B)² ≥ v² − 2ρ·v·Bg + B²g².
+func (f *finding) judge(j *jackknife.Influence, rows int) {
+	const B = maxCosineSlack
+	t := distuv.StudentsT{Sigma: 1, Nu: float64(rows - 1)}.Quantile(0.975)
+	x := j.VarianceMargin(t)
+	below, _ := j.SignalMargins(t, 1)
+	v, g, ρ := math.Expm1(x+3*x*x), below/f.signal, j.Correlation()
+	f.resolved = g < 1
+	f.firm = f.resolved && (1-B)*(1-B) >= v*v-2*ρ*v*B*g+B*B*g*g
 }

@@ -263,3 +263,54 @@ func BenchmarkEstimate(b *testing.B) {
 		testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{}, math.Sqrt(dim/3.0)))
 	}
 }
+
+func TestARowAtTheThresholdIsNotClipped(t *testing.T) {
+	s := estimator.Flat([]float64{3, 4, -6, 8, 0, 1, 0, 0}, 2)
+	for threshold, want := range map[float64]float64{5: 0.25, math.Nextafter(5, 0): 0.5} {
+		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, threshold)); got.ShareClipped != want {
+			t.Errorf("threshold %v: ShareClipped = %v, want %v", threshold, got.ShareClipped, want)
+		}
+	}
+}
+
+// In one dimension the unbiased signals always put an uphill cosine below −1.
+func TestCosineStopsAtMinusOne(t *testing.T) {
+	g, values := seeds.New(seeds.Derive(t.Name())), make([]float64, 1000)
+	for i := range values {
+		if values[i] = -1; g.Float64() < 0.25 {
+			values[i] = 9
+		}
+	}
+	if got := testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{}, 1)); !got.CosineResolved || got.Cosine != -1 {
+		t.Errorf("got %+v, want a cosine of −1", got)
+	}
+}
+
+// As the mean of skewed rows grows, the audit resolves each figure just where
+// estimator.Estimate does on a clipped copy.
+func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
+	const threshold = 2
+	noise := make([]float64, 40)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(noise, 0, 1)
+	seen := map[[2]bool]bool{}
+	for mean := -4.0; mean < 1; mean += 0.005 {
+		var raw, clipped, bias []float64
+		for _, x := range noise {
+			x = mean + math.Exp(x/2)
+			c := max(-threshold, min(x, threshold))
+			raw, clipped, bias = append(raw, x), append(clipped, c), append(bias, c-x)
+		}
+		scale := func(values []float64) estimator.Interval {
+			return testkit.Must(estimator.Estimate(estimator.Flat(values, 1), estimator.Contract{})).NoiseScale
+		}
+		b, c := scale(bias), scale(clipped)
+		want := [2]bool{!math.IsInf(b.High, 1), !math.IsInf(c.High, 1) && c.High <= 4*c.Estimate}
+		got := testkit.Must(clipping.Estimate(estimator.Flat(raw, 1), estimator.Contract{}, threshold))
+		if seen[want] = true; want != [2]bool{got.BiasResolved, got.ClippedMeanResolved} {
+			t.Fatalf("mean %v: %+v, where the bias has the noise scale %+v and the clipped rows %+v", mean, got, b, c)
+		}
+	}
+	if len(seen) < 3 {
+		t.Errorf("only %v came up", seen)
+	}
+}

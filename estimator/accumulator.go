@@ -38,11 +38,39 @@ func (a *Accumulator) Add(s Sample, c Contract) error {
 	if err := cmp.Or(rows.Contract(c).Unweighted("an Accumulator", "use Measure on all the rows"), err); err != nil || d.Rows == 0 {
 		return err
 	}
+	if a.appendRows(v, d) {
+		return nil
+	}
 	spread, err := a.reader.Read(v, d)
 	if err != nil {
 		return err
 	}
 	return a.absorb(spread, d)
+}
+
+const (
+	maxAppendedRows = 8 // more are quicker measured apart and merged
+
+	// The centre follows the mean every so many rows, so that an outlying first
+	// row leaves no large sum behind.
+	rowsBetweenCentres = 16
+)
+
+// appendRows is the quick way to add a few rows to others. It reports false, and
+// changes nothing, wherever there may be an error to explain.
+func (a *Accumulator) appendRows(v rows.View, d rows.Design) bool {
+	_, cols := v.Dims()
+	before, gain := a.design.Rows, a.design.Factor/d.Factor
+	if before == 0 || d.Rows > maxAppendedRows || continues(a.design, len(a.spread.Centre), d, cols) != nil ||
+		!check.IsNormal(gain) || !a.reader.Append(&a.spread, v, d, gain) {
+		return false
+	}
+	a.design.Rows += d.Rows
+	a.design.Examples += d.Examples
+	if a.design.Rows/rowsBetweenCentres > before/rowsBetweenCentres {
+		a.spread.Recentre()
+	}
+	return true
 }
 
 // Merge adds the rows that other has seen, under the conditions of Add. The

@@ -1,6 +1,7 @@
 package estimator_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -130,4 +131,24 @@ func TestAccumulatorNoticesUnderflow(t *testing.T) {
 	testkit.Fails(t, testkit.Err(a.Moments()), estimator.ErrOutOfRange, "underflow")
 	succeed(t, a.Add(estimator.Flat([]float64{2, 2}, 1), estimator.Contract{}))
 	closeMoments(t, testkit.Must(a.Moments()), 5, 1.2, 0.4, 1e-15)
+}
+
+func TestAccumulatorAllocatesNothingOnceWarm(t *testing.T) {
+	for _, shape := range [][2]int{{1, 5000}, {3, 7}, {9, 7}, {2000, 4}, {9, 5000}} {
+		t.Run(fmt.Sprint(shape), func(t *testing.T) {
+			values := normals(generator(t.Name()), shape[0]*shape[1], 0, 1)
+			for _, s := range []estimator.Sample{estimator.Flat(values, shape[1]), estimator.Rows(slices.Collect(slices.Chunk(values, shape[1])))} {
+				var a estimator.Accumulator
+				add := func() { succeed(t, a.Add(s, estimator.Contract{})); values[0]++ }
+				if n := testing.AllocsPerRun(1, func() {
+					a.Reset()
+					for range 20 {
+						add()
+					}
+				}); n != 0 {
+					t.Errorf("%v allocations", n)
+				}
+			}
+		})
+	}
 }

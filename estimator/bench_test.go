@@ -22,7 +22,7 @@ func benchmarkShapes[T float32 | float64](b *testing.B, shapes [][2]int, use fun
 	}
 }
 
-var shapes = [][2]int{{64, 1 << 20}, {4096, 4096}, {8, 1 << 22}, {256, 1024}, {32, 650}, {10_000_000, 1}}
+var shapes = [][2]int{{64, 1 << 20}, {4096, 4096}, {8, 1 << 22}, {256, 1024}, {32, 650}, {1 << 22, 4}, {10_000_000, 1}}
 
 func BenchmarkMeasure(b *testing.B) {
 	use := func(s estimator.Sample) { testkit.Must(estimator.Measure(s, estimator.Contract{})) }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
 const (
@@ -63,10 +64,10 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	}
 
 	// The second pass finds how much each row moves them.
-	j := secondPass(survey, d)
+	j := jackknife.SecondPass(survey, d)
 
 	// The interval. A census has its point already.
-	r, err := j.ratio(noise.Moments, critical(0.975, d.EffectiveRows()-1))
+	r, err := jackknifeRatio(j, noise.Moments, critical(0.975, d.EffectiveRows()-1), d.Drawn())
 	if err != nil {
 		return Noise{}, margins{}, err
 	}
@@ -76,18 +77,17 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 
 	// The warnings. They doubt that the rows stand for the population, so none
 	// applies to a census.
-	noise.Tail, noise.TailIndex = j.tail()
-	neighbours := j.neighbours()
-	noise.CorrelationScore = neighbours.score()
+	noise.Tail, noise.TailIndex = judgeTail(j, d.Rows)
+	noise.CorrelationScore = j.CorrelationScore()
 	if d.Census() {
 		if noise.Tail == TailHeavy {
 			noise.Tail = TailInconclusive
 		}
 		return noise, r.signalMargins, nil
 	}
-	alternating, repeated := neighbours.alternate(), j.repeatsABlock()
-	noise.warnIf(j.rowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
-	noise.warnIf(neighbours.resemble() || alternating || repeated, WarnCorrelatedRows)
+	alternating, repeated := j.NeighboursAlternate(), j.RepeatsABlock()
+	noise.warnIf(j.RowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
+	noise.warnIf(j.NeighboursResemble() || alternating || repeated, WarnCorrelatedRows)
 	noise.warnIf(alternating, WarnAlternatingRows)
 	noise.warnIf(repeated, WarnRepeatedRows)
 	if len(noise.Warnings) == 0 {

@@ -8,6 +8,7 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
 const (
@@ -253,7 +254,7 @@ func (p *Probe) bound(noise *Noise, survey *sweep.Survey, grouped rows.Design) e
 
 	r := ratio{variance: noise.Moments.ExampleVariance, signal: noise.Moments.Signal, varianceMargins: skewedMargins(x)}
 	if survey.Sums.Squares > 0 {
-		if err := secondPass(survey, grouped).setSignalMargins(&r, t, φ); err != nil {
+		if err := r.setSignalMargins(jackknife.SecondPass(survey, grouped), t, φ); err != nil {
 			return err
 		}
 		noise.NoiseScale = r.interval(noise.NoiseScale.Estimate)

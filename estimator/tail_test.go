@@ -76,3 +76,14 @@ func TestColumnScalesAreNoHeavyTail(t *testing.T) {
 		t.Errorf("%d of 400 Gaussian samples were called heavy", heavy)
 	}
 }
+
+// Without its one row the signal is 0, and with it too, but for rounding.
+func TestASingleNonzeroRowBoundsNothing(t *testing.T) {
+	for n := 16; n < 100; n++ {
+		values := make([]float64, n)
+		values[n/2] = math.Sqrt(float64(n))
+		if b := estimate(values, 1, estimator.Contract{}).NoiseScale; !math.IsInf(b.High, 1) {
+			t.Errorf("%d rows give %+v", n, b)
+		}
+	}
+}

@@ -17,15 +17,25 @@ func examine(v rows.View, d rows.Design, s rows.Sums) (rows.Sums, error) {
 	if s.Squares > 0 || d.Rows == 1 {
 		return s, nil
 	}
+	return findUnderflow(v, d, s), nil
+}
+
+// findUnderflow returns what stands for sums whose squares came out as 0.
+func findUnderflow(v rows.View, d rows.Design, s rows.Sums) rows.Sums {
 	var value, gap float64
-	var first, row [chunk]float64
-	tiles := v.Tiles(chunk)
-	for tiles.Next() {
+	var first, row [tileWidth]float64
+	for tiles := v.Tiles(tileWidth); tiles.Next(); {
 		tile := &tiles.Tile
 		scale := tile.Part(d.Precondition)
+		if tile.Float32() && scale == nil {
+			continue // no float32 is small enough
+		}
 		tile.Copy(first[:tile.Width()], 0)
 		value = max(value, largest(first[:tile.Width()], scale))
 		for i := 1; i < d.Rows; i++ {
+			if tile.SameBits(i, 0) {
+				continue
+			}
 			tile.Copy(row[:tile.Width()], i)
 			for j := range tile.Width() {
 				row[j] -= first[j]
@@ -33,11 +43,8 @@ func examine(v rows.View, d rows.Design, s rows.Sums) (rows.Sums, error) {
 			gap = max(gap, largest(row[:tile.Width()], scale))
 		}
 	}
-	return rows.Sums{Squares: underflowed(gap), MeanSquare: cmp.Or(s.MeanSquare, underflowed(value))}, nil
+	return rows.Sums{Squares: underflowed(gap), MeanSquare: cmp.Or(s.MeanSquare, underflowed(value))}
 }
-
-// chunk is the number of columns that examine keeps on the stack.
-const chunk = 256
 
 // notFinite names the first value that is NaN or infinite. If there is none,
 // the squares overflowed.

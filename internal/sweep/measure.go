@@ -10,68 +10,101 @@ import (
 // the rows have weights. If mean is not nil it receives the weighted mean of the
 // rows as they are stored.
 func Measure(v rows.View, d rows.Design, mean []float64) (rows.Sums, error) {
-	p := newPlan(v, d)
-	if mean == nil && d.Weights != nil {
-		mean = make([]float64, p.cols)
-	}
-	if p.bands > 1 {
-		return examine(v, d, p.reweigh(p.measureBands(mean), mean))
-	}
-	return examine(v, d, p.reweigh(p.measureStrips(mean, nil), mean))
+	r := &reading{view: v, mean: mean}
+	err := newPlan(v, d).firstPass(r)
+	return r.sums, err
 }
 
-// reweigh takes the squares again where the rows have weights, since a row's
-// leverage counts once in the mean but twice in the squares.
-func (p *plan) reweigh(s rows.Sums, mean []float64) rows.Sums {
-	if p.design.Weights == nil {
-		return s
+// A reading is the first pass over a sample under one set of gains.
+type reading struct {
+	view     rows.View
+	mean     []float64  // is set, unless it is nil
+	products []Products // one for each strip, which adds to it; may be nil
+	sums     rows.Sums
+}
+
+// firstPass makes readings of one sample. Of a wide one they share a pass.
+func (p *plan) firstPass(readings ...*reading) (err error) {
+	for _, r := range readings {
+		if r.mean == nil && p.design.Weights != nil {
+			r.mean = make([]float64, p.cols)
+		}
+		if p.tall() {
+			r.sums = p.measureBands(r.view.Gains(), r.mean)
+		}
 	}
-	weight := func(i int) float64 { return p.design.Weight(i) * p.design.Leverage(i) }
+	if !p.tall() {
+		p.measureStrips(readings)
+	}
+	for _, r := range readings {
+		if p.design.Weights != nil {
+			r.sums.Squares = p.weightedSquares(r.view.Gains(), r.mean)
+		}
+		if r.sums, err = examine(r.view, p.design, r.sums); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// weightedSquares takes the squares again where the rows have weights, since a
+// row's leverage counts once in the mean but twice in the squares.
+func (p *plan) weightedSquares(gains, mean []float64) float64 {
+	weigh := func(dst []float64, from int) {
+		for k := range dst {
+			dst[k] = p.design.Weight(from+k) * p.design.Leverage(from+k)
+		}
+	}
 	squares := make([]float64, p.bands*p.strips)
 	p.each(len(squares), func(w *worker, task int) {
 		var vectors scratch
+		w.gains = gains
 		band := share(p.design.Rows, task/p.strips, p.bands)
 		for tile := range w.walk(p.strip(task % p.strips)) {
-			squares[task] += w.accumulate(tile, band, weight, tile.Part(mean), tile.Part(p.design.Precondition), vectors.spread(tile).Sum)
+			squares[task] += w.accumulate(tile, band, weigh, tile.Part(mean), tile.Part(p.design.Precondition), vectors.spread(tile).Sum)
 		}
 	})
-	s.Squares = 0
-	for _, part := range squares {
-		s.Squares += part
-	}
-	return s
+	return total(squares)
 }
 
-// measureStrips takes all rows of a tile at once, and then calls visit, if there
-// is one, while the tile is still in cache.
-func (p *plan) measureStrips(mean []float64, visit func(w *worker, strip int, tile *rows.Block)) rows.Sums {
-	partial := make([]sums, p.strips)
+// measureStrips takes all rows of a tile at once, and does all that the readings
+// ask of it while it is in cache.
+func (p *plan) measureStrips(readings []*reading) {
+	all := span{0, p.design.Rows}
+	partial := make([]sums, len(readings)*p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
-		var total sums
 		var vectors scratch
 		for tile := range w.walk(p.strip(strip)) {
-			s := vectors.spread(tile)
-			meanSquare := w.measure(tile, span{0, p.design.Rows}, &s)
-			total.add(rows.Sums{Squares: s.Squares, MeanSquare: meanSquare})
-			if mean != nil {
-				s.Mean(tile.Part(mean))
-			}
-			if visit != nil {
-				visit(w, strip, tile)
+			for k, r := range readings {
+				w.gains = r.view.Gains()
+				s := vectors.spread(tile)
+				meanSquare := w.measure(tile, all, &s)
+				partial[k*p.strips+strip].add(rows.Sums{Squares: s.Squares, MeanSquare: meanSquare})
+				mean := s.Centre
+				if r.mean != nil {
+					mean = tile.Part(r.mean)
+				}
+				if r.mean != nil || r.products != nil {
+					s.Mean(mean)
+				}
+				if r.products != nil {
+					w.project(tile, all, all.to, mean, r.products[strip])
+				}
 			}
 		}
-		partial[strip] = total
 	})
-	var total sums
-	for _, part := range partial {
-		total.add(part.value())
+	for k, r := range readings {
+		var total sums
+		for _, part := range partial[k*p.strips:][:p.strips] {
+			total.add(part.value())
+		}
+		r.sums = total.value()
 	}
-	return total.value()
 }
 
 // measureBands is for samples with too few tiles to share out: bands of rows
 // are measured apart and merged.
-func (p *plan) measureBands(mean []float64) rows.Sums {
+func (p *plan) measureBands(gains, mean []float64) rows.Sums {
 	bands := make([]Spread, p.bands)
 	for band := range bands {
 		bands[band] = newSpread(p.cols)
@@ -79,6 +112,7 @@ func (p *plan) measureBands(mean []float64) rows.Sums {
 	squares := make([]float64, p.bands*p.strips)
 	p.each(len(squares), func(w *worker, task int) {
 		band := task / p.strips
+		w.gains = gains
 		for tile := range w.walk(p.strip(task % p.strips)) {
 			s := bands[band].part(tile)
 			w.measure(tile, share(p.design.Rows, band, p.bands), &s)
@@ -101,6 +135,14 @@ func (p *plan) measureBands(mean []float64) rows.Sums {
 		whole.Mean(mean)
 	}
 	return whole.Sums(p.design.Precondition)
+}
+
+// total adds values in order, as floats.Sum does not.
+func total(values []float64) (sum float64) {
+	for _, x := range values {
+		sum += x
+	}
+	return sum
 }
 
 // sums adds up the sums of squares of many tiles.

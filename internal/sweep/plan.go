@@ -7,6 +7,7 @@
 package sweep
 
 import (
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -17,16 +18,20 @@ import (
 const (
 	tileWidth     = 4096    // columns; memory streams fastest in long runs, and a centre and a sum still fit in L2
 	minTileWidth  = 1024    // where full tiles would leave workers idle
+	minStripWidth = 256     // keeps a strip's own products small beside its rows
 	enoughTasks   = 8       // more would not be worth narrower tiles
 	maxTasks      = 32      // bounds the partial results, and so the extra memory
 	minBandRows   = 512     // makes merging two bands cheap beside measuring them
 	minTaskValues = 1 << 18 // makes a task worth waking a worker for
+
+	cachedValues  = 1 << 16
+	minCallValues = 1 << 11
+	maxBatchRows  = 1024
 )
 
 // A plan cuts a sample into tasks.
 type plan struct {
 	design        rows.Design
-	gains         []float64
 	cols          int
 	tiles         []rows.Block
 	tasks         int // as many as the sample's size is worth
@@ -35,7 +40,7 @@ type plan struct {
 
 func newPlan(v rows.View, d rows.Design) *plan {
 	n, cols := v.Dims()
-	p := &plan{design: d, gains: v.Gains(), cols: cols}
+	p := &plan{design: d, cols: cols}
 	p.tasks = int(max(1, min(float64(n)*float64(cols)/minTaskValues, maxTasks)))
 	bands := max(1, min(p.tasks, n/minBandRows))
 	width := tileWidth
@@ -46,13 +51,36 @@ func newPlan(v rows.View, d rows.Design) *plan {
 	for tiles := v.Tiles(width); tiles.Next(); {
 		p.tiles = append(p.tiles, tiles.Tile)
 	}
-	p.strips = min(p.tasks, len(p.tiles))
+	p.strips = min(p.tasks, len(p.tiles), max(1, cols/minStripWidth))
 	p.bands = min(p.tasks/p.strips, bands)
 	return p
 }
 
+// tall reports whether the rows are shared out in bands, so that no task has a
+// whole column.
+func (p *plan) tall() bool { return p.bands > 1 }
+
+// batchRows returns how many whole rows to take through one kernel after
+// another: few enough to stay in cache, but enough to repay a call for each tile.
+func (p *plan) batchRows() int {
+	return min(max(max(cachedValues, minCallValues*len(p.tiles))/p.cols&^3, 4), maxBatchRows)
+}
+
 // A span is the rows from ≤ i < to.
 type span struct{ from, to int }
+
+func (s span) len() int { return s.to - s.from }
+
+// cut yields s in parts of the given length, but for the last.
+func (s span) cut(length int) iter.Seq[span] {
+	return func(yield func(span) bool) {
+		for from := s.from; from < s.to; from += length {
+			if !yield(span{from, min(from+length, s.to)}) {
+				return
+			}
+		}
+	}
+}
 
 // share returns part i of n things cut into near-equal parts.
 func share(n, i, parts int) span {
@@ -81,7 +109,7 @@ func (p *plan) each(n int, task func(w *worker, i int)) {
 				shared.failure.CompareAndSwap(nil, new(cause))
 			}
 		}()
-		w := worker{design: p.design, gains: p.gains}
+		w := worker{design: p.design}
 		for i := int(shared.next.Add(1)); i <= n; i = int(shared.next.Add(1)) {
 			task(&w, i-1)
 		}

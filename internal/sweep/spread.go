@@ -98,29 +98,12 @@ func (s *Spread) Merge(other *Spread, gain float64, scale []float64) bool {
 	return true
 }
 
-// A Reader measures samples on the calling goroutine. It keeps its buffers, so
-// that samples of a width it has seen allocate nothing.
-type Reader struct {
-	worker worker
-	spread Spread
-}
-
-// Read returns the spread of v, which is valid until the next call.
-func (r *Reader) Read(v rows.View, d rows.Design) (*Spread, error) {
-	_, cols := v.Dims()
-	w, s := &r.worker, &r.spread
-	resize(&s.Centre, cols)
-	resize(&s.Sum, cols)
-	w.design, w.gains = d, v.Gains()
-	var total sums
-	tiles := v.Tiles(tileWidth)
-	for tiles.Next() {
-		part := s.part(&tiles.Tile)
-		meanSquare := w.measure(&tiles.Tile, span{0, d.Rows}, &part)
-		total.add(rows.Sums{Squares: part.Squares, MeanSquare: meanSquare})
+// Recentre moves the centre to the mean, as Merge does.
+func (s *Spread) Recentre() {
+	sum, weight, inverse := s.Sum[:len(s.Centre)], s.Weight, 1/s.Weight
+	for j, c := range s.Centre {
+		move := inverse * sum[j]
+		s.Centre[j] = c + move
+		sum[j] = weight * (move - ((c + move) - c))
 	}
-	w.design, w.gains, w.quad = rows.Design{}, nil, kernel.Quad{} // let go of the caller's memory
-	checked, err := examine(v, d, total.value())
-	s.Weight, s.Squares = d.Examples, checked.Squares
-	return s, err
 }

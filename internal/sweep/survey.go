@@ -3,145 +3,174 @@ package sweep
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/kernel"
 	"github.com/gradregime/gradregime/internal/rows"
 )
-
-// Products holds, for each row's preconditioned deviation eᵢ = kᵢ(gᵢ − ḡ), its
-// inner products.
-type Products struct {
-	Square    []float64 // ‖eᵢ‖²
-	Along     []float64 // ⟨eᵢ, ḡ⟩
-	Neighbour []float64 // ⟨eᵢ, eᵢ₊₁⟩, for all but the last row
-}
-
-func newProducts(rows int) Products {
-	return Products{make([]float64, rows), make([]float64, rows), make([]float64, rows)}
-}
-
-// touch writes the zeros that the rows' products start from. A fresh page that
-// is read before it is written faults twice, which dwarfs the work on narrow rows.
-func (p *Products) touch(rows span) {
-	for _, values := range [][]float64{p.Square, p.Along, p.Neighbour} {
-		clear(values[rows.from:rows.to])
-	}
-}
 
 // A Survey takes the sums, the products and one linear combination of a
 // sample's deviations in two passes over memory.
 //
 // The products need the mean, and the combination needs the products. For a
 // wide sample they join the first pass, tile by tile; for a tall one they join
-// the second, a few whole rows at a time. Either way they are read from cache.
+// the second, a batch of rows at a time, and are not kept. Either way they are
+// read from cache.
 type Survey struct {
-	Sums     rows.Sums
-	Products // complete once Combine has run
+	Sums rows.Sums
 
-	plan *plan
-	mean []float64
+	plan        *plan
+	gains, mean []float64
+	products    Products // of a wide sample
 }
 
 // NewSurvey makes the first pass.
 func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
+	surveys, err := newPlan(v, d).survey(true, v)
+	if err != nil {
+		return nil, err
+	}
+	return surveys[0], nil
+}
+
+// NewSurveys makes the first pass over v under each of several gains, which for
+// a wide sample is one pass in all. The surveys can be visited but not combined.
+func NewSurveys(v rows.View, d rows.Design, gains ...[]float64) ([]*Survey, error) {
+	views := make([]rows.View, len(gains))
+	for k := range gains {
+		views[k] = v.WithGains(gains[k])
+	}
 	p := newPlan(v, d)
-	s := &Survey{plan: p, mean: make([]float64, p.cols)}
-	if p.bands > 1 {
-		s.Sums, s.Products = p.measureBands(s.mean), newProducts(d.Rows)
+	return p.survey(p.tall(), views...)
+}
+
+func (p *plan) survey(keepMean bool, views ...rows.View) ([]*Survey, error) {
+	readings := make([]*reading, len(views))
+	for k, v := range views {
+		r := &reading{view: v}
+		if keepMean {
+			r.mean = make([]float64, p.cols)
+		}
+		if !p.tall() {
+			r.products = make([]Products, p.strips)
+			for strip := range r.products {
+				r.products[strip] = newProducts(p.design.Rows)
+			}
+		}
+		readings[k] = r
+	}
+	if err := p.firstPass(readings...); err != nil {
+		return nil, err
+	}
+	surveys := make([]*Survey, len(views))
+	for k, r := range readings {
+		s := &Survey{Sums: r.sums, plan: p, gains: r.view.Gains(), mean: r.mean}
+		if !p.tall() {
+			s.products = r.products[0]
+			for _, part := range r.products[1:] {
+				s.products.add(part)
+			}
+			s.products.lever(&p.design, span{0, p.design.Rows})
+		}
+		surveys[k] = s
+	}
+	return surveys, nil
+}
+
+// A Visitor is shown the products of every row once, and sets the coefficients
+// of those rows. Each part of the sample is shown in order, and different parts
+// perhaps at the same time.
+type Visitor func(part int, p Products, coefficients []float64)
+
+// Parts returns the number of parts that a [Visitor] is shown. It depends on
+// the sample's shape alone.
+func (s *Survey) Parts() int {
+	if s.plan.tall() {
+		return s.plan.tasks
+	}
+	return 1
+}
+
+// Visit shows the products. Only a tall sample takes a second pass for that.
+func (s *Survey) Visit(visit Visitor) {
+	if s.plan.tall() {
+		s.visitBands(visit, nil)
 	} else {
-		s.measureAndProject()
-	}
-	var err error
-	s.Sums, err = examine(v, d, p.reweigh(s.Sums, s.mean))
-	return s, err
-}
-
-func (s *Survey) measureAndProject() {
-	p := s.plan
-	partial := make([]Products, p.strips)
-	for strip := range partial {
-		partial[strip] = newProducts(p.design.Rows)
-	}
-	s.Sums = p.measureStrips(s.mean, func(w *worker, strip int, tile *rows.Block) {
-		w.project(tile, span{0, p.design.Rows}, tile.Part(s.mean), &partial[strip])
-	})
-	s.Products = partial[0]
-	for _, part := range partial[1:] {
-		floats.Add(s.Square, part.Square)
-		floats.Add(s.Along, part.Along)
-		floats.Add(s.Neighbour, part.Neighbour)
+		visit(0, s.products, make([]float64, s.plan.design.Rows))
 	}
 }
 
-// Combine makes the second pass, and returns ‖Σ coefficient(i)·eᵢ‖². Calls of
-// coefficient are concurrent, and may read the products of their own row.
-func (s *Survey) Combine(coefficient func(row int) float64) float64 {
-	if d := &s.plan.design; d.Weights != nil {
-		given := coefficient
-		coefficient = func(i int) float64 { return given(i) * d.Leverage(i) }
-	}
-	if s.plan.bands > 1 {
-		return s.projectAndCombine(coefficient)
-	}
+// Combine makes the second pass. It shows the products, and returns ‖Σ coefficientᵢ·eᵢ‖².
+func (s *Survey) Combine(visit Visitor) float64 {
 	p := s.plan
-	squares := make([]float64, p.strips)
+	if p.tall() {
+		sums := make([][]float64, p.tasks)
+		s.visitBands(visit, sums)
+		for _, sum := range sums[1:] {
+			floats.Add(sums[0], sum)
+		}
+		square, _ := kernel.Finish(s.mean, p.design.Precondition, sums[0], 1)
+		return square
+	}
+	coefficients, squares := make([]float64, p.design.Rows), make([]float64, p.strips)
+	visit(0, s.products, coefficients)
+	weigh := s.weigher(coefficients, 0)
 	p.each(p.strips, func(w *worker, strip int) {
 		var vectors scratch
+		w.gains = s.gains
 		for tile := range w.walk(p.strip(strip)) {
 			mean, sum := tile.Part(s.mean), vectors.spread(tile).Sum
 			clear(sum)
-			w.accumulate(tile, span{0, p.design.Rows}, coefficient, mean, nil, sum)
+			w.accumulate(tile, span{0, p.design.Rows}, weigh, mean, nil, sum)
 			square, _ := kernel.Finish(mean, tile.Part(p.design.Precondition), sum, 1)
 			squares[strip] += square
 		}
 	})
-	var total float64
-	for _, square := range squares {
-		total += square
-	}
-	return total
+	return total(squares)
 }
 
-// cachedValues is the size of the rows that stay in cache between two kernels.
-const cachedValues = 1 << 16
+// weigher turns the coefficients of the rows from first on into weights of gᵢ − ḡ.
+func (s *Survey) weigher(coefficients []float64, first int) weigher {
+	return func(dst []float64, from int) {
+		copy(dst, coefficients[from-first:])
+		if d := &s.plan.design; d.Weights != nil {
+			for k := range dst {
+				dst[k] *= d.Leverage(from + k)
+			}
+		}
+	}
+}
 
-func (s *Survey) projectAndCombine(coefficient func(row int) float64) float64 {
-	p := s.plan
-	sums := make([][]float64, p.tasks)
-	run := max(4, cachedValues/p.cols&^3)
+// visitBands sets each band's share of the combination in sums, unless that is nil.
+func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
+	p, n := s.plan, s.plan.design.Rows
 	p.each(p.tasks, func(w *worker, task int) {
-		sums[task] = make([]float64, p.cols)
-		band := share(p.design.Rows, task, p.tasks)
-		for from := band.from; from < band.to; from += run {
-			rows := span{from, min(from+run, band.to)}
-			s.Products.touch(rows)
+		w.gains = s.gains
+		if sums != nil {
+			sums[task] = make([]float64, p.cols)
+		}
+		band := share(n, task, p.tasks)
+		batch, coefficients := newProducts(p.batchRows()+1), make([]float64, p.batchRows())
+		project := func(rows span) {
 			for t := range p.tiles {
-				w.project(&p.tiles[t], rows, p.tiles[t].Part(s.mean), &s.Products)
+				w.project(&p.tiles[t], rows, n, p.tiles[t].Part(s.mean), batch)
 			}
-			for t := range p.tiles {
-				w.accumulate(&p.tiles[t], rows, coefficient, p.tiles[t].Part(s.mean), nil, p.tiles[t].Part(sums[task]))
+			batch.lever(&p.design, rows)
+		}
+		// The products run one row ahead, and that row is carried into the next batch.
+		batch.From = band.from
+		project(span{band.from, band.from + 1})
+		for rows := range band.cut(p.batchRows()) {
+			count, ahead := rows.len(), span{rows.from + 1, min(rows.to+1, n)}
+			project(ahead)
+			visit(task, Products{rows.from, batch.Square[:1+ahead.len()], batch.Along[:count], batch.Neighbour[:count]}, coefficients[:count])
+			for t := 0; sums != nil && t < len(p.tiles); t++ {
+				tile := &p.tiles[t]
+				w.accumulate(tile, rows, s.weigher(coefficients, rows.from), tile.Part(s.mean), nil, tile.Part(sums[task]))
+			}
+			batch.From = rows.to
+			for _, values := range batch.vectors() {
+				values[0] = values[count]
+				clear(values[1:])
 			}
 		}
 	})
-	for _, sum := range sums[1:] {
-		floats.Add(sums[0], sum)
-	}
-	square, _ := kernel.Finish(s.mean, p.design.Precondition, sums[0], 1)
-	return square
-}
-
-// SquaredNorms returns ‖gᵢ‖² for every preconditioned row, in one pass.
-func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
-	p := newPlan(v, d)
-	products, origin := newProducts(d.Rows), make([]float64, min(p.cols, tileWidth))
-	tasks := min(p.tasks, (d.Rows+3)/4)
-	p.each(tasks, func(w *worker, task int) {
-		for t := range p.tiles {
-			w.project(&p.tiles[t], share(d.Rows, task, tasks), origin[:p.tiles[t].Width()], &products)
-		}
-	})
-	if check.Data("", products.Square) != nil {
-		return nil, notFinite(v)
-	}
-	return products.Square, nil
 }

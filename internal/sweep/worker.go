@@ -10,16 +10,9 @@ import (
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-const (
-	// maxCancellation is how much larger than their difference two sums of
-	// squares may be before a tile is measured again about its mean.
-	maxCancellation = 16
-
-	// Rows of up to maxFoldedWidth columns are too short to keep a kernel
-	// busy, so runs of them are read as single rows of about foldedWidth.
-	maxFoldedWidth = 64
-	foldedWidth    = 512
-)
+// maxCancellation is how much larger than their difference two sums of squares
+// may be before a tile is measured again about its mean.
+const maxCancellation = 16
 
 // A worker feeds tiles to the kernels. Its buffers grow on first use.
 type worker struct {
@@ -29,6 +22,7 @@ type worker struct {
 
 	quad          kernel.Quad
 	folded, stage []float64
+	ones, weights []float64 // for a run
 }
 
 // resize returns *buffer with n values, whatever they hold.
@@ -94,9 +88,22 @@ func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
 	}
 }
 
-// accumulate adds Σ weight(i)·(gᵢ − centre) to sum, and returns the like sum of
+// A weigher sets dst to the weights of the rows from the given one on.
+type weigher func(dst []float64, from int)
+
+// weigh is the weigher of the mean.
+func (w *worker) weigh(dst []float64, from int) {
+	for k := range dst {
+		dst[k] = w.design.Weight(from + k)
+	}
+}
+
+// accumulate adds Σ weightᵢ·(gᵢ − centre) to sum, and returns the like sum of
 // scaled squares.
-func (w *worker) accumulate(tile *rows.Block, rows span, weight func(int) float64, centre, scale, sum []float64) float64 {
+func (w *worker) accumulate(tile *rows.Block, rows span, weigh weigher, centre, scale, sum []float64) float64 {
+	if tile.Width() <= maxRunWidth {
+		return w.accumulateRuns(tile, rows, weigh, centre, scale, sum)
+	}
 	var squares compensated
 	for i := rows.from; i < rows.to; i += 4 {
 		q := w.load(tile, i, 4, rows.to)
@@ -106,9 +113,7 @@ func (w *worker) accumulate(tile *rows.Block, rows span, weight func(int) float6
 			w.prefetch(w.next, rows.from, rows.to)
 		}
 		q.Weight = [4]float64{}
-		for r := range min(4, rows.to-i) {
-			q.Weight[r] = weight(i + r)
-		}
+		weigh(q.Weight[:min(4, rows.to-i)], i)
 		squares.add(kernel.Accumulate(q, centre, scale, sum))
 	}
 	return squares.total
@@ -124,7 +129,7 @@ func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare flo
 	kernel.Start(w.load(tile, rows.from, 1, rows.to), s.Centre, s.Sum)
 	for recentred := false; ; recentred = true {
 		rest, squares := w.accumulateFolded(tile, rows, s, scale)
-		squares += w.accumulate(tile, rest, w.design.Weight, s.Centre, scale, s.Sum)
+		squares += w.accumulate(tile, rest, w.weigh, s.Centre, scale, s.Sum)
 		sumSquare, meanSquare := kernel.Finish(s.Centre, scale, s.Sum, s.Weight)
 		s.Squares = squares - sumSquare/s.Weight
 		if cancelled := s.Squares < squares/maxCancellation; recentred || !cancelled {
@@ -139,7 +144,7 @@ func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare flo
 // weight returns the weight of the rows together.
 func (w *worker) weight(rows span) float64 {
 	if w.design.Uniform() {
-		return float64(rows.to-rows.from) * float64(w.design.RowSize)
+		return float64(rows.len()) * float64(w.design.RowSize)
 	}
 	var total float64
 	for i := rows.from; i < rows.to; i++ {
@@ -148,55 +153,26 @@ func (w *worker) weight(rows span) float64 {
 	return total
 }
 
-// accumulateFolded is accumulate for many narrow rows, all of one size and
-// adjacent in memory. It returns the rows that it left, which may be all.
-func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale []float64) (rest span, squares float64) {
-	width := tile.Width()
-	k := max(16, foldedWidth/width&^15)
-	count := (rows.to - rows.from) / k
-	if width > maxFoldedWidth || count < 8 || w.gains != nil || !w.design.Uniform() {
-		return rows, 0
-	}
-	long, ok := tile.Fold(rows.from, k)
-	if !ok {
-		return rows, 0
-	}
-	n := k * width
-	vectors := resize(&w.folded, 3*n)
-	centre, sum, longScale := vectors[:n], vectors[n:2*n], vectors[2*n:]
-	clear(sum)
-	for at := 0; at < n; at += width {
-		copy(centre[at:], s.Centre)
-		copy(longScale[at:], scale)
-	}
-	if scale == nil {
-		longScale = nil
-	}
-	squares = w.accumulate(&long, span{0, count}, w.design.Size, centre, longScale, sum)
-	for at := 0; at < n; at += width {
-		for j, x := range sum[at : at+width] { // floats.Add would move the scratch to the heap
-			s.Sum[j] += x
-		}
-	}
-	return span{rows.from + count*k, rows.to}, squares
-}
-
-// project adds a tile's share of the given rows' products to out.
-func (w *worker) project(tile *rows.Block, rows span, mean []float64, out *Products) {
+// project adds a tile's share of the given rows' products to out. It reads no
+// row from end on.
+func (w *worker) project(tile *rows.Block, rows span, end int, mean []float64, out Products) {
 	scale := tile.Part(w.design.Precondition)
+	if tile.Width() <= maxRunWidth { // however few the rows, so that equal ones get equal products
+		w.projectRuns(tile, rows, end, mean, scale, out)
+		return
+	}
 	var four kernel.Products
 	for i := rows.from; i < rows.to; i += 4 {
-		if w.next != nil { // this tile has just been measured, and is in cache
-			w.prefetch(w.next, i, w.design.Rows)
+		if w.next != nil { // this tile has been measured or prefetched, and is in cache
+			w.prefetch(w.next, i, end)
 		} else {
-			w.prefetch(tile, i+4, w.design.Rows)
+			w.prefetch(tile, i+4, end)
 		}
-		kernel.Project(w.load(tile, i, 5, w.design.Rows), mean, scale, &four)
+		kernel.Project(w.load(tile, i, 5, end), mean, scale, &four)
 		for r := range min(4, rows.to-i) {
-			k, next := w.design.Leverage(i+r), w.design.Leverage(min(i+r+1, w.design.Rows-1))
-			out.Square[i+r] += k * k * four.Square[r]
-			out.Along[i+r] += k * four.Along[r]
-			out.Neighbour[i+r] += k * next * four.Neighbour[r]
+			out.Square[i+r-out.From] += four.Square[r]
+			out.Along[i+r-out.From] += four.Along[r]
+			out.Neighbour[i+r-out.From] += four.Neighbour[r]
 		}
 	}
 }

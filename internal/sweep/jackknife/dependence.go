@@ -1,0 +1,140 @@
+package jackknife
+
+import (
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/internal/sweep"
+)
+
+const (
+	maxCorrelationScore = 2.326 // the normal law's 0.99 quantile
+	minCorrelationScore = -2.8  // its 0.0026 quantile
+
+	// repeatOdds is one over the chance that independent rows are said to repeat.
+	repeatOdds = 1000
+
+	// searchedRows bounds the rows in which a repeated block is looked for.
+	searchedRows = 2048
+)
+
+// neighbourSums are Σx and Σx², where xᵢ is the inner product of neighbouring
+// deviations, corrected to mean zero for independent rows.
+type neighbourSums struct{ sum, squares float64 }
+
+func (s *neighbourSums) add(part neighbourSums) {
+	*s = neighbourSums{s.sum + part.sum, s.squares + part.squares}
+}
+
+// sumNeighbours sums over some rows:
+//
+//	xᵢ = √(wᵢwᵢ₊₁)·(⟨eᵢ, eᵢ₊₁⟩ + (aᵢ + aᵢ₊₁ − 1)/(n − 2))
+func (j *Influence) sumNeighbours(e sweep.Products) (s neighbourSums) {
+	perRow := 1 / (j.n - 2)
+	for k, neighbour := range e.Neighbour[:len(e.Square)-1] {
+		w, nextW := j.w(e.From+k), j.w(e.From+k+1)
+		x := j.inUnits(neighbour) + (w*j.inUnits(e.Square[k])+nextW*j.inUnits(e.Square[k+1])-1)*perRow
+		if j.design.RowSizes != nil {
+			x *= math.Sqrt(w * nextW)
+		}
+		s = neighbourSums{s.sum + x, s.squares + x*x}
+	}
+	return s
+}
+
+// CorrelationScore returns Σx/√(Σx²).
+func (j *Jackknife) CorrelationScore() float64 {
+	if j.neighbours.squares <= negligible*j.n {
+		return 0
+	}
+	return j.neighbours.sum / math.Sqrt(j.neighbours.squares)
+}
+
+// NeighboursResemble reports whether adjacent rows are more alike than chance allows.
+func (j *Jackknife) NeighboursResemble() bool { return j.CorrelationScore() > maxCorrelationScore }
+
+// NeighboursAlternate reports whether they are less alike. It cannot rest on the
+// score. Where rows take few values, a sample in which no two rare ones happen
+// to meet has a score far below zero.
+func (j *Jackknife) NeighboursAlternate() bool {
+	// This is what Σx² could be, had chance put two similar rows side by side.
+	// E x² is the trace of the squared covariance, at most V times its top
+	// eigenvalue. Λ stands for that, but can miss it beside a strong signal.
+	possible := j.n * min(1, max(j.Λ, j.M))
+	return j.CorrelationScore() < 0 && j.neighbours.sum < minCorrelationScore*math.Sqrt(max(j.neighbours.squares, possible))
+}
+
+// A fingerprint is the same for equal rows, and nearly always for rows that
+// differ as two runs of float32 arithmetic do. Rows that share one by chance
+// cost only power.
+type fingerprint uint64
+
+// fingerprint keeps about four digits of ‖eᵢ‖² and of ⟨eᵢ, ḡ⟩.
+func (j *Jackknife) fingerprint(i int) fingerprint {
+	return fingerprint(j.digits(j.square[i]))<<32 | fingerprint(j.alongDigits[i])
+}
+
+func (j *Jackknife) digits(product float64) uint32 {
+	return uint32(math.Float64bits(j.inUnits(product)) >> 40)
+}
+
+// RepeatsABlock looks for a run of rows that repeats an earlier run.
+//
+// Equal rows are no sign by themselves, as draws from a small set have many. But
+// independent rows match a given run with the chance Πfᵢ, where fᵢ is the share
+// of rows that equal its row i, and there are n²/2 pairs of places to try.
+func (j *Jackknife) RepeatsABlock() bool {
+	prints := j.searchedPrints()
+	n := float64(len(prints))
+	type class struct{ count, last int }
+	classes := make(map[fingerprint]class, len(prints))
+	previous := make([]int, len(prints)) // the last equal row, counting from 1
+	for i, p := range prints {
+		c := classes[p]
+		previous[i], classes[p] = c.last, class{c.count + 1, i + 1}
+	}
+	lag, odds := 0, 1.0
+	for i, p := range prints {
+		if lag == 0 || prints[i-lag] != p {
+			if lag, odds = 0, 1; previous[i] == 0 {
+				continue
+			}
+			lag = i + 1 - previous[i]
+		}
+		if odds *= n / float64(classes[p].count); odds > repeatOdds*n*n/2 {
+			return true
+		}
+	}
+	return false
+}
+
+// searchedPrints returns the fingerprints of all rows. Of a tall sample it takes
+// the first rows, and as many from where the very first come again, if they do.
+func (j *Jackknife) searchedPrints() []fingerprint {
+	prints := func(from, count int) []fingerprint {
+		list := make([]fingerprint, min(count, j.design.Rows-from))
+		for i := range list {
+			list[i] = j.fingerprint(from + i)
+		}
+		return list
+	}
+	if j.design.Rows <= searchedRows {
+		return prints(0, searchedRows)
+	}
+	const half, opening = searchedRows / 2, 16
+	head, first := prints(0, half), j.square[0]
+	for k, square := range j.square[half : j.design.Rows-opening+1] {
+		if math.Abs(square-first) > 1e-4*first {
+			continue
+		}
+		i := half + k
+		matched := 0
+		for matched < opening && j.fingerprint(i+matched) == head[matched] {
+			matched++
+		}
+		if matched == opening {
+			return slices.Concat(head, prints(i, half))
+		}
+	}
+	return head
+}
