@@ -24,6 +24,8 @@ type Quad struct {
 	Weight  [4]float64
 	Ahead   [4]unsafe.Pointer // the rows to prefetch; any address is harmless
 	Float32 bool              // the type of the rows, otherwise float64
+
+	UnitGains bool // a promise that every Gain is 1, which only saves time
 }
 
 // Products are the inner products of four rows' deviations, each scaled.

@@ -36,12 +36,17 @@ func testPath[T float](t *testing.T) {
 	for n := 1; n <= 5*stride; n++ {
 		for _, scaled := range []bool{false, true} {
 			in := newInput[T](n, 0, scaled)
-			want, got := in.formulas(), in.kernels(t)
+			want, got := in.formulas(), in.kernels(t, Quad{Gain: gains})
 			if !nearly(got, want) {
 				t.Fatalf("%d columns, scaled %v:\n got %v\nwant %v", n, scaled, got, want)
 			}
+			unit, promised := newInput[T](n, 0, scaled), newInput[T](n, 0, scaled)
+			ones := [5]float64{1, 1, 1, 1, 1}
+			if !slices.Equal(promised.kernels(t, Quad{Gain: ones, UnitGains: true}), unit.kernels(t, Quad{Gain: ones})) {
+				t.Fatalf("%d columns, scaled %v: the bits change with UnitGains", n, scaled)
+			}
 			for shift := 1; shift < stride; shift++ {
-				if !slices.Equal(newInput[T](n, shift, scaled).kernels(t), got) {
+				if !slices.Equal(newInput[T](n, shift, scaled).kernels(t, Quad{Gain: gains}), got) {
 					t.Fatalf("%d columns, scaled %v: the bits change at alignment %d", n, scaled, shift)
 				}
 			}
@@ -120,8 +125,8 @@ func fenced[T float](g *seeds.Generator, n, shift int, least float64, fences *[]
 }
 
 // kernels returns everything that the kernels compute. It overwrites the input.
-func (in *input[T]) kernels(t *testing.T) []float64 {
-	q := Quad{Float32: unsafe.Sizeof(T(0)) == 4, Gain: gains, Weight: weights}
+func (in *input[T]) kernels(t *testing.T, q Quad) []float64 {
+	q.Float32, q.Weight = unsafe.Sizeof(T(0)) == 4, weights
 	for r, row := range in.rows {
 		q.Row[r] = unsafe.Pointer(&row[0])
 	}

@@ -42,7 +42,7 @@ func (r *Reader) release() {
 // row points the quad at a tile's row i, for [kernel.Advance].
 func (r *Reader) row(tile *rows.Block, i int, gain, weight float64) *kernel.Quad {
 	q := r.worker.load(tile, i, 1, i+1)
-	q.Gain[0], q.Weight[0], q.Ahead[0] = gain, weight, q.Row[0]
+	q.Gain[0], q.UnitGains, q.Weight[0], q.Ahead[0] = gain, false, weight, q.Row[0]
 	return q
 }
 

@@ -17,14 +17,15 @@ import (
 type Survey struct {
 	Sums rows.Sums
 
-	plan        *plan
-	gains, mean []float64
-	products    Products // of a wide sample
+	plan     *plan
+	gains    []float64
+	mean     []float64 // of a tall sample
+	products Products  // of a wide sample
 }
 
 // NewSurvey makes the first pass.
 func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
-	surveys, err := newPlan(v, d).survey(true, v)
+	surveys, err := NewSurveys(v, d, v.Gains())
 	if err != nil {
 		return nil, err
 	}
@@ -32,27 +33,17 @@ func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
 }
 
 // NewSurveys makes the first pass over v under each of several gains, which for
-// a wide sample is one pass in all. The surveys can be visited but not combined.
+// a wide sample is one pass in all.
 func NewSurveys(v rows.View, d rows.Design, gains ...[]float64) ([]*Survey, error) {
-	views := make([]rows.View, len(gains))
-	for k := range gains {
-		views[k] = v.WithGains(gains[k])
-	}
-	p := newPlan(v, d)
-	return p.survey(p.tall(), views...)
-}
-
-func (p *plan) survey(keepMean bool, views ...rows.View) ([]*Survey, error) {
-	readings := make([]*reading, len(views))
-	for k, v := range views {
-		r := &reading{view: v}
-		if keepMean {
+	p, readings := newPlan(v, d), make([]*reading, len(gains))
+	for k := range readings {
+		r := &reading{view: v.WithGains(gains[k])}
+		if p.tall() {
 			r.mean = make([]float64, p.cols)
-		}
-		if !p.tall() {
+		} else {
 			r.products = make([]Products, p.strips)
 			for strip := range r.products {
-				r.products[strip] = newProducts(p.design.Rows)
+				r.products[strip] = newProducts(d.Rows)
 			}
 		}
 		readings[k] = r
@@ -60,7 +51,7 @@ func (p *plan) survey(keepMean bool, views ...rows.View) ([]*Survey, error) {
 	if err := p.firstPass(readings...); err != nil {
 		return nil, err
 	}
-	surveys := make([]*Survey, len(views))
+	surveys := make([]*Survey, len(readings))
 	for k, r := range readings {
 		s := &Survey{Sums: r.sums, plan: p, gains: r.view.Gains(), mean: r.mean}
 		if !p.tall() {
@@ -101,42 +92,58 @@ func (s *Survey) Visit(visit Visitor) {
 // Combine makes the second pass. It shows the products, and returns ‖Σ coefficientᵢ·eᵢ‖².
 func (s *Survey) Combine(visit Visitor) float64 {
 	p := s.plan
-	if p.tall() {
-		sums := make([][]float64, p.tasks)
-		s.visitBands(visit, sums)
-		for _, sum := range sums[1:] {
-			floats.Add(sums[0], sum)
-		}
-		square, _ := kernel.Finish(s.mean, p.design.Precondition, sums[0], 1)
-		return square
+	if !p.tall() {
+		coefficients := make([]float64, p.design.Rows)
+		visit(0, s.products, coefficients)
+		return s.combineStrips(coefficients)
 	}
-	coefficients, squares := make([]float64, p.design.Rows), make([]float64, p.strips)
-	visit(0, s.products, coefficients)
-	weigh := s.weigher(coefficients, 0)
+	sums := make([][]float64, p.tasks)
+	s.visitBands(visit, sums)
+	for _, sum := range sums[1:] {
+		floats.Add(sums[0], sum)
+	}
+	square, _ := kernel.Finish(s.mean, p.design.Precondition, sums[0], 1)
+	return square
+}
+
+// combineStrips does without the mean, since fresh memory for it would take as
+// long as a pass over many rows. With Wᵢ a row's share of the weight and C = Σcᵢ,
+//
+//	Σ cᵢ(gᵢ − ḡ) = Σ (cᵢ − C·Wᵢ)(gᵢ − g₀)
+func (s *Survey) combineStrips(c []float64) float64 {
+	p, d := s.plan, &s.plan.design
+	lever(c, d, 0)
+	perExample := total(c) / d.Examples
+	for i := range c {
+		c[i] -= perExample * d.Weight(i)
+	}
+	squares := make([]float64, p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
 		var vectors scratch
 		w.gains = s.gains
 		for tile := range w.walk(p.strip(strip)) {
-			mean, sum := tile.Part(s.mean), vectors.spread(tile).Sum
-			clear(sum)
-			w.accumulate(tile, span{0, p.design.Rows}, weigh, mean, nil, sum)
-			square, _ := kernel.Finish(mean, tile.Part(p.design.Precondition), sum, 1)
+			about := vectors.spread(tile)
+			kernel.Start(w.load(tile, 0, 1, d.Rows), about.Centre, about.Sum)
+			w.accumulate(tile, span{0, d.Rows}, listed(c, 0), about.Centre, nil, about.Sum)
+			square, _ := kernel.Finish(about.Centre, tile.Part(d.Precondition), about.Sum, 1)
 			squares[strip] += square
 		}
 	})
 	return total(squares)
 }
 
-// weigher turns the coefficients of the rows from first on into weights of gᵢ − ḡ.
-func (s *Survey) weigher(coefficients []float64, first int) weigher {
-	return func(dst []float64, from int) {
-		copy(dst, coefficients[from-first:])
-		if d := &s.plan.design; d.Weights != nil {
-			for k := range dst {
-				dst[k] *= d.Leverage(from + k)
-			}
+// lever turns coefficients of eᵢ, for the rows from first on, into those of gᵢ − ḡ.
+func lever(coefficients []float64, d *rows.Design, first int) {
+	if d.Weights != nil {
+		for k := range coefficients {
+			coefficients[k] *= d.Leverage(first + k)
 		}
 	}
+}
+
+// listed is the weigher for a list of the weights of the rows from first on.
+func listed(weights []float64, first int) weigher {
+	return func(dst []float64, from int) { copy(dst, weights[from-first:]) }
 }
 
 // visitBands sets each band's share of the combination in sums, unless that is nil.
@@ -162,9 +169,10 @@ func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
 			count, ahead := rows.len(), span{rows.from + 1, min(rows.to+1, n)}
 			project(ahead)
 			visit(task, Products{rows.from, batch.Square[:1+ahead.len()], batch.Along[:count], batch.Neighbour[:count]}, coefficients[:count])
+			lever(coefficients[:count], &p.design, rows.from)
 			for t := 0; sums != nil && t < len(p.tiles); t++ {
 				tile := &p.tiles[t]
-				w.accumulate(tile, rows, s.weigher(coefficients, rows.from), tile.Part(s.mean), nil, tile.Part(sums[task]))
+				w.accumulate(tile, rows, listed(coefficients, rows.from), tile.Part(s.mean), nil, tile.Part(sums[task]))
 			}
 			batch.From = rows.to
 			for _, values := range batch.vectors() {

@@ -58,7 +58,7 @@ func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	} else {
 		tile.Point(q.Row[:count], i, rows-1)
 	}
-	q.Gain = [...]float64{1, 1, 1, 1, 1}
+	q.Gain, q.UnitGains = [...]float64{1, 1, 1, 1, 1}, w.gains == nil
 	if w.gains != nil {
 		for r := range count {
 			q.Gain[r] = w.gains[min(i+r, rows-1)]

@@ -60,13 +60,13 @@ func (t target) accumulate() {
 		gains[r], weights[r], squares[r] = t.broadcast(q.Field("Gain").Index(r)), t.broadcast(q.Field("Weight").Index(r)), t.zero()
 	}
 	centre, sum := pointer("centre"), pointer("sum")
-	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+	t.loops(q, ahead, func(at position, by shortcut) {
 		c, s := t.load(at.column(centre)), t.load(at.column(sum))
 		for r, row := range rows {
 			e := t.loadRow(row, at)
-			VFMSUB132PD(gains[r], c, e)
+			by.deviate(gains[r], c, e)
 			VFMADD231PD(weights[r], e, s)
-			scale(e)
+			by.scale(e)
 			VFMADD231PD(e, e, squares[r])
 		}
 		VMOVUPD(s, at.column(sum))
@@ -92,14 +92,14 @@ func (t target) project() {
 		square[r], along[r], neighbour[r] = t.zero(), t.zero(), t.zero()
 	}
 	mean := pointer("mean")
-	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+	t.loops(q, ahead, func(at position, by shortcut) {
 		m, scaledMean := t.load(at.column(mean)), t.load(at.column(mean))
-		scale(scaledMean)
+		by.scale(scaledMean)
 		var previous reg.VecVirtual
 		for r, row := range rows {
 			e := t.loadRow(row, at)
-			VFMSUB132PD(gains[r], m, e)
-			scale(e)
+			by.deviate(gains[r], m, e)
+			by.scale(e)
 			if r > 0 {
 				VFMADD231PD(e, previous, neighbour[r-1])
 			}
@@ -124,13 +124,13 @@ func (t target) advance() {
 	gain, weight := t.broadcast(q.Field("Gain").Index(0)), t.broadcast(q.Field("Weight").Index(0))
 	centre, sum, next, inverseWeight := pointer("centre"), pointer("sum"), pointer("next"), t.broadcast(Param("inverseWeight"))
 	distances := [2]reg.VecVirtual{t.zero(), t.zero()}
-	t.loopWithScale(ahead, func(at position, scale func(reg.VecVirtual)) {
+	t.loops(nil, ahead, func(at position, by shortcut) {
 		e, s := t.loadRow(row, at), t.load(at.column(sum))
 		VFMSUB213PD(at.column(centre), gain, e)
 		VFMADD231PD(weight, e, s)
 		VFNMADD231PD(at.column(sum), inverseWeight, e)
 		VMOVUPD(s, at.column(next))
-		scale(e)
+		by.scale(e)
 		VFMADD231PD(e, e, distances[at.offset/t.lanes%2])
 	})
 	VADDPD(distances[1], distances[0], distances[0])
@@ -143,11 +143,11 @@ func (t target) finish() {
 	centre, sum, inverseWeight := pointer("centre"), pointer("sum"), t.broadcast(Param("inverseWeight"))
 	// Alternating between two sets of sums hides the latency of each.
 	sums, means := [2]reg.VecVirtual{t.zero(), t.zero()}, [2]reg.VecVirtual{t.zero(), t.zero()}
-	t.loopWithScale(nil, func(at position, scale func(reg.VecVirtual)) {
+	t.loops(nil, nil, func(at position, by shortcut) {
 		m, s, turn := t.load(at.column(centre)), t.load(at.column(sum)), at.offset/t.lanes%2
 		VFMADD231PD(inverseWeight, s, m)
-		scale(s)
-		scale(m)
+		by.scale(s)
+		by.scale(m)
 		VFMADD231PD(s, s, sums[turn])
 		VFMADD231PD(m, m, means[turn])
 	})

@@ -136,15 +136,33 @@ func (t target) loop(c cursor, label string, ahead []reg.Register, body func(pos
 	JLT(LabelRef(label))
 }
 
-// loopWithScale emits the loop twice, so that a nil scale costs no multiplications.
-func (t target) loopWithScale(ahead []reg.Register, body func(at position, scale func(reg.VecVirtual))) {
+// A shortcut is how a loop's body multiplies by what may be all ones.
+type shortcut struct {
+	deviate func(gain Op, centre, e reg.VecVirtual) // sets e, which holds a row, to gain·e − centre
+	scale   func(reg.VecVirtual)
+}
+
+// loops emits the loop twice, so that a nil scale costs no multiplications. Given
+// a quad it adds a third for rows that have no gain either: a subtraction can go
+// to a processor's adders, and leave its multipliers free.
+func (t target) loops(quad gotypes.Component, ahead []reg.Register, body func(position, shortcut)) {
 	c, scale := newCursor(), pointer("scale")
+	gained := func(gain Op, centre, e reg.VecVirtual) { VFMSUB132PD(gain, centre, e) }
+	unscaled := func(reg.VecVirtual) {}
 	TESTQ(scale, scale)
 	JNZ(LabelRef("scaled"))
-	t.loop(c, "plain", ahead, func(at position) { body(at, func(reg.VecVirtual) {}) })
+	if quad != nil {
+		CMPB(address(quad.Field("UnitGains")), Imm(0))
+		JEQ(LabelRef("plain"))
+		t.loop(c, "bare", ahead, func(at position) {
+			body(at, shortcut{func(_ Op, centre, e reg.VecVirtual) { VSUBPD(centre, e, e) }, unscaled})
+		})
+		JMP(LabelRef("done"))
+	}
+	t.loop(c, "plain", ahead, func(at position) { body(at, shortcut{gained, unscaled}) })
 	JMP(LabelRef("done"))
 	t.loop(c, "scaled", ahead, func(at position) {
-		body(at, func(v reg.VecVirtual) { VMULPD(at.column(scale), v, v) })
+		body(at, shortcut{gained, func(v reg.VecVirtual) { VMULPD(at.column(scale), v, v) }})
 	})
 	Label("done")
 }

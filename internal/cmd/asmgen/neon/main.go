@@ -35,9 +35,9 @@ func (p *program) start(size int) {
 	q, centre, sum := p.argument("q"), p.argument("centre"), p.argument("sum")
 	row, gain := p.pointers(q, "Quad_Row", 1)[0], p.broadcasts(q, "Quad_Gain", 1)[0]
 	x, zero := p.pair(), p.zeroPair()
-	p.loop("loop", nil, func() {
+	p.loop("loop", p.argument("n"), nil, func() {
 		p.loadRow(row, x)
-		p.multiply(x, gain, x)
+		p.words(fmul, x, gain, x)
 		p.store(x, centre)
 		p.store(zero, sum)
 	})
@@ -50,15 +50,14 @@ func (p *program) accumulate(size int) {
 	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 4)
 	gains, weights, squares := p.broadcasts(q, "Quad_Gain", 4), p.broadcasts(q, "Quad_Weight", 4), p.sums(4)
 	c, s, x, e := p.pair(), p.pair(), p.pair(), p.pair()
-	p.loopWithScale(ahead, func(scale func(pair)) {
+	p.loops(&q, ahead, func(by shortcut) {
 		p.load(centre, c)
 		p.peek(sum, s)
 		for r, row := range rows {
 			p.loadRow(row, x)
-			p.copy(c, e)
-			p.subtractProduct(gains[r], x, e)
+			by.deviate(gains[r], x, c, e)
 			p.subtractProduct(weights[r], e, s)
-			scale(e)
+			by.scale(e)
 			p.addProduct(e, e, squares[r])
 		}
 		p.store(s, sum)
@@ -77,15 +76,14 @@ func (p *program) project(size int) {
 	rows, ahead, gains := p.pointers(q, "Quad_Row", 5), p.pointers(q, "Quad_Ahead", 4), p.broadcasts(q, "Quad_Gain", 5)
 	square, along, neighbour := p.sums(4), p.sums(4), p.sums(4)
 	m, scaledMean, x, e, previous := p.pair(), p.pair(), p.pair(), p.pair(), p.pair()
-	p.loopWithScale(ahead, func(scale func(pair)) {
+	p.loops(&q, ahead, func(by shortcut) {
 		p.peek(mean, m)
 		p.load(mean, scaledMean)
-		scale(scaledMean)
+		by.scale(scaledMean)
 		for r, row := range rows {
 			p.loadRow(row, x)
-			p.copy(m, e)
-			p.subtractProduct(gains[r], x, e)
-			scale(e)
+			by.deviate(gains[r], x, m, e)
+			by.scale(e)
 			if r > 0 {
 				p.addProduct(e, previous, neighbour[r-1])
 			}
@@ -110,7 +108,7 @@ func (p *program) advance(size int) {
 	row, ahead := p.pointers(q, "Quad_Row", 1)[0], p.pointers(q, "Quad_Ahead", 1)
 	gain, weight, inverseWeight := p.broadcasts(q, "Quad_Gain", 1)[0], p.broadcasts(q, "Quad_Weight", 1)[0], p.broadcastArgument("inverseWeight")
 	x, e, s, moved, distance := p.pair(), p.pair(), p.pair(), p.pair(), p.zeroPair()
-	p.loopWithScale(ahead, func(scale func(pair)) {
+	p.loops(nil, ahead, func(by shortcut) {
 		p.loadRow(row, x)
 		p.load(centre, e)
 		p.load(sum, s)
@@ -119,7 +117,7 @@ func (p *program) advance(size int) {
 		p.subtractProduct(weight, e, moved)
 		p.store(moved, next)
 		p.addProduct(inverseWeight, s, e)
-		scale(e)
+		by.scale(e)
 		p.addProduct(e, e, distance)
 	})
 	p.result("distance", distance)
@@ -130,12 +128,12 @@ func (p *program) finish() {
 	p.text("finish", 0, "centre *float64, scale *float64, sum *float64, n int, inverseWeight float64", "sumSquare float64, meanSquare float64")
 	centre, sum, inverseWeight := p.argument("centre"), p.argument("sum"), p.broadcastArgument("inverseWeight")
 	m, s, sums, means := p.pair(), p.pair(), p.zeroPair(), p.zeroPair()
-	p.loopWithScale(nil, func(scale func(pair)) {
+	p.loops(nil, nil, func(by shortcut) {
 		p.load(centre, m)
 		p.load(sum, s)
 		p.addProduct(inverseWeight, s, m)
-		scale(s)
-		scale(m)
+		by.scale(s)
+		by.scale(m)
 		p.addProduct(s, s, sums)
 		p.addProduct(m, m, means)
 	})

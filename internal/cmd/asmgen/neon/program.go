@@ -73,18 +73,18 @@ func (p *program) slot(name string) string {
 	return fmt.Sprintf("%s+%d(FP)", name, 8*slices.Index(p.frame, name))
 }
 
-func (p *program) scalar(from string) scalar {
-	p.emit("MOVD %s, %v", from, p.nextScalar)
+func (p *program) scalar(move, from string) scalar {
+	p.emit("%s %s, %v", move, from, p.nextScalar)
 	p.nextScalar++
 	return p.nextScalar - 1
 }
 
-func (p *program) argument(name string) scalar { return p.scalar(p.slot(name)) }
+func (p *program) argument(name string) scalar { return p.scalar("MOVD", p.slot(name)) }
 
 // pointers loads the first n of an array in a struct; go_asm.h has its offset.
 func (p *program) pointers(base scalar, field string, n int) (registers []scalar) {
 	for i := range n {
-		registers = append(registers, p.scalar(fmt.Sprintf("(%s+%d)(%v)", field, 8*i, base)))
+		registers = append(registers, p.scalar("MOVD", fmt.Sprintf("(%s+%d)(%v)", field, 8*i, base)))
 	}
 	return registers
 }
@@ -176,17 +176,12 @@ func (p *program) subtractProduct(a, b, sum pair) {
 	}
 }
 
-func (p *program) multiply(a, b, to pair) {
-	for i := range to {
-		p.word(fmul, a[i], b[i], to[i])
-	}
-}
-
 // Go's assembler lacks these instructions, so they are written as words.
 const fcvtl, fcvtl2 = 0x0e617800, 0x4e617800 // widen the low, or the high, two float32 values
 
 var (
 	fmul  = opcode{"VFMUL", 0x6e60dc00}
+	fsub  = opcode{"VFSUB", 0x4ee0d400}  // n − m
 	faddp = opcode{"VFADDP", 0x6e60d400} // {n[0] + n[1], m[0] + m[1]}
 )
 
@@ -200,10 +195,15 @@ func (p *program) word(op opcode, m, n, to vector) {
 	p.emit("WORD $%#08x // %s %v, %v, %v", op.bits|int(m)<<16|int(n)<<5|int(to), op.name, m, n, to)
 }
 
-// loop emits body for every four of the n columns, a positive multiple of
+func (p *program) words(op opcode, m, n, to pair) {
+	for i := range to {
+		p.word(op, m[i], n[i], to[i])
+	}
+}
+
+// loop emits body for every four of the columns left, a positive multiple of
 // stride, and prefetches the same columns of the rows ahead.
-func (p *program) loop(label string, ahead []scalar, body func()) {
-	left := p.argument("n")
+func (p *program) loop(label string, left scalar, ahead []scalar, body func()) {
 	p.label(label)
 	for offset := 0; offset < stride; offset += step {
 		if offset*p.size%cacheLine == 0 {
@@ -220,16 +220,36 @@ func (p *program) loop(label string, ahead []scalar, body func()) {
 	p.emit("BNE %s", label)
 }
 
-// loopWithScale emits the loop twice, so that a nil scale costs no multiplications.
-func (p *program) loopWithScale(ahead []scalar, body func(scale func(pair))) {
+// A shortcut is how a loop's body multiplies by what may be all ones.
+type shortcut struct {
+	deviate func(gain, x, centre, e pair) // sets e to centre − gain·x
+	scale   func(pair)
+}
+
+// loops emits the loop twice, so that a nil scale costs no multiplications. Given
+// a quad it adds a third, for rows that have no gain either.
+func (p *program) loops(quad *scalar, ahead []scalar, body func(shortcut)) {
 	scale, factors := p.argument("scale"), p.pair()
-	p.emit("CBNZ %v, hasScale", scale)
-	p.loop("plain", ahead, func() { body(func(pair) {}) })
+	gained := func(gain, x, centre, e pair) {
+		p.copy(centre, e)
+		p.subtractProduct(gain, x, e)
+	}
+	unscaled := func(pair) {}
+	left := p.argument("n")
+	p.emit("CBNZ %v, scaled", scale)
+	if quad != nil {
+		unitGains := p.scalar("MOVBU", fmt.Sprintf("Quad_UnitGains(%v)", quad))
+		p.emit("CBZ %v, plain", unitGains)
+		p.loop("bare", left, ahead, func() {
+			body(shortcut{func(_, x, centre, e pair) { p.words(fsub, x, centre, e) }, unscaled})
+		})
+		p.emit("B done")
+	}
+	p.loop("plain", left, ahead, func() { body(shortcut{gained, unscaled}) })
 	p.emit("B done")
-	p.label("hasScale")
-	p.loop("scaled", ahead, func() {
+	p.loop("scaled", left, ahead, func() {
 		p.load(scale, factors)
-		body(func(v pair) { p.multiply(v, factors, v) })
+		body(shortcut{gained, func(v pair) { p.words(fmul, v, factors, v) }})
 	})
 	p.label("done")
 }
