@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
@@ -26,15 +25,15 @@ func (m Method) ExpectedLoss(modes []Mode, steps int) (float64, error) {
 	}
 	var sum wide.Float
 	for _, mode := range modes {
-		state := mode.start()
-		if steps > 0 {
-			run := m.on(mode.Curvature).Repeat(steps, wide.Of(mode.EstimatorVariance))
-			state.Advance(&run)
-		}
-		sum = sum.Add(meanSquare(&state).MulFloat64(mode.Curvature))
+		sum = sum.Add(wide.Of(mode.Curvature).Mul(m.meanSquare(mode, steps)))
 	}
 	return sum.Mul(half).Round(), nil
 }
 
-// meanSquare returns E w².
-func meanSquare(s *dynamics.State) wide.Float { return s.Mean.W.Square().Add(s.Covariance.WW) }
+// meanSquare returns E w² after the given number of updates.
+func (m Method) meanSquare(mode Mode, steps int) wide.Float {
+	if steps == 0 {
+		return wide.Of(mode.Start).Square()
+	}
+	return m.on(mode.Curvature).MeanSquare(steps, wide.Of(mode.Start), wide.Of(mode.EstimatorVariance))
+}

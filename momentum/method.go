@@ -64,11 +64,6 @@ func (m Mode) validate() error {
 	)
 }
 
-// start returns the mode at rest.
-func (m Mode) start() dynamics.State {
-	return dynamics.State{Mean: dynamics.Vector{W: wide.Of(m.Start)}}
-}
-
 func validateModes(modes []Mode) error {
 	return validateEach("modes", modes, Mode.validate)
 }

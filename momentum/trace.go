@@ -93,7 +93,7 @@ func TraceContext(ctx context.Context, modes []Mode, schedule []Stage) ([]Point,
 	states, runs := make([]dynamics.State, len(modes)), make([]dynamics.Run, len(modes))
 	var totalVariance, noise wide.Float
 	for i, mode := range modes {
-		states[i] = mode.start()
+		states[i].Mean.W = wide.Of(mode.Start)
 		totalVariance = totalVariance.Add(wide.Of(mode.EstimatorVariance))
 	}
 	points := make([]Point, 0, updates+1)
@@ -123,7 +123,7 @@ func observe(modes []Mode, states []dynamics.State, noise wide.Float) Point {
 	var twiceLoss, signal wide.Float
 	for i, mode := range modes {
 		curvature := wide.Of(mode.Curvature)
-		share := curvature.Mul(meanSquare(&states[i]))
+		share := curvature.Mul(states[i].Mean.W.Square().Add(states[i].Covariance.WW))
 		twiceLoss, signal = twiceLoss.Add(share), signal.Add(curvature.Mul(share))
 	}
 	point := Point{Loss: twiceLoss.Mul(half).Round()}

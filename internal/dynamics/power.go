@@ -75,10 +75,15 @@ func (p *power) rescale(exp int64) {
 	p.a, p.b, p.exp = p.a.Shift(-exp), p.b.Shift(-exp), p.exp+exp
 }
 
+// diagonal returns the diagonal entry of p at which N has the given entry.
+func (p *power) diagonal(entry wide.Float) wide.Float {
+	return wide.New(p.a, p.exp).Add(wide.New(p.b, p.exp).Mul(entry))
+}
+
 // matrix returns the entries of p, given those of N.
 func (p *power) matrix(n *matrix) matrix {
-	a, b := wide.New(p.a, p.exp), wide.New(p.b, p.exp)
-	return matrix{Vector{a.Add(b.Mul(n.w.W)), b.Mul(n.w.V)}, Vector{b.Mul(n.v.W), a.Add(b.Mul(n.v.V))}}
+	b := wide.New(p.b, p.exp)
+	return matrix{Vector{p.diagonal(n.w.W), b.Mul(n.w.V)}, Vector{b.Mul(n.v.W), p.diagonal(n.v.V)}}
 }
 
 // A sum holds Σa and Σb over a run of powers.
