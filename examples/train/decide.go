@@ -27,7 +27,8 @@ func survey(ctx context.Context, weights []float64) (forecast.Spectrum, error) {
 	all := digits.All()
 	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	sample := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim)
-	return forecast.Survey(ctx, hessian, sample, estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all)})
+	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true}
+	return forecast.Survey(ctx, hessian, sample, estimator.Contract{Population: digits.Examples}, options)
 }
 
 // measure runs the levers from the weights in a paired trial.

@@ -104,7 +104,7 @@ func (s Spectrum) Compare(b Budget, settings []Setting) (Comparison, error) {
 		o, changes[i] = s.follow(momentum.Stage{Method: r.Setting.Method, Batch: r.Setting.Batch, Steps: r.Steps})
 		r.Change, r.Drift, r.Noise, r.Warnings = o.Change, o.Drift, o.Noise, o.Warnings
 	}
-	c.judge(changes)
+	c.judge(changes, s.sample.Loss)
 	return c, nil
 }
 
@@ -118,8 +118,9 @@ func (c *Comparison) leaderAmong(indices []int) int {
 	})
 }
 
-// judge fills in all that follows from the changes and their warnings.
-func (c *Comparison) judge(changes []sampled) {
+// judge fills in all that follows from the changes and their warnings. The
+// loss is that of a forecast, and 0 for a trial.
+func (c *Comparison) judge(changes []sampled, loss float64) {
 	all := make([]int, len(c.Results))
 	for i := range all {
 		all[i] = i
@@ -145,5 +146,5 @@ func (c *Comparison) judge(changes []sampled) {
 	default:
 		c.Verdict = Decided
 	}
-	c.judgeGrid(changes)
+	c.judgeGrid(changes, loss)
 }

@@ -91,7 +91,7 @@ func TestVerdicts(t *testing.T) {
 			if _, ok := got.Best(); got.Verdict != c.verdict || ok != (c.verdict == forecast.Decided) {
 				t.Errorf("the verdict is %v, want %v", got.Verdict, c.verdict)
 			}
-			requireMentions(t, got.String(), c.sentence, "leave out the quadratic model's error")
+			requireMentions(t, got.String(), c.sentence, "leave out the model's own error")
 			requireRoundTrip(t, got)
 		})
 	}
@@ -163,6 +163,17 @@ func TestGridLimits(t *testing.T) {
 				t.Errorf("the step is %#v and the critical batch %#v", step, got.CriticalBatch)
 			}
 		})
+	}
+}
+
+// Claim: values worked by hand. With G = V = λ = 1, one step of α changes the loss by
+// α² − α. The best is 1/2, and its |drift| + noise of 1/2 is a quarter of a loss of 2.
+func TestGridTrustsOnlyAShortReach(t *testing.T) {
+	for loss, want := range map[float64]float64{1.99: inf, 2.01: 0.5} {
+		c := testkit.Must(exact(loss, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1}, grid([]float64{0.1, 0.5, 0.6}, 1)))
+		if got := c.ByBatch[0].Step; got != (estimator.Interval{Estimate: 0.5, Low: 0.5, High: want}) {
+			t.Errorf("at a loss of %v the best step is %#v", loss, got)
+		}
 	}
 }
 

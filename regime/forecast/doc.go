@@ -5,7 +5,7 @@
 // [Survey] measures, once, how the gradient and its noise are spread over the
 // curvatures of the loss. The [Spectrum] then forecasts any setting or schedule:
 //
-//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, forecast.Options{Loss: loss})
+//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, forecast.Options{Loss: loss, CrossEntropy: true})
 //	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
 //	comparison, err := spectrum.Compare(forecast.Budget{Examples: 12800}, now.Levers(4))
 //	fmt.Println(comparison)
@@ -29,6 +29,14 @@
 // Here d is how far a unit gradient moves the weight, and each e how far one
 // update's unit of noise has moved it by the end. This is package momentum's
 // linear system, written as a change so that λ = 0 is no special case.
+//
+// # Cross-entropy
+//
+// A cross-entropy flattens as it falls, so a quadratic understates what a long
+// run gains, by about (|drift| + noise)²/2f at a loss of f. With
+// [Options.CrossEntropy] every λⱼ and Vⱼ is kept in proportion to the expected
+// loss. That holds exactly for the curvature of the tail f = e⁻ʷ, and has no
+// constant to fit.
 //
 // # Limits
 //

@@ -30,7 +30,7 @@ func surveyed() forecast.Spectrum {
 	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	sample := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim)
 	spectrum, err := forecast.Survey(context.Background(), hessian, sample,
-		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all)})
+		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -47,11 +47,11 @@ func ExampleSpectrum_Compare() {
 	// Output:
 	// Forecast change of the loss over 6400 examples:
 	// setting  step   batch  steps  change              behind the leader   drift     noise
-	// keep     0.5    32     200    -0.0108 ± 0.001                         -0.014    +0.00323
-	// decay    0.125  32     200    -0.00645 ± 0.00024  +0.00435 ± 0.0008   -0.00715  +0.000706
-	// grow     0.5    128    50     -0.00642 ± 0.00026  +0.00438 ± 0.00078  -0.00715  +0.000738
+	// keep     0.5    32     200    -0.0113 ± 0.00091                       -0.0141   +0.00283
+	// decay    0.125  32     200    -0.00659 ± 0.00022  +0.00469 ± 0.00069  -0.00723  +0.000642
+	// grow     0.5    128    50     -0.00655 ± 0.00023  +0.00473 ± 0.00067  -0.00722  +0.00067
 	// The best is keep.
-	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 }
 
 func ExampleSpectrum_Compare_grid() {
@@ -69,18 +69,18 @@ func ExampleSpectrum_Compare_grid() {
 	// Output:
 	// Forecast change of the loss over 50 steps:
 	// batch  steps  best step with no warning  the best may be  change
-	// 4      50     0.05                       at most 0.0625   -0.00225 ± 0.00056
-	// 16     50     0.0977                     0.0781 to 0.238  -0.00368 ± 0.00034
-	// 64     50     1.42                       0.238 to 2.78    -0.00652 ± 0.0017
-	// 256    50     3.47                       at least 3.47    -0.0147 ± 0.0018
-	// 1024   50     3.47                       at least 3.47    -0.0183 ± 0.00045
-	// 4096   50     3.47                       at least 3.47    -0.0192 ± 0.00011
+	// 4      50     0.05                       at most 0.0625   -0.00234 ± 0.00053
+	// 16     50     0.0977                     0.0781 to 0.238  -0.00378 ± 0.00032
+	// 64     50     1.78                       0.298 to 2.78    -0.00706 ± 0.002
+	// 256    50     3.47                       at least 3.47    -0.016 ± 0.0013
+	// 1024   50     3.47                       at least 3.47    -0.0188 ± 0.00031
+	// 4096   50     3.47                       at least 3.47    -0.0195 ± 7.7e-05
 	// The batch beyond which more examples stop paying is 1024.
-	// Undecided: step 3.47 at batch 4096 leads, but warnings leave the place of 53 others in doubt. A paired trial can settle it.
-	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+	// Undecided: step 3.47 at batch 4096 leads, but warnings leave the place of 54 others in doubt. A paired trial can settle it.
+	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 	// Warning (unstable): the step is unstable on the sharpest mode, though a real network may adapt to it.
 	// Warning (nearly_unstable): the step is near the limit of stability, where a small change of curvature has a large effect.
-	// Warning (large_drift): the drift is over half of the loss, so the run leaves the quadratic model behind and progress is likely understated.
+	// Warning (large_drift): the drift is over half of the loss, so the run leaves the model behind and progress is likely understated.
 	// Warning (large_noise): the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater.
 }
 
@@ -104,7 +104,7 @@ func ExampleSurvey() {
 	fmt.Println(outlook)
 	// Output:
 	// Over 100 steps the loss is forecast to change by -0.453 ± 0.25: drift -0.455, noise +0.00182.
-	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 }
 
 func ExampleTrial() {

@@ -8,8 +8,14 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 )
 
-// enoughGain is the share of the leader's gain at which a batch is as good.
-const enoughGain = 0.9
+const (
+	// enoughGain is the share of the leader's gain at which a batch is as good.
+	enoughGain = 0.9
+
+	// maxReachOverLoss is how far a run may go, for the model to tell that a
+	// larger step would do worse.
+	maxReachOverLoss = 0.25
+)
 
 // A BestStep is the answer of a [Comparison] for one batch size.
 type BestStep struct {
@@ -22,20 +28,31 @@ type BestStep struct {
 	// Step is that result's. The bounds take in the stable steps that sampling
 	// error cannot rank behind it. A bound is 0 or +Inf if the step there has a
 	// warning or is the last that was tried.
+	//
+	// High is also +Inf if the forecast's |drift| + noise is over a quarter of the
+	// loss. Real runs that go so far often find flatter ground, and do best with a
+	// step several times as large.
 	Step estimator.Interval `json:"step"`
 }
 
-func (c *Comparison) judgeGrid(changes []sampled) {
+func (c *Comparison) judgeGrid(changes []sampled, loss float64) {
 	groups := map[int][]int{}
 	for i, r := range c.Results {
 		groups[r.Setting.Batch] = append(groups[r.Setting.Batch], i)
 	}
 	understated := map[int]bool{}
 	for _, batch := range slices.Sorted(maps.Keys(groups)) {
-		if leader := c.leaderAmong(groups[batch]); c.Results[leader].trusted() {
-			c.ByBatch = append(c.ByBatch, BestStep{batch, leader, c.stepRange(groups[batch], leader, changes)})
-			understated[batch] = c.mayDoBetter(groups[batch], leader)
+		leader := c.leaderAmong(groups[batch])
+		r := c.Results[leader]
+		if !r.trusted() {
+			continue
 		}
+		best := BestStep{batch, leader, c.stepRange(groups[batch], leader, changes)}
+		understated[batch] = c.mayDoBetter(groups[batch], leader)
+		if math.Abs(r.Drift)+r.Noise > maxReachOverLoss*loss {
+			best.Step.High, understated[batch] = math.Inf(1), true
+		}
+		c.ByBatch = append(c.ByBatch, best)
 	}
 	c.CriticalBatch = c.criticalBatch(changes, understated)
 }

@@ -61,6 +61,10 @@ func survey(h regime.Hessian, sample [][]float64, c estimator.Contract) forecast
 // exact returns the spectrum of a quadratic with these modes, from a population
 // whose examples each stray from the mean along one of them.
 func exact(loss float64, modes ...forecast.Mode) forecast.Spectrum {
+	return exactWith(forecast.Options{Loss: loss}, modes...)
+}
+
+func exactWith(o forecast.Options, modes ...forecast.Mode) forecast.Spectrum {
 	var curvatures, mean []float64
 	for _, m := range modes {
 		curvatures, mean = append(curvatures, m.Curvature), append(mean, math.Sqrt(m.Signal))
@@ -73,7 +77,7 @@ func exact(loss float64, modes ...forecast.Mode) forecast.Spectrum {
 			sample[2*j+side][j] += sign * math.Sqrt(m.ExampleVariance*examples/2)
 		}
 	}
-	return testkit.Must(forecast.Survey(context.Background(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{Population: examples}, forecast.Options{Loss: loss}))
+	return testkit.Must(forecast.Survey(context.Background(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{Population: examples}, o))
 }
 
 // byStepping returns φ and ψ/b from plain updates: of a unit gradient, and of a

@@ -3,13 +3,10 @@ package forecast
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/dynamics"
-	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/momentum"
 )
 
@@ -67,7 +64,7 @@ func (s Spectrum) Path(every int, schedule ...momentum.Stage) ([]Outlook, error)
 				path = append(path, outlook)
 			}
 		}
-		r.remember(outlook)
+		r.endStage(outlook)
 	}
 	return path, nil
 }
@@ -98,94 +95,7 @@ func (s Spectrum) follow(schedule ...momentum.Stage) (outlook Outlook, change sa
 	for _, stage := range schedule {
 		r.advance(stage)
 		outlook, change = r.observe()
-		r.remember(outlook)
+		r.endStage(outlook)
 	}
 	return outlook, change
-}
-
-// A response is how each mode has answered a unit gradient and unit noise.
-type response struct {
-	*Spectrum
-	states []dynamics.State // by mode
-	flat   dynamics.State   // for λ = 0
-
-	steps      int
-	warnings   warnings // from the stages so far
-	overflowed bool
-}
-
-func (s Spectrum) start() *response {
-	return &response{Spectrum: &s, states: make([]dynamics.State, len(s.modes)), warnings: s.warnings}
-}
-
-// The thresholds of the warnings.
-const (
-	maxShareOfLimit    = 0.75
-	maxDriftOverLoss   = 0.5
-	maxNoiseOverLoss   = 0.25
-	maxNegativeModeUse = 0.25
-)
-
-func (r *response) advance(stage momentum.Stage) {
-	if stage.Steps == 0 {
-		return
-	}
-	method, variance := dynamics.Method(stage.Method), wide.Of(1/float64(max(stage.Batch, 1)))
-	move := func(state *dynamics.State, curvature float64) {
-		run := method.On(curvature).Repeat(stage.Steps, variance)
-		state.Advance(&run)
-		state.Mean = state.Mean.Add(run.Push)
-	}
-	for j, m := range r.modes {
-		move(&r.states[j], math.Abs(m.curvature))
-	}
-	move(&r.flat, 0)
-	r.steps += stage.Steps
-
-	share := method.On(r.top).ShareOfLimit()
-	r.warnings.addIf(share >= 1, WarnUnstable)
-	r.warnings.addIf(share < 1 && share > maxShareOfLimit, WarnNearlyUnstable)
-}
-
-// changes returns φ = d + λd²/2 and ψ/b = λ·Var(d)/2.
-func changes(s *dynamics.State, curvature float64) (phi, psi float64) {
-	d, half := s.Mean.W, wide.Product(curvature, 0.5)
-	return d.Add(half.Mul(d).Mul(d)).Round(), half.Mul(s.Covariance.WW).Round()
-}
-
-func (r *response) observe() (Outlook, sampled) {
-	o, change := Outlook{Steps: r.steps}, sampled{errors: make([]float64, len(r.sample.Rows))}
-	unstable := slices.Contains(r.warnings, WarnUnstable)
-	flatPhi, _ := changes(&r.flat, 0)
-	var ifFlat float64 // what taking the negative modes as 0 would add to the drift
-	for j, m := range r.modes {
-		phi, psi := changes(&r.states[j], math.Abs(m.curvature))
-		if unstable && phi > 0 && m.signal.estimate < 0 {
-			phi = 0 // or a mode that blows up would pass for a gain without limit
-		}
-		o.Drift += phi * m.signal.estimate
-		o.Noise += psi * m.variance.estimate
-		change.add(phi, m.signal)
-		change.add(psi, m.variance)
-		if m.curvature < 0 {
-			ifFlat += (flatPhi - phi) * m.signal.estimate
-		}
-	}
-	if change.estimate = o.Drift + o.Noise; r.overflowed || change.overflowed() {
-		o.Drift, o.Noise, change.estimate = math.Inf(1), math.Inf(1), math.Inf(1)
-	}
-	o.Change = change.interval()
-
-	set, loss := r.warnings, r.sample.Loss
-	set.addIf(loss > 0 && math.Abs(o.Drift) > maxDriftOverLoss*loss, WarnLargeDrift)
-	set.addIf(loss > 0 && o.Noise > maxNoiseOverLoss*loss, WarnLargeNoise)
-	set.addIf(math.Abs(ifFlat) > maxNegativeModeUse*(math.Abs(o.Drift)+o.Noise), WarnNegativeCurvature)
-	o.Warnings = slices.Clone(set)
-	return o, change
-}
-
-// remember keeps the doubts at the end of a stage, since a run that has left the
-// model does not come back to it.
-func (r *response) remember(o Outlook) {
-	r.warnings, r.overflowed = o.Warnings, math.IsInf(o.Change.Low, 1)
 }

@@ -77,6 +77,56 @@ func TestFlatModeAtAnyHorizon(t *testing.T) {
 	testkit.Close(t, "change", o.Change.Estimate, -2e18-24e18, 1e-14)
 }
 
+// Claim: a tolerance of 2%, for holding the scale over a quarter of the steps, against
+// descent on the loss e⁻ʷ itself. A quadratic is off by several times that.
+func TestCrossEntropyFollowsAnExponentialTail(t *testing.T) {
+	const loss = 0.01
+	tail := forecast.Mode{Curvature: loss, Signal: loss * loss}
+	for name, s := range map[string]momentum.Stage{"plain": stage(0.2, 0, 1, 400), "momentum": stage(0.02, 0.9, 1, 400)} {
+		t.Run(name, func(t *testing.T) {
+			w, v := -math.Log(loss), 0.0
+			for range s.Steps {
+				v = s.Method.Beta*v - math.Exp(-w)
+				w -= s.Method.Step * v
+			}
+			want := math.Exp(-w) - loss
+			testkit.Close(t, "change", testkit.Must(exactWith(forecast.Options{Loss: loss, CrossEntropy: true}, tail).Predict(s)).Drift, want, 0.02)
+			if plain := testkit.Must(exact(loss, tail).Predict(s)).Drift; testkit.RelativeError(plain, want) < 3*0.02 {
+				t.Errorf("the quadratic gives %v for %v", plain, want)
+			}
+		})
+	}
+}
+
+// Claim: a rounding tolerance. Noise settles where it is the quadratic's
+// αV/(2(2 − αλ)), for λ and V scaled by 1 + noise/f. Here that is a scale of 1.25.
+func TestCrossEntropyNoiseFeedsOnTheLoss(t *testing.T) {
+	s := exactWith(forecast.Options{Loss: 10.0 / 11, CrossEntropy: true}, forecast.Mode{Curvature: 1, ExampleVariance: 1})
+	testkit.Close(t, "noise", testkit.Must(s.Predict(stage(0.5, 0, 1, math.MaxInt))).Noise, 0.5*1.25/(2*(2-0.5*1.25)), 1e-12)
+}
+
+// Claim: a rounding tolerance. A path ends where Predict does however it is cut,
+// and beside a vast loss a cross-entropy is a quadratic.
+func TestCrossEntropyPaths(t *testing.T) {
+	modes := []forecast.Mode{{Curvature: 1, Signal: 0.1, ExampleVariance: 1}, {Curvature: -0.01, Signal: 0.001, ExampleVariance: 1}}
+	schedule := []momentum.Stage{stage(0.1, 0.9, 8, 61), stage(1, 0, 1, 0), stage(0.02, 0.5, 4, 40)}
+	s := exactWith(forecast.Options{Loss: 0.5, CrossEntropy: true}, modes...)
+	for _, every := range []int{1, 7, 61, 1000} {
+		path := testkit.Must(s.Path(every, schedule...))
+		requireSame(t, path[len(path)-1], testkit.Must(s.Predict(schedule...)), 1e-12)
+	}
+	vast := exactWith(forecast.Options{Loss: 1e20, CrossEntropy: true}, modes...)
+	requireSame(t, testkit.Must(vast.Predict(schedule...)), testkit.Must(exact(1e20, modes...).Predict(schedule...)), 1e-12)
+}
+
+// Claim: values worked by hand. The scale stops at 1/4 and at 4.
+func TestCrossEntropyScaleIsBounded(t *testing.T) {
+	o := forecast.Options{Loss: 1e-9, CrossEntropy: true}
+	// After a first step of 1/2, a quarter of the gradient's square is left to gain 1/(2λ/4) on.
+	testkit.Close(t, "drift", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(0.5, 0, 1, 1000))).Drift, -0.375-0.5, 1e-12)
+	testkit.Close(t, "noise", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, ExampleVariance: 1}).Predict(stage(0.25, 0, 1, 1000))).Noise, 0.5, 1e-12)
+}
+
 func TestInstability(t *testing.T) {
 	// These rows have no mean, so that the signal is estimated below zero.
 	s := survey(diagonal(1), slices.Repeat([][]float64{{1}, {-1}}, 4), estimator.Contract{})
@@ -161,9 +211,11 @@ func TestPredictRefuses(t *testing.T) {
 }
 
 func TestHardInputs(t *testing.T) {
+	crossEntropy := false
 	for x := range testkit.HardFloats(3) {
+		crossEntropy = !crossEntropy
 		sample := estimator.Rows([][]float64{{x[0], 1}, {0, 2}, {1, -x[0]}})
-		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1})
+		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1, CrossEntropy: crossEntropy})
 		testkit.Sound(t, s.Modes(), err, x)
 		for _, steps := range testkit.HardCounts() {
 			o, err := s.Predict(stage(x[2], 0.9, 1, steps), stage(0.1, 0, 1, 0))
@@ -177,14 +229,17 @@ func TestHardInputs(t *testing.T) {
 
 // BenchmarkPredict makes a thousand forecasts from 96 modes.
 func BenchmarkPredict(b *testing.B) {
-	s := survey(diagonal(decaying(1000)...), normalRows(16, 1000, 1, stream("benchmark")), estimator.Contract{})
-	for _, steps := range []int{400, 1e9, math.MaxInt} {
-		b.Run(fmt.Sprint(steps), func(b *testing.B) {
-			for b.Loop() {
-				for i := range 1000 {
-					testkit.Must(s.Predict(stage(float64(i+1)/1000, 0.9, 32, steps)))
+	h, sample := diagonal(decaying(1000)...), estimator.Rows(normalRows(16, 1000, 1, stream("benchmark")))
+	for name, crossEntropy := range map[string]bool{"quadratic": false, "cross-entropy": true} {
+		s := testkit.Must(forecast.Survey(b.Context(), h, sample, estimator.Contract{}, forecast.Options{Loss: 1e6, CrossEntropy: crossEntropy}))
+		for _, steps := range []int{400, 1e9, math.MaxInt} {
+			b.Run(fmt.Sprintf("%s/%.0e steps", name, float64(steps)), func(b *testing.B) {
+				for b.Loop() {
+					for i := range 1000 {
+						testkit.Must(s.Predict(stage(float64(i+1)/1000, 0.9, 32, steps)))
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	samplingOnly = "Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error."
+	samplingOnly = "Margins are 95%, for the sampling of the rows; they leave out the model's own error."
 
 	maxListed = 12 // more settings than this are reported by batch size
-	maxNamed  = 3  // more rivals than this are counted
+	maxNamed  = 2  // more rivals than this are counted
 )
 
 // String gives the forecast as a sentence, and then its warnings.

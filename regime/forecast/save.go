@@ -16,8 +16,8 @@ import (
 const version = 1
 
 // MarshalJSON writes an object with the keys version, curvatures, rows (the
-// sample's coordinates along the modes), row_sizes, population, loss and warnings.
-// Those with nothing to say are left out.
+// sample's coordinates along the modes), row_sizes, population, loss,
+// cross_entropy and warnings. Those with nothing to say are left out.
 func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
 
 // UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
@@ -65,6 +65,8 @@ func (r rotated) check() error {
 		return check.Invalidf("row_sizes has %d sizes for %d rows", len(r.RowSizes), len(r.Rows))
 	case len(r.Curvatures) > len(r.Rows)*maxDepth:
 		return check.Invalidf("there are %d curvatures, must be at most %d", len(r.Curvatures), len(r.Rows)*maxDepth)
+	case r.CrossEntropy && r.Loss == 0:
+		return check.Invalidf("cross_entropy is set with no loss")
 	case !slices.IsSorted(r.Curvatures):
 		return check.Invalidf("curvatures are out of order")
 	}

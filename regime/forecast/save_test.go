@@ -42,9 +42,10 @@ func TestSpectrumSurvivesEncoding(t *testing.T) {
 		ByPointer *forecast.Spectrum
 	}
 	for name, s := range map[string]forecast.Spectrum{
-		"ordinary": survey(diagonal(decaying(50)...), normalRows(40, 50, 1, stream("encoding")), estimator.Contract{Population: 99, RowSize: 2}),
-		"no modes": survey(diagonal(1), slices.Repeat([][]float64{{0}}, 3), estimator.Contract{}),
-		"zero":     {},
+		"ordinary":      survey(diagonal(decaying(50)...), normalRows(40, 50, 1, stream("encoding")), estimator.Contract{Population: 99, RowSize: 2}),
+		"cross-entropy": exactWith(forecast.Options{Loss: 1, CrossEntropy: true}, forecast.Mode{Curvature: 1, Signal: 1}),
+		"no modes":      survey(diagonal(1), slices.Repeat([][]float64{{0}}, 3), estimator.Contract{}),
+		"zero":          {},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := checkpoint{s, &s}
@@ -75,6 +76,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 		"193 curvatures, must be": {`[2],"rows"`, "[" + strings.Repeat("1,", 192) + `2],"rows"`},
 		"population is 2":         {`"loss"`, `"population":2,"loss"`},
 		"population is -1":        {`"loss"`, `"population":-1,"loss"`},
+		"set with no loss":        {`"loss":90`, `"cross_entropy":true`},
 		"loss is -1":              {`90`, `-1`},
 		"holds diverged":          {`correlated_rows`, `diverged`},
 		"is no forecast.Warning":  {`correlated_rows`, `late`},
@@ -96,7 +98,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 
 func FuzzSpectrum(f *testing.F) {
 	f.Add([]byte(saved))
-	f.Add([]byte(`{"version":1,"curvatures":[-1e300,0],"rows":[[1,0],[2,1e150],[6,0]],"row_sizes":[1,9,1e9],"population":2000000000}`))
+	f.Add([]byte(`{"version":1,"curvatures":[-1e300,0],"rows":[[1,0],[2,1e150],[6,0]],"row_sizes":[1,9,1e9],"population":2000000000,"loss":1,"cross_entropy":true}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s forecast.Spectrum
 		if json.Unmarshal(data, &s) != nil {

@@ -49,13 +49,14 @@ type mode struct {
 // rotated is a sample with a column for each mode. It is all that a Spectrum
 // needs to keep.
 type rotated struct {
-	Version    int         `json:"version,omitzero"`
-	Curvatures []float64   `json:"curvatures,omitzero"`
-	Rows       [][]float64 `json:"rows,omitzero"`
-	RowSizes   []float64   `json:"row_sizes,omitzero"`
-	Population int         `json:"population,omitzero"`
-	Loss       float64     `json:"loss,omitzero"`
-	Warnings   warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest
+	Version      int         `json:"version,omitzero"`
+	Curvatures   []float64   `json:"curvatures,omitzero"`
+	Rows         [][]float64 `json:"rows,omitzero"`
+	RowSizes     []float64   `json:"row_sizes,omitzero"`
+	Population   int         `json:"population,omitzero"`
+	Loss         float64     `json:"loss,omitzero"`
+	CrossEntropy bool        `json:"cross_entropy,omitzero"`
+	Warnings     warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest
 }
 
 func newSpectrum(r rotated) (Spectrum, error) {

@@ -30,7 +30,14 @@ type Options struct {
 	// its data is the loss itself. 0 means unknown, and then every forecast warns.
 	Loss float64
 
+	// CrossEntropy says that the loss is one, and needs Loss. Forecasts then let
+	// the curvature and the variance rise and fall in proportion to the loss. They
+	// come much closer to real runs, and take some 20 times as long.
+	CrossEntropy bool
+
 	// Depth is the number of products for each row, at most 64; 0 means 6.
+	// That resolves the modes that matter over hundreds of steps. Over thousands
+	// it can understate the drift: double it until the forecast settles.
 	Depth int
 
 	// Progress, unless nil, is called after each product. The total falls if
@@ -40,7 +47,8 @@ type Options struct {
 
 // Survey rotates a sample of gradients into the modes of h, by block Lanczos
 // iteration from its rows. It needs 3 rows, and 16 are best. More are dealt
-// into 16, in a fixed shuffled order.
+// into 16, in a fixed shuffled order. They sharpen the estimate of the noise,
+// though its margin stays that of the 16.
 //
 // Let h give Gauss-Newton products if it can. The true Hessian of a deep network
 // has negative modes, which a quadratic model cannot follow. It must not depend
@@ -78,12 +86,12 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 		return Spectrum{}, err
 	}
 
-	folded, sizes := fold(v, d, mean)
+	folded, sizes := fold(v, d, mean, noise.Moments.ExampleVariance)
 	l := newLanczos(source, d.Precondition, folded, cmp.Or(o.Depth, defaultDepth))
 	if err := l.run(ctx, o.Progress); err != nil {
 		return Spectrum{}, err
 	}
-	r := rotated{Version: version, RowSizes: sizes, Population: d.Population, Loss: o.Loss}
+	r := rotated{Version: version, RowSizes: sizes, Population: d.Population, Loss: o.Loss, CrossEntropy: o.CrossEntropy}
 	if r.Curvatures, r.Rows, err = l.modes(); err != nil {
 		return Spectrum{}, err
 	}
@@ -96,6 +104,9 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 func (o Options) check() error {
 	if o.Depth < 0 || o.Depth > maxDepth {
 		return check.Invalidf("Options.Depth is %d, must be from 0 to %d", o.Depth, maxDepth)
+	}
+	if o.CrossEntropy && o.Loss == 0 {
+		return check.Invalidf("Options.Loss is 0, must be given with Options.CrossEntropy")
 	}
 	return check.NonNegative("Options.Loss", o.Loss)
 }
@@ -115,7 +126,10 @@ func rootContract(c estimator.Contract) (estimator.Contract, error) {
 // fold deals the rows into at most 16 groups, and returns each group's gradient,
 // with the contract applied, and its number of examples. The shuffle makes the
 // groups a random partition even of a whole data set in sorted order.
-func fold(v rows.View, d rows.Design, mean []float64) (folded [][]float64, sizes []float64) {
+//
+// All the rows know the total variance far better than 16 groups do, so the
+// groups are scaled to it, and have only to say how it is shared among the modes.
+func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded [][]float64, sizes []float64) {
 	folded, sizes = make([][]float64, min(d.Rows, maxRows)), make([]float64, min(d.Rows, maxRows))
 	for k := range folded {
 		folded[k] = make([]float64, len(mean))
@@ -126,8 +140,18 @@ func fold(v rows.View, d rows.Design, mean []float64) (folded [][]float64, sizes
 		floats.AddScaled(folded[place%maxRows], d.Size(i), deviation)
 		sizes[place%maxRows] += d.Size(i)
 	}
+	var squares float64
 	for k, sum := range folded {
-		floats.AddScaledTo(sum, mean, 1/sizes[k], sum)
+		floats.Scale(1/sizes[k], sum)
+		squares += sizes[k] * floats.Dot(sum, sum)
+	}
+	groups, scale := design(sizes, d.Population), 1.0
+	if d.Rows > maxRows && squares > 0 {
+		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
+		scale = math.Sqrt(variance) / math.Sqrt(seen)
+	}
+	for _, group := range folded {
+		floats.AddScaledTo(group, mean, scale, group)
 	}
 	return folded, sizes
 }

@@ -357,6 +357,7 @@ func TestSurveyRefuses(t *testing.T) {
 		"Options.Depth is -1":       {invalid, func(a *arguments) { a.o.Depth = -1 }},
 		"Options.Depth is 65":       {invalid, func(a *arguments) { a.o.Depth = 65 }},
 		"Options.Loss is -1":        {invalid, func(a *arguments) { a.o.Loss = -1 }},
+		"with Options.CrossEntropy": {invalid, func(a *arguments) { a.o.CrossEntropy = true }},
 		"Options.Loss is NaN":       {invalid, func(a *arguments) { a.o.Loss = math.NaN() }},
 		"Precondition[1] is -1":     {invalid, func(a *arguments) { a.c.Precondition = []float64{1, -1} }},
 		"Precondition[0] is NaN":    {invalid, func(a *arguments) { a.c.Precondition = []float64{math.NaN(), 1} }},

@@ -98,7 +98,7 @@ func (t Trial) Compare(ctx context.Context, b Budget, settings []Setting, g *see
 			r.Warnings = []Warning{WarnDiverged}
 		}
 	}
-	c.judge(changes)
+	c.judge(changes, 0)
 	return c, nil
 }
 

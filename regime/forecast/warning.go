@@ -71,7 +71,7 @@ var warningExplanations = encode.Names[Warning]{
 	NoWarning:             "no warning",
 	WarnUnstable:          "the step is unstable on the sharpest mode, though a real network may adapt to it",
 	WarnNearlyUnstable:    "the step is near the limit of stability, where a small change of curvature has a large effect",
-	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the quadratic model behind and progress is likely understated",
+	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the model behind and progress is likely understated",
 	WarnLargeNoise:        "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater",
 	WarnNegativeCurvature: "the forecast depends on how negative curvature is treated: use Gauss-Newton products",
 	WarnUnknownLoss:       "the present loss was not given, so drift and noise were not checked against it",

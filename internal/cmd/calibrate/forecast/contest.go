@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,7 +13,11 @@ import (
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
-const levers = 3 // they come first among the settings
+// The settings begin with the levers, and those are the first of the changes.
+const (
+	levers  = 3
+	changes = 10
+)
 
 // A contest is what was said and what happened, at one checkpoint and horizon.
 type contest struct {
@@ -19,8 +25,9 @@ type contest struct {
 	checkpoint, horizon int
 
 	oneStep   regime.Lever
-	forecasts [surveys]forecast.Comparison // of all settings
+	forecasts [surveys]forecast.Comparison // of the changes
 	verdicts  [surveys]forecast.Comparison // of the levers alone
+	sweeps    [surveys]forecast.Comparison // of the steps alone
 	measured  forecast.Comparison
 	losses    [][]float64 // by setting and run
 }
@@ -45,9 +52,27 @@ func least(results []forecast.Result) (index int) {
 // isBest reports whether a setting is the best of the first few, to within two
 // standard errors of the paired difference or a share of the best's change.
 func (c contest) isBest(setting, among int, share float64) bool {
-	best := least(c.measured.Results[:among])
+	return c.matches(setting, least(c.measured.Results[:among]), share)
+}
+
+func (c contest) matches(setting, best int, share float64) bool {
 	behind, standardError := summary.MeanAndError(floats.SubTo(make([]float64, c.measured.Runs), c.losses[setting], c.losses[best]))
 	return behind <= max(2*standardError, share*math.Abs(c.measured.Results[best].Change.Estimate))
+}
+
+// holdsBestStep reports whether a step from low to high is the best of the sweep, as in isBest.
+func (c contest) holdsBestStep(low, high, share float64) bool {
+	var sweep []int
+	for _, s := range c.sweeps[allData].Results {
+		sweep = append(sweep, slices.IndexFunc(c.measured.Results, func(r forecast.Result) bool { return r.Setting == s.Setting }))
+	}
+	best := slices.MinFunc(sweep, func(i, j int) int {
+		return cmp.Compare(c.measured.Results[i].Change.Estimate, c.measured.Results[j].Change.Estimate)
+	})
+	return slices.ContainsFunc(sweep, func(i int) bool {
+		step := c.measured.Results[i].Setting.Method.Step
+		return low <= step && step <= high && c.matches(i, best, share)
+	})
 }
 
 func (c contest) lever(survey int) int { return least(c.verdicts[survey].Results) }

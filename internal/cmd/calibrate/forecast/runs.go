@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -59,8 +60,9 @@ func (r run) contests(checkpoints, horizons []int) (contests []contest) {
 		for _, horizon := range horizons {
 			c, budget := contest{run: r.name, checkpoint: checkpoint, horizon: horizon}, forecast.Budget{Examples: horizon * digits.Batch}
 			for i, spectrum := range spectra {
-				c.forecasts[i] = must(spectrum.Compare(budget, r.settings()))
+				c.forecasts[i] = must(spectrum.Compare(budget, r.settings()[:changes]))
 				c.verdicts[i] = must(spectrum.Compare(budget, r.settings()[:levers]))
+				c.sweeps[i] = must(spectrum.Compare(budget, r.sweep()))
 			}
 			c.oneStep = r.oneStepLever(weights, spectra[allData])
 			c.measured, c.losses = r.measure(weights, budget, g)
@@ -70,7 +72,7 @@ func (r run) contests(checkpoints, horizons []int) (contests []contest) {
 	return contests
 }
 
-// settings returns the three levers, and then seven other changes.
+// settings returns the three levers, seven other changes, and the rest of the sweep.
 func (r run) settings() []forecast.Setting {
 	now := forecast.Setting{Method: r.optimizer.Method, Batch: digits.Batch}
 	if r.optimizer.Adam {
@@ -84,7 +86,15 @@ func (r run) settings() []forecast.Setting {
 	}
 	return append(now.Levers(leverRatio),
 		scaled("step ÷ 2", 0.5, 1), scaled("step × 2", 2, 1), scaled("batch ÷ 2", 1, 0.5), scaled("batch × 2", 1, 2), scaled("both × 4", 4, 4),
-		atEqualSpeed("β = 0.5", 0.5), atEqualSpeed("β = 0.95", 0.95))
+		atEqualSpeed("β = 0.5", 0.5), atEqualSpeed("β = 0.95", 0.95),
+		scaled("step × 4", 4, 1), scaled("step × 8", 8, 1), scaled("step × 16", 16, 1))
+}
+
+// sweep returns the settings that change nothing but the step.
+func (r run) sweep() []forecast.Setting {
+	return slices.DeleteFunc(r.settings(), func(s forecast.Setting) bool {
+		return s.Batch != digits.Batch || s.Method.Beta != r.optimizer.Method.Beta
+	})
 }
 
 func (r run) precondition() []float64 {
@@ -94,9 +104,11 @@ func (r run) precondition() []float64 {
 	return must(estimator.AdamPrecondition(nil, r.optimizer.SecondMoments(), digits.AdamEpsilon))
 }
 
-// The surveys of each checkpoint.
+// The surveys of each checkpoint. The others each differ from the first in one way.
 const (
-	allData       = iota // every example, for both the rows and the curvature
+	allData       = iota // every example is a row, and all give the curvature
+	quadratic            // without Options.CrossEntropy
+	inParts              // the rows are the means of 16 parts of the data
 	fewRows              // 16 rows of 128 examples, drawn with replacement
 	fewCurvatures        // the curvature from 512 examples
 	surveys
@@ -104,16 +116,24 @@ const (
 
 func (r run) surveys(weights []float64, g *seeds.Generator) [surveys]forecast.Spectrum {
 	n, all := r.network, digits.All()
-	survey := func(curvatureBatch []int, rows []float64, c estimator.Contract) forecast.Spectrum {
+	survey := func(curvatureBatch []int, rows []float64, c estimator.Contract, crossEntropy bool) forecast.Spectrum {
 		c.Precondition = r.precondition()
 		h := regime.Products(n.GaussNewton(weights, curvatureBatch), n.Dim())
-		return must(forecast.Survey(context.Background(), h, estimator.Flat(rows, n.Dim()), c, forecast.Options{Loss: n.Loss(weights, all)}))
+		return must(forecast.Survey(context.Background(), h, estimator.Flat(rows, n.Dim()), c, forecast.Options{CrossEntropy: crossEntropy, Loss: n.Loss(weights, all)}))
 	}
-	everyRow, census := n.Rows(nil, weights, all, 1), estimator.Contract{Population: digits.Examples}
+	shuffled := rand.New(g).Perm(digits.Examples)
+	everyRow, census := n.Rows(nil, weights, shuffled, 1), estimator.Contract{Population: digits.Examples}
+	var parts []float64
+	var sizes []int
+	for part := range slices.Chunk(shuffled, digits.Examples/16+1) {
+		parts, sizes = append(parts, n.Gradient(nil, weights, part)...), append(sizes, len(part))
+	}
 	return [...]forecast.Spectrum{
-		allData:       survey(all, everyRow, census),
-		fewRows:       survey(all, n.Rows(nil, weights, digits.Draw(16*128, g), 128), estimator.Contract{RowSize: 128}),
-		fewCurvatures: survey(digits.Draw(512, g), everyRow, census),
+		allData:       survey(all, everyRow, census, true),
+		quadratic:     survey(all, everyRow, census, false),
+		inParts:       survey(all, parts, estimator.Contract{RowSizes: sizes, Population: digits.Examples}, true),
+		fewRows:       survey(all, n.Rows(nil, weights, digits.Draw(16*128, g), 128), estimator.Contract{RowSize: 128}, true),
+		fewCurvatures: survey(digits.Draw(512, g), everyRow, census, true),
 	}
 }
 

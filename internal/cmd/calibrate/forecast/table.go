@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
@@ -33,6 +34,9 @@ func (t tally) String() string {
 type relativeErrors []float64
 
 func (e relativeErrors) median() float64 {
+	if len(e) == 0 {
+		return math.NaN()
+	}
 	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(e)), nil)
 }
 
@@ -45,6 +49,7 @@ type score struct {
 
 	unwarned, unwarnedOff, warnedOff tally
 	decided, decidedRight, covered   tally
+	bestStep, stepHeld, stepBounded  tally
 }
 
 func scoreOf(contests []contest, survey int) (s score) {
@@ -67,6 +72,11 @@ func scoreOf(contests []contest, survey int) (s score) {
 		if s.decided.count(verdict.Verdict == forecast.Decided); verdict.Verdict == forecast.Decided {
 			s.decidedRight.count(c.isBest(verdict.Leader, levers, 0))
 		}
+		for _, b := range c.sweeps[survey].ByBatch {
+			s.bestStep.count(c.holdsBestStep(b.Step.Estimate, b.Step.Estimate, 0.1))
+			s.stepHeld.count(c.holdsBestStep(b.Step.Low, b.Step.High, 0))
+			s.stepBounded.count(!math.IsInf(b.Step.High, 1))
+		}
 		for i, r := range results {
 			if s.unwarned.count(len(r.Warnings) == 0); len(r.Warnings) > 0 {
 				s.warnedOff.count(c.isFarOff(survey, i))
@@ -86,7 +96,7 @@ func printTables(w io.Writer, contests []contest) (met bool) {
 	for survey := range scores {
 		scores[survey] = scoreOf(contests, survey)
 	}
-	fmt.Fprintln(w, "| Figure | Required | All the data | Rows of 2,048 examples | Curvature from 512 |\n|---|---|---|---|---|")
+	fmt.Fprintln(w, "| Figure | Required | Every example a row | As a plain quadratic | In 16 parts | Rows of 2,048 examples | Curvature from 512 |\n|---|---|---|---|---|---|---|")
 	s, met := scores[allData], true
 	for _, row := range []struct {
 		figure, required string
@@ -102,11 +112,18 @@ func printTables(w io.Writer, contests []contest) (met bool) {
 		{"of the others, far off", "", true, func(s score) fmt.Stringer { return s.warnedOff }},
 		{"comparisons of the levers that name a best", "", true, func(s score) fmt.Stringer { return s.decided }},
 		{"of those, right", "", true, func(s score) fmt.Stringer { return s.decidedRight }},
+		{"best of seven steps with no warning is the best, to within 10%", "", true, func(s score) fmt.Stringer { return s.bestStep }},
+		{"its range holds the best", "", true, func(s score) fmt.Stringer { return s.stepHeld }},
+		{"its range has an upper limit", "", true, func(s score) fmt.Stringer { return s.stepBounded }},
 	} {
 		if !row.met {
 			met, row.required = false, row.required+" MISSED"
 		}
-		fmt.Fprintf(w, "| %s | %s | %v | %v | %v |\n", row.figure, row.required, row.cell(s), row.cell(scores[fewRows]), row.cell(scores[fewCurvatures]))
+		fmt.Fprintf(w, "| %s | %s |", row.figure, row.required)
+		for _, s := range scores {
+			fmt.Fprintf(w, " %v |", row.cell(s))
+		}
+		fmt.Fprintln(w)
 	}
 	fmt.Fprintf(w, "\nThe one-step bound picks the right lever in %v, and changing nothing is right in %v.\n", s.oneStep, s.keep)
 	fmt.Fprintf(w, "With no warning, the interval from 2,048 examples holds the forecast from all the data in %v.\n", scores[fewRows].covered)
