@@ -34,9 +34,8 @@
 //
 // A cross-entropy flattens as it falls, so a quadratic understates what a long
 // run gains, by about (|drift| + noise)²/2f at a loss of f. With
-// [Options.CrossEntropy] every λⱼ and Vⱼ is kept in proportion to the expected
-// loss. That holds exactly for the curvature of the tail f = e⁻ʷ, and has no
-// constant to fit.
+// [Options.CrossEntropy] every λⱼ and Vⱼ is scaled by 1 + drift/f as the run
+// goes, kept between 1/4 and 1. That is how the curvature of the tail f = e⁻ʷ falls.
 //
 // # Limits
 //

@@ -47,9 +47,9 @@ func ExampleSpectrum_Compare() {
 	// Output:
 	// Forecast change of the loss over 6400 examples:
 	// setting  step   batch  steps  change              behind the leader   drift     noise
-	// keep     0.5    32     200    -0.0113 ± 0.00091                       -0.0141   +0.00283
-	// decay    0.125  32     200    -0.00659 ± 0.00022  +0.00469 ± 0.00069  -0.00723  +0.000642
-	// grow     0.5    128    50     -0.00655 ± 0.00023  +0.00473 ± 0.00067  -0.00722  +0.00067
+	// keep     0.5    32     200    -0.0114 ± 0.00088                       -0.0142   +0.00276
+	// decay    0.125  32     200    -0.0066 ± 0.00022   +0.00482 ± 0.00066  -0.00724  +0.000639
+	// grow     0.5    128    50     -0.00656 ± 0.00023  +0.00485 ± 0.00065  -0.00723  +0.000666
 	// The best is keep.
 	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 }
@@ -69,14 +69,14 @@ func ExampleSpectrum_Compare_grid() {
 	// Output:
 	// Forecast change of the loss over 50 steps:
 	// batch  steps  best step with no warning  the best may be  change
-	// 4      50     0.05                       at most 0.0625   -0.00234 ± 0.00053
-	// 16     50     0.0977                     0.0781 to 0.238  -0.00378 ± 0.00032
-	// 64     50     1.78                       0.298 to 2.78    -0.00706 ± 0.002
-	// 256    50     3.47                       at least 3.47    -0.016 ± 0.0013
-	// 1024   50     3.47                       at least 3.47    -0.0188 ± 0.00031
+	// 4      50     0.05                       at most 0.0625   -0.00236 ± 0.00052
+	// 16     50     0.122                      0.0781 to 0.238  -0.0038 ± 0.00041
+	// 64     50     2.22                       at least 0.298   -0.00757 ± 0.0025
+	// 256    50     3.47                       at least 3.47    -0.0163 ± 0.0012
+	// 1024   50     3.47                       at least 3.47    -0.0189 ± 0.00031
 	// 4096   50     3.47                       at least 3.47    -0.0195 ± 7.7e-05
 	// The batch beyond which more examples stop paying is 1024.
-	// Undecided: step 3.47 at batch 4096 leads, but warnings leave the place of 54 others in doubt. A paired trial can settle it.
+	// Undecided: step 3.47 at batch 4096 leads, but warnings leave the place of 51 others in doubt. A paired trial can settle it.
 	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 	// Warning (unstable): the step is unstable on the sharpest mode, though a real network may adapt to it.
 	// Warning (nearly_unstable): the step is near the limit of stability, where a small change of curvature has a large effect.

@@ -98,11 +98,13 @@ func TestCrossEntropyFollowsAnExponentialTail(t *testing.T) {
 	}
 }
 
-// Claim: a rounding tolerance. Noise settles where it is the quadratic's
-// αV/(2(2 − αλ)), for λ and V scaled by 1 + noise/f. Here that is a scale of 1.25.
-func TestCrossEntropyNoiseFeedsOnTheLoss(t *testing.T) {
-	s := exactWith(forecast.Options{Loss: 10.0 / 11, CrossEntropy: true}, forecast.Mode{Curvature: 1, ExampleVariance: 1})
-	testkit.Close(t, "noise", testkit.Must(s.Predict(stage(0.5, 0, 1, math.MaxInt))).Noise, 0.5*1.25/(2*(2-0.5*1.25)), 1e-12)
+// Claim: a rounding tolerance. A first step of 1 takes all the drift of 1/2, and leaves
+// the scale s = 3/4. Noise then settles at the quadratic's αV/(2(2 − αλ)), for sλ and sV.
+func TestCrossEntropyScalesTheNoise(t *testing.T) {
+	s := exactWith(forecast.Options{Loss: 2, CrossEntropy: true}, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+	o := testkit.Must(s.Predict(stage(1, 0, 1, math.MaxInt)))
+	testkit.Close(t, "drift", o.Drift, -0.5, 1e-12)
+	testkit.Close(t, "noise", o.Noise, 0.75/(2*(2-0.75)), 1e-12)
 }
 
 // Claim: a rounding tolerance. A path ends where Predict does however it is cut,
@@ -119,12 +121,13 @@ func TestCrossEntropyPaths(t *testing.T) {
 	requireSame(t, testkit.Must(vast.Predict(schedule...)), testkit.Must(exact(1e20, modes...).Predict(schedule...)), 1e-12)
 }
 
-// Claim: values worked by hand. The scale stops at 1/4 and at 4.
+// Claim: values worked by hand. The scale stops at 1/4 and at 1.
 func TestCrossEntropyScaleIsBounded(t *testing.T) {
 	o := forecast.Options{Loss: 1e-9, CrossEntropy: true}
 	// After a first step of 1/2, a quarter of the gradient's square is left to gain 1/(2λ/4) on.
 	testkit.Close(t, "drift", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(0.5, 0, 1, 1000))).Drift, -0.375-0.5, 1e-12)
-	testkit.Close(t, "noise", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, ExampleVariance: 1}).Predict(stage(0.25, 0, 1, 1000))).Noise, 0.5, 1e-12)
+	// Steps of 2.5 multiply the gradient by −1.5, and the loss rises.
+	testkit.Close(t, "rise", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(2.5, 0, 1, 2))).Drift, (2.25*2.25-1)/2, 1e-12)
 }
 
 func TestInstability(t *testing.T) {

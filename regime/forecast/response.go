@@ -17,8 +17,8 @@ const (
 	maxNegativeModeUse = 0.25
 )
 
-// maxScale bounds the scale of a cross-entropy, either way. Warnings come well before.
-const maxScale = 4
+// minScale is where a cross-entropy stops flattening. A warning comes well before.
+const minScale = 0.25
 
 // A response is how each mode has answered a unit gradient and unit noise.
 //
@@ -78,21 +78,20 @@ func (r *response) advance(stage momentum.Stage) {
 	}
 }
 
-// rescale sets the scale from the loss, and holds it for a quarter of the stage
+// rescale sets the scale from the drift, and holds it for a quarter of the stage
 // so far. The loss changes ever more slowly, and the cost stays logarithmic.
 func (r *response) rescale() {
-	var change float64
 	for j := range r.tracks {
 		t := &r.tracks[j]
-		phi, psi := t.scaledChanges(r.scale)
-		if j < len(r.modes) {
-			change += phi*r.modes[j].signal.estimate + psi*r.modes[j].variance.estimate
-		}
-		t.banked = phi
+		t.banked, _ = t.scaledChanges(r.scale)
 		t.mark, _ = t.changes()
 	}
-	if !math.IsNaN(change) {
-		r.scale = max(1.0/maxScale, min(1+change/r.sample.Loss, maxScale))
+	var drift float64
+	for j, m := range r.modes {
+		drift += r.tracks[j].banked * m.signal.estimate
+	}
+	if !math.IsNaN(drift) {
+		r.scale = max(minScale, min(1+drift/r.sample.Loss, 1))
 	}
 	r.scaleUntil = r.steps + min(1+(r.steps-r.stageStart)/4, math.MaxInt-r.steps)
 }

@@ -114,6 +114,6 @@ func FuzzSpectrum(f *testing.F) {
 func TestResultsInJSON(t *testing.T) {
 	o := testkit.Must(exact(1, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(3, 0, 1, 5000)))
 	testkit.JSON(t, o, `{"change":{"estimate":null,"low":null,"high":null},"drift":null,"noise":null,"steps":5000,"warnings":["unstable","large_drift","large_noise"]}`)
-	testkit.JSON(t, forecast.NoWarning, `"none"`)
+	testkit.JSON(t, forecast.Warning(0), `"none"`)
 	testkit.JSON(t, forecast.InDoubt, `"in_doubt"`)
 }

@@ -31,8 +31,8 @@ type Options struct {
 	Loss float64
 
 	// CrossEntropy says that the loss is one, and needs Loss. Forecasts then let
-	// the curvature and the variance rise and fall in proportion to the loss. They
-	// come much closer to real runs, and take some 20 times as long.
+	// the curvature and the variance fall with the loss. That about halves their
+	// error, and they take some 20 times as long.
 	CrossEntropy bool
 
 	// Depth is the number of products for each row, at most 64; 0 means 6.
@@ -52,7 +52,9 @@ type Options struct {
 //
 // Let h give Gauss-Newton products if it can. The true Hessian of a deep network
 // has negative modes, which a quadratic model cannot follow. It must not depend
-// on which rows were drawn: take it from other examples, or from all.
+// on which rows were drawn: take it from other examples, or from all. Take
+// many: no margin covers the sampling of h, and with 512 digits one verdict in
+// seven was wrong.
 //
 // With c.Precondition = P, which must not be negative, the update is
 // w ← w − αPv. The rows are then multiplied by √P, and the modes are those of

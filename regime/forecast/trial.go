@@ -33,7 +33,8 @@ type Trial struct {
 	// zero velocity. A run that diverges may stop early and return NaN or +Inf.
 	//
 	// A batch lists indices of examples. Given no batches, Run measures the
-	// checkpoint. It is called from one goroutine.
+	// checkpoint. It is called from one goroutine. For Adam, the learning rate
+	// of a forecast's setting is s.Method.Step/(1 − β₁).
 	Run func(s Setting, batches iter.Seq[[]int]) (loss float64, err error)
 
 	// Examples is the size of the data set. Indices below it are drawn uniformly,

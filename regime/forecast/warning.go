@@ -11,12 +11,9 @@ import (
 type Warning int
 
 const (
-	// NoWarning is the zero value, and is in no list of warnings.
-	NoWarning Warning = iota
-
 	// WarnUnstable: the top mode is at or past a stage's limit of stability. A
 	// real network can still train, by moving to where it is flatter.
-	WarnUnstable
+	WarnUnstable Warning = iota + 1
 
 	// WarnNearlyUnstable: the top mode is past 0.75 of that limit.
 	WarnNearlyUnstable
@@ -53,7 +50,7 @@ const (
 )
 
 var warningNames = encode.Names[Warning]{
-	NoWarning:             "none",
+	0:                     "none",
 	WarnUnstable:          "unstable",
 	WarnNearlyUnstable:    "nearly_unstable",
 	WarnLargeDrift:        "large_drift",
@@ -68,7 +65,7 @@ var warningNames = encode.Names[Warning]{
 }
 
 var warningExplanations = encode.Names[Warning]{
-	NoWarning:             "no warning",
+	0:                     "no warning",
 	WarnUnstable:          "the step is unstable on the sharpest mode, though a real network may adapt to it",
 	WarnNearlyUnstable:    "the step is near the limit of stability, where a small change of curvature has a large effect",
 	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the model behind and progress is likely understated",
