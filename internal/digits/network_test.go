@@ -117,3 +117,20 @@ func BenchmarkNetworkGradient(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkProduct prices a Gauss-Newton product in gradients of the same examples.
+func BenchmarkProduct(b *testing.B) {
+	n, all := digits.Network{Hidden: 32}, digits.All()
+	weights, dst := n.Start(seeds.New(0)), make([]float64, n.Dim())
+	b.Run("gradient", func(b *testing.B) {
+		for b.Loop() {
+			n.Gradient(dst, weights, all)
+		}
+	})
+	b.Run("product", func(b *testing.B) {
+		multiply := n.GaussNewton(weights, all)
+		for b.Loop() {
+			multiply(dst, weights)
+		}
+	})
+}
