@@ -34,6 +34,13 @@
 // norm that clipping reports. That overflows to infinity, so that a sweep over
 // settings can go on.
 //
+// # State
+//
+// Whatever has state survives gob and JSON, bit for bit. As with a [time.Time],
+// hold it in a named field: embedded, it would encode the whole struct as itself.
+//
+// # Units
+//
 // No formula has an absolute floor or epsilon, so rescaling the gradients
 // changes no ratio, interval or warning. Results do not depend on GOMAXPROCS or
 // on the alignment of slices.

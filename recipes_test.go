@@ -79,7 +79,7 @@ func Example_monitor() {
 	// The noise scale, the batch at which χ = 1, is at least 334 (point estimate 871).
 	// From 40 pooled steps, one example's variance is 1.03 and the signal ‖∇f‖² is 0.00119.
 	// The signal cannot be told from zero, so χ has no upper limit.
-	// To learn more, measure more examples at each step, or pause the run for an estimator.Probe.
+	// To learn more, measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does.
 	// The intervals are for the last 20 steps, from a window that the monitor chose.
 	// Warning: no rows were kept, so the tail was not checked.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.

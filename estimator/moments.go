@@ -46,6 +46,9 @@ func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
 	return m, nil
 }
 
+// unevenWeights reports whether V may be over a quarter too low.
+func (m Moments) unevenWeights() bool { return m.VarianceShortfall > m.ExampleVariance/4 }
+
 // extreme returns MaxPrecondition for multipliers that run from least to greatest.
 func extreme(least, greatest float64) float64 {
 	if least < 0 {

@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -13,6 +14,10 @@ const (
 	levelShare  = 0.1 // of each step in the running level of V
 	maxOffLevel = 1e70
 
+	// maxPassedOver is how many of the last 20 steps may have had a signal that
+	// was left out for want of a variance.
+	maxPassedOver = 2
+
 	// Up to four blocks have each length, a power of two, so that T steps take
 	// O(log T) blocks. The lengths here reach past any run.
 	blocksPerLength = 4
@@ -23,8 +28,8 @@ const (
 // A Monitor is a [Tracker] that chooses its own window, and is the way to follow
 // the noise scale through a training run. It pools the moments of the newest
 // steps: as many as agree with each other and are needed, and at most a fifth of
-// the run. So it has no decay to tune, keeps up with a change, and forgets a
-// spike within about 25 steps.
+// the run. So it has no decay to tune, keeps up with a change, and rids its
+// interval of a spike within about 25 steps.
 //
 // Its interval is for ΣV/ΣG over the newer half of the window, and at least the
 // last 20 steps: see [Noise].Recent. Noise can hide a change, so call
@@ -36,8 +41,31 @@ type Monitor struct {
 	// it, so that gradients which shrink all along still weigh alike.
 	logLevel float64
 
+	passedOver passedOver
+
 	count  int
 	blocks [maxBlocks]block // oldest first
+}
+
+// passedOver has a bit for each of the last 20 steps, newest lowest, that had no
+// variance. It is also part of a checkpoint.
+type passedOver struct{ All, WithSignal uint32 }
+
+const last20 = 1<<minWindow - 1
+
+func (p *passedOver) note(step Moments) {
+	p.All, p.WithSignal = p.All<<1&last20, p.WithSignal<<1&last20
+	if step.ExampleVariance == 0 {
+		if p.All++; step.Signal != 0 {
+			p.WithSignal++
+		}
+	}
+}
+
+// matters reports whether the pooled steps no longer stand for the run. Where
+// rows take few values, the steps whose rows agree can hold all of the signal.
+func (p passedOver) matters() bool {
+	return p.All == last20 || bits.OnesCount32(p.WithSignal) > maxPassedOver
 }
 
 // A block sums up consecutive steps. It is also part of a checkpoint.
@@ -72,8 +100,14 @@ func (a block) merge(b block) block {
 // Moments over 1e70 times the recent variance, or a variance as far below it,
 // are an [ErrOutOfRange].
 func (m *Monitor) Add(step Moments) error {
-	if err := step.validate(); err != nil || step.ExampleVariance == 0 {
+	if err := step.validate(); err != nil {
 		return err
+	}
+	if step.ExampleVariance == 0 {
+		if m.count > 0 {
+			m.passedOver.note(step)
+		}
+		return nil
 	}
 	logV, logLevel := math.Log(step.ExampleVariance), m.logLevel
 	if m.count == 0 {
@@ -92,6 +126,7 @@ func (m *Monitor) Add(step Moments) error {
 		return check.Errorf(ErrOutOfRange, "%d more rows after %d in %d steps", b.Rows, rows, steps)
 	}
 	m.logLevel = logLevel + levelShare*(logV-logLevel)
+	m.passedOver.note(step)
 	m.push(b)
 	return nil
 }
@@ -129,7 +164,9 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 //
 // The interval is that of [Tracker.Noise], widened by an allowance for the
 // jitter of G within a long window. With fewer than 10 steps, or no spread, its
-// bounds are 0 and +Inf and a warning says why. The tail is never checked.
+// bounds are 0 and +Inf and a warning says why. So they are, with
+// [WarnIdenticalRows], if the last 20 steps were all passed over, or over 2 of
+// them that had a signal; a Tracker counts such steps. The tail is never checked.
 //
 // An empty monitor gives [ErrTooFewRows].
 func (m *Monitor) Noise() (Noise, error) {
@@ -147,6 +184,7 @@ func (m *Monitor) Noise() (Noise, error) {
 		varianceSD: math.Sqrt(w.VV/n) * level, signalSD: math.Sqrt(w.GG/n) * level,
 		jitter: 0.25 * max(0, 1-minWindow/n),
 	}
+	p.identicalRows = m.passedOver.matters()
 	if p.mean.validate() != nil || !check.IsFinite(p.varianceSD+p.signalSD) {
 		return Noise{}, check.Errorf(ErrOutOfRange, "the pooled moments, with a variance of about %.3g", level)
 	}

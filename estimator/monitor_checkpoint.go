@@ -13,16 +13,24 @@ var monitorFormat = encode.Format{Name: "Monitor", Tag: "GRmo", Version: 1}
 //
 // Version 1 is "GRmo", the byte 1, little-endian 64-bit fields, and a CRC-32 of
 // all that. An empty monitor has no fields. Otherwise they are the running mean
-// of ln V, and then ten for each block of steps, oldest first: its counts of
-// steps and of rows, as integers; its means of V and G; the sums of products
-// VV, GG and VG about them; and the last three fields of [Moments].
+// of ln V; two 32-bit masks, of the last 20 steps that had no variance and of
+// those among them with a signal; and then ten for each block of steps, oldest
+// first: its counts of steps and of rows, as integers; its means of V and G; the
+// sums of products VV, GG and VG about them; and the last three fields of [Moments].
 func (m Monitor) MarshalBinary() ([]byte, error) {
 	if m.count == 0 {
 		return monitorFormat.Seal(nil), nil
 	}
-	payload := binary.LittleEndian.AppendUint64(nil, math.Float64bits(m.logLevel))
-	payload, err := binary.Append(payload, binary.LittleEndian, m.blocks[:m.count])
+	payload, err := binary.Append(nil, binary.LittleEndian, monitorHeader{m.logLevel, m.passedOver})
+	if err == nil {
+		payload, err = binary.Append(payload, binary.LittleEndian, m.blocks[:m.count])
+	}
 	return monitorFormat.Seal(payload), err
+}
+
+type monitorHeader struct {
+	LogLevel   float64
+	PassedOver passedOver
 }
 
 // UnmarshalBinary restores a monitor. Damaged data is an [ErrInvalidArgument],
@@ -34,12 +42,14 @@ func (m *Monitor) UnmarshalBinary(data []byte) error {
 	}
 	var saved Monitor
 	if len(payload) > 0 {
+		var header monitorHeader
+		n, err := binary.Decode(payload, binary.LittleEndian, &header)
 		size := binary.Size(block{})
-		if saved.count = len(payload) / size; saved.count == 0 || saved.count >= maxBlocks || len(payload)%size != 8 {
+		if saved.count = len(payload) / size; err != nil || saved.count == 0 || saved.count >= maxBlocks || len(payload)%size != n {
 			return monitorFormat.Damaged("it has the wrong length")
 		}
-		saved.logLevel = math.Float64frombits(binary.LittleEndian.Uint64(payload))
-		if _, err := binary.Decode(payload[8:], binary.LittleEndian, saved.blocks[:saved.count]); err != nil || !saved.possible() {
+		saved.logLevel, saved.passedOver = header.LogLevel, header.PassedOver
+		if _, err := binary.Decode(payload[n:], binary.LittleEndian, saved.blocks[:saved.count]); err != nil || !saved.possible() {
 			return monitorFormat.Damaged("it holds impossible values")
 		}
 	}
@@ -61,7 +71,7 @@ func (m *Monitor) possible() bool {
 		}
 		steps, rows = steps+b.Steps, rows+b.Rows
 	}
-	return steps <= maxMonitorSteps && within(m.logLevel, -750, 710)
+	return steps <= maxMonitorSteps && within(m.logLevel, -750, 710) && m.passedOver.All|m.passedOver.WithSignal <= last20
 }
 
 // MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.

@@ -94,6 +94,9 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 }
 
 func TestMonitorWarns(t *testing.T) {
+	still := func(steps int, signal float64) []estimator.Moments {
+		return slices.Repeat([]estimator.Moments{{Rows: 2, Signal: signal}}, steps)
+	}
 	for _, c := range []struct {
 		name  string
 		steps []estimator.Moments
@@ -101,6 +104,10 @@ func TestMonitorWarns(t *testing.T) {
 	}{
 		{"10 steps", wobbling(10, 1, 0.1), nil},
 		{"9 steps", wobbling(9, 1, 0.1), []estimator.Warning{estimator.WarnTooFewSteps}},
+		{"2 of 20 with a signal and no variance", slices.Concat(wobbling(30, 1, 0.1), still(3, 1), wobbling(18, 1, 0.1)), nil},
+		{"3 of 20", slices.Concat(wobbling(30, 1, 0.1), still(3, 1), wobbling(17, 1, 0.1)), []estimator.Warning{estimator.WarnIdenticalRows}},
+		{"19 with no gradient", slices.Concat(wobbling(30, 1, 0.1), still(19, 0)), nil},
+		{"20 with no gradient", slices.Concat(wobbling(30, 1, 0.1), still(20, 0)), []estimator.Warning{estimator.WarnIdenticalRows}},
 		{"one batch again and again", wobbling(50, 1, 0), []estimator.Warning{estimator.WarnIdenticalSteps}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

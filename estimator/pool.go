@@ -8,9 +8,8 @@ const (
 	minEffectiveSteps = 5
 
 	// The bias that weights leave is known only roughly, so High allows for
-	// three times as much, and is withheld where it is over a quarter of V.
+	// three times as much.
 	biasAllowance = 3
-	maxShortfall  = 0.25
 )
 
 // A pool is what a Tracker or a Monitor knows of its window of steps.
@@ -22,7 +21,8 @@ type pool struct {
 	varianceSD, signalSD, correlation float64 // of V and G, between steps
 	stepsCarryingVariance             float64 // (ΣwV)²/Σ(wV)²
 
-	jitter float64 // a squared relative margin for what the window's mean hides
+	jitter        float64 // a squared relative margin for what the window's mean hides
+	identicalRows bool    // in steps that the window lacks
 }
 
 func (p pool) noise() (Noise, error) {
@@ -33,14 +33,14 @@ func (p pool) noise() (Noise, error) {
 	switch noise.Steps = p.steps; {
 	case p.steps < minSteps || p.effectiveSteps < minEffectiveSteps:
 		noise.Warnings = []Warning{WarnTooFewSteps}
-	case p.mean.ExampleVariance == 0:
+	case p.mean.ExampleVariance == 0 || p.identicalRows:
 		noise.Warnings = []Warning{WarnIdenticalRows}
 	case p.signalSD == 0:
 		noise.Warnings = []Warning{WarnIdenticalSteps}
 	default:
 		noise.NoiseScale = p.interval(noise.NoiseScale.Estimate)
 		noise.warnIf(p.fewStepsDominate(), WarnFewStepsDominate)
-		noise.warnIf(p.unevenWeights(), WarnUnevenWeights)
+		noise.warnIf(p.mean.unevenWeights(), WarnUnevenWeights)
 	}
 	noise.Warnings = append(noise.Warnings, WarnTailNotChecked)
 	return noise, nil
@@ -49,7 +49,7 @@ func (p pool) noise() (Noise, error) {
 func (p pool) interval(estimate float64) Interval {
 	b := p.ratio(p.mean.ExampleVariance, p.mean.Signal).interval(estimate)
 	switch m := p.mean; {
-	case p.unevenWeights():
+	case p.mean.unevenWeights():
 		b.High = math.Inf(1)
 	case m.VarianceShortfall > 0:
 		corrected := p.ratio(m.ExampleVariance+biasAllowance*m.VarianceShortfall, m.Signal-biasAllowance*m.SignalExcess)
@@ -83,8 +83,4 @@ func (p pool) ratio(V, G float64) ratio {
 func (p pool) fewStepsDominate() bool {
 	m, variation := p.effectiveSteps, p.varianceSD/p.mean.ExampleVariance
 	return min(p.stepsCarryingVariance, m/(1+variation*variation)) < min(minRowsCarryingVariance, m/2)
-}
-
-func (p pool) unevenWeights() bool {
-	return p.mean.VarianceShortfall > maxShortfall*p.mean.ExampleVariance
 }

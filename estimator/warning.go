@@ -50,8 +50,8 @@ const (
 	// window. The absence of this warning does not show that a run is steady.
 	WarnDrifting
 
-	// WarnUnevenWeights: the pooled steps have so few rows for their unequal
-	// weights that V may be over a quarter too low. High is +Inf.
+	// WarnUnevenWeights: a few rows hold so much of the weight that V may be over
+	// a quarter too low. High cannot be trusted, and a pool makes it +Inf.
 	WarnUnevenWeights
 )
 
@@ -84,7 +84,7 @@ var warningExplanations = encode.Names[Warning]{
 	WarnAlternatingRows:  "neighbouring rows are negatively correlated, as the gradients of successive steps are: take all rows at the same weights",
 	WarnRepeatedRows:     "a block of rows is repeated, as when workers share a seed: give each worker its own",
 	WarnDrifting:         "the noise scale is drifting, so the window was shortened",
-	WarnUnevenWeights:    "a step has too few rows for such unequal weights, which sets no upper limit: measure more rows a step, or larger ones",
+	WarnUnevenWeights:    "a few rows hold so much of the weight that the variance may be far too low: measure more rows at once, or larger ones",
 }
 
 // String explains the warning and what to do about it.

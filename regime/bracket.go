@@ -14,11 +14,11 @@ type Bracket struct {
 	Noisiest Comparison `json:"noisiest"` // at the greatest, where the gradient may be 0
 
 	// The lever that is best at both ends, and so throughout, since every
-	// decrease is linear in ‖∇f‖². It is nil where the ends disagree, and per
+	// decrease is linear in ‖∇f‖². It is NoLever where the ends disagree, and per
 	// time without timings.
-	BestPerStep    *Lever `json:"best_per_step"`
-	BestPerExample *Lever `json:"best_per_example"`
-	BestPerTime    *Lever `json:"best_per_time"`
+	BestPerStep    Lever `json:"best_per_step"`
+	BestPerExample Lever `json:"best_per_example"`
+	BestPerTime    Lever `json:"best_per_time"`
 }
 
 // Compare is [State.Compare] for measured noise. At each end B of the interval
@@ -30,8 +30,8 @@ type Bracket struct {
 // negative. An upper end that [Diagnose] does not trust counts as +Inf.
 //
 // The report must have a Smoothness. Where c leaves Step or Batch 0, they are the
-// report's. Correlated rows and a negative preconditioner are refused, and a
-// report with no interval is an [estimator.ErrTooFewRows].
+// report's. A lower end that is not trusted and a negative preconditioner are
+// refused, and a report with no interval is an [estimator.ErrTooFewRows].
 //
 // This looks one step ahead. To choose a lever for the next few hundred, use
 // [github.com/gradregime/gradregime/regime/forecast].
@@ -41,8 +41,10 @@ func (r Report) Compare(c Choice) (Bracket, error) {
 		check.NonNegative("Report.MaxPrecondition", r.MaxPrecondition)); {
 	case err != nil:
 		return Bracket{}, err
-	case !r.trustsLow():
+	case r.correlated():
 		return Bracket{}, check.Invalidf("no levers can be compared: %v", ReasonCorrelatedRows)
+	case !r.trustsLow():
+		return Bracket{}, check.Invalidf("no levers can be compared: %v", ReasonHeavyTail)
 	case !(r.NoiseScale.Low > 0):
 		return Bracket{}, check.Errorf(check.ErrTooFewRows, "no levers can be compared: %v", ReasonNoInterval)
 	}
@@ -64,34 +66,31 @@ func (r Report) Compare(c Choice) (Bracket, error) {
 	if err := cmp.Or(calmErr, err); err != nil {
 		return Bracket{}, err
 	}
-	b := Bracket{
+	return Bracket{
 		Calmest: calmest, Noisiest: noisiest,
 		BestPerStep:    agreed(calmest.BestPerStep, noisiest.BestPerStep),
 		BestPerExample: agreed(calmest.BestPerExample, noisiest.BestPerExample),
-	}
-	if !calmest.Untimed {
-		b.BestPerTime = agreed(calmest.BestPerTime, noisiest.BestPerTime)
-	}
-	return b, nil
+		BestPerTime:    agreed(calmest.BestPerTime, noisiest.BestPerTime),
+	}, nil
 }
 
-func agreed(a, b Lever) *Lever {
+func agreed(a, b Lever) Lever {
 	if a != b {
-		return nil
+		return NoLever
 	}
-	return &a
+	return a
 }
 
 // String returns both tables, and what they agree on.
 func (b Bracket) String() string {
-	word := func(l *Lever) string {
-		if l == nil {
+	word := func(l Lever) string {
+		if l == NoLever {
 			return "undecided"
 		}
 		return l.String()
 	}
 	verdict := fmt.Sprintf("%s per step, %s per example", word(b.BestPerStep), word(b.BestPerExample))
-	if !b.Calmest.Untimed {
+	if b.Calmest.BestPerTime != NoLever {
 		verdict += fmt.Sprintf(", %s per unit time", word(b.BestPerTime))
 	}
 	return fmt.Sprintf("At the least noise that the data allow. %v\n\nAt the most. %v\n\nOne step ahead, the best is %s.", b.Calmest, b.Noisiest, verdict)

@@ -34,7 +34,7 @@ func TestReportCompare(t *testing.T) {
 			b := testkit.Must(bracket(c.noise, regime.Choice{Ratio: 2}))
 			testkit.Close(t, "calmest", b.Calmest.Outcomes[regime.Keep].PerStep, c.calmest, 2e-15)
 			testkit.Close(t, "noisiest", b.Noisiest.Outcomes[regime.Keep].PerStep, c.noisiest, 2e-15)
-			if text := b.String(); !strings.Contains(text, c.says) || strings.Contains(text, "time") || strings.Contains(text, "%!") || b.BestPerTime != nil {
+			if text := b.String(); !strings.Contains(text, c.says) || strings.Contains(text, "time") || strings.Contains(text, "%!") || b.BestPerTime != regime.NoLever {
 				t.Errorf("want %q and no timings in\n%s", c.says, text)
 			}
 		})
@@ -49,6 +49,7 @@ func TestReportCompareRefuses(t *testing.T) {
 	c := regime.Choice{Ratio: 2}
 	testkit.Fails(t, testkit.Err(bracket(measured(0, 4, inf), c)), estimator.ErrTooFewRows, "no limit")
 	testkit.Fails(t, testkit.Err(bracket(measured(2, 4, 8, estimator.WarnCorrelatedRows), c)), estimator.ErrInvalidArgument, "not independent")
+	testkit.Fails(t, testkit.Err(bracket(measured(2, 4, 8, estimator.WarnFewStepsDominate), c)), estimator.ErrInvalidArgument, "a few large values")
 	testkit.Fails(t, testkit.Err(bracket(measured(2, 4, 8), regime.Choice{})), estimator.ErrInvalidArgument, "Ratio is 0")
 	testkit.Fails(t, testkit.Err(regime.Report{}.Compare(c)), estimator.ErrInvalidArgument, "Smoothness is 0")
 }

@@ -19,11 +19,14 @@ const (
 	Keep  Lever = iota // leave the step and the batch alone
 	Decay              // divide the step
 	Grow               // multiply the batch
+
+	// NoLever stands where no lever can be called best. It indexes no Outcome.
+	NoLever
 )
 
-var leverNames = encode.Names[Lever]{Keep: "keep", Decay: "decay", Grow: "grow"}
+var leverNames = encode.Names[Lever]{Keep: "keep", Decay: "decay", Grow: "grow", NoLever: "none"}
 
-// String returns "keep", "decay" or "grow".
+// String returns "keep", "decay", "grow" or "none".
 func (l Lever) String() string { return leverNames.String(l) }
 
 // MarshalText writes the same word as String.
@@ -61,14 +64,11 @@ type Comparison struct {
 	Outcomes [3]Outcome `json:"outcomes"` // indexed by Lever
 
 	// The lever with the largest decrease under each budget, or the first of
-	// those that tie. If none descends it is the one that loses least.
+	// those that tie. If none descends it is the one that loses least. Without
+	// timings, BestPerTime is NoLever and every PerTime 0.
 	BestPerStep    Lever `json:"best_per_step"`
 	BestPerExample Lever `json:"best_per_example"`
 	BestPerTime    Lever `json:"best_per_time"`
-
-	// Untimed says that the Choice had no timings, so that PerTime and
-	// BestPerTime mean nothing.
-	Untimed bool `json:"untimed,omitzero"`
 }
 
 // Compare weighs keeping α and b against decaying the step to α/k and growing
@@ -116,13 +116,16 @@ func (s State) Compare(c Choice) (Comparison, error) {
 	best := func(rate func(Outcome) float64) Lever {
 		return slices.MaxFunc(outcomes[:], func(a, b Outcome) int { return cmp.Compare(rate(a), rate(b)) }).Lever
 	}
+	bestPerTime := NoLever
+	if c.TimePerExample > 0 || c.TimePerStep > 0 {
+		bestPerTime = best(func(o Outcome) float64 { return o.PerTime })
+	}
 	return finish(&first, Comparison{
 		Horizon:        oneStep,
 		Outcomes:       outcomes,
 		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),
 		BestPerExample: best(func(o Outcome) float64 { return o.PerExample }),
-		BestPerTime:    best(func(o Outcome) float64 { return o.PerTime }),
-		Untimed:        c.TimePerExample == 0 && c.TimePerStep == 0,
+		BestPerTime:    bestPerTime,
 	})
 }
 
@@ -147,7 +150,7 @@ func (c Comparison) String() string {
 	var table strings.Builder
 	table.WriteString("Decrease in expected loss that the bound promises, over one step:\n")
 	layout := "%-5v %9v %7v %11v %12v %14v"
-	if c.Untimed {
+	if c.BestPerTime == NoLever {
 		layout = "%-5v %9v %7v %11v %12[5]v" // an index lets the last argument go unused
 	}
 	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")

@@ -35,9 +35,9 @@ type Run struct {
 // momentum, as package forecast does.
 //
 // There is a verdict only when the whole interval lies on one side of χ = 1.
-// Correlated rows withhold every verdict that rests on the interval. A heavy
-// tail leaves the lower end standing, and so withholds only [GradientDominated]
-// and [DescentPromised]; [estimator.WarnFewStepsDominate] does the same.
+// Correlated rows withhold every verdict that rests on the interval, and so do a
+// few steps that dominate a pool. A heavy tail or uneven weights leave the lower
+// end standing, and so withhold only [GradientDominated] and [DescentPromised].
 //
 // A Noise that no measurement could have given is an error. The zero Noise is
 // an [estimator.ErrTooFewRows].
@@ -157,10 +157,12 @@ func (r Report) boundSmoothness() float64 { return r.Smoothness * cmp.Or(r.MaxPr
 
 func (r Report) warned(w estimator.Warning) bool { return slices.Contains(r.Warnings, w) }
 
-func (r Report) trustsLow() bool { return !r.warned(estimator.WarnCorrelatedRows) }
+func (r Report) correlated() bool { return r.warned(estimator.WarnCorrelatedRows) }
+
+func (r Report) trustsLow() bool { return !r.correlated() && !r.warned(estimator.WarnFewStepsDominate) }
 
 func (r Report) trustsHigh() bool {
-	return r.trustsLow() && r.Tail != estimator.TailHeavy && !r.warned(estimator.WarnFewStepsDominate)
+	return r.trustsLow() && r.Tail != estimator.TailHeavy && !r.warned(estimator.WarnUnevenWeights)
 }
 
 // tooCurved reports whether Lα ≥ 2, which rules out a promise whatever the noise.
@@ -168,13 +170,13 @@ func (r Report) tooCurved() bool { return math.FMA(r.boundSmoothness(), r.Step, 
 
 func (r Report) judgeRegime() (Regime, Reason) {
 	switch chi := r.NoiseToSignal; {
-	case !r.trustsLow():
+	case r.correlated():
 		return Undecided, ReasonCorrelatedRows
-	case chi.Low >= 1:
+	case chi.Low >= 1 && r.trustsLow():
 		return NoiseDominated, 0
 	case chi.High < 1 && r.trustsHigh():
 		return GradientDominated, 0
-	case chi.High < 1:
+	case chi.High < 1, chi.Low >= 1:
 		return Undecided, ReasonHeavyTail
 	case chi.Low == 0 && math.IsInf(chi.High, 1):
 		return Undecided, ReasonNoInterval
@@ -201,11 +203,11 @@ func (r Report) chooseRemedy() Remedy {
 	switch {
 	case r.Regime != Undecided && (r.Descent != DescentUndecided || r.SmallestBatch == nil) && !oneSided:
 		return 0
-	case !r.trustsLow(), r.warned(estimator.WarnIdenticalRows), r.warned(estimator.WarnIdenticalSteps):
+	case r.correlated(), r.warned(estimator.WarnIdenticalRows), r.warned(estimator.WarnIdenticalSteps):
 		return RemedyIndependentRows
 	case r.warned(estimator.WarnFewStepsDominate):
 		return RemedyFreshWindow
-	case r.Recent > 0 && !r.warned(estimator.WarnTooFewSteps), r.warned(estimator.WarnUnevenWeights):
+	case r.Recent > 0 && !r.warned(estimator.WarnTooFewSteps), r.Steps > 0 && r.warned(estimator.WarnUnevenWeights):
 		return RemedyMoreExamples
 	case r.Steps > 0:
 		return RemedyMoreSteps

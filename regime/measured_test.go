@@ -228,4 +228,8 @@ func TestLogValues(t *testing.T) {
 	if !strings.Contains(line.String(), want) {
 		t.Errorf("logged %s", &line)
 	}
+	doubted := testkit.Must(regime.Diagnose(heavy(measured(16, 32, 48)), regime.Run{Batch: 16, Smoothness: 1})).LogValue().String()
+	if !strings.HasPrefix(doubted, "[chi=2 chi_low=1 noise_scale=32 noise_scale_low=16 safe_step=0.66") || strings.Contains(doubted, "safe_step_low") {
+		t.Errorf("with a heavy tail, logged %s", doubted)
+	}
 }

@@ -65,11 +65,23 @@ func (r *Report) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(
 // LogValue gives [log/slog] a few numbers in place of the sentences: chi,
 // noise_scale and safe_step, each also with _low and _high, then batch and the
 // count of warnings. One that is +Inf or unknown is left out, as slog's JSON has
-// no form for it. The verdict is not among them: log Regime beside the report.
+// no form for it, and so are bounds that [Diagnose] does not trust. The verdict
+// is no number: log Regime beside the report.
 func (r Report) LogValue() slog.Value {
-	attrs := append(encode.Interval(r.NoiseToSignal).Attrs("chi"), encode.Interval(r.NoiseScale).Attrs("noise_scale")...)
+	var attrs []slog.Attr
+	add := func(name string, i estimator.Interval, trustsLow, trustsHigh bool) {
+		if !trustsLow {
+			i.Low = math.Inf(1)
+		}
+		if !trustsHigh {
+			i.High = math.Inf(1)
+		}
+		attrs = append(attrs, encode.Interval(i).Attrs(name)...)
+	}
+	add("chi", r.NoiseToSignal, r.trustsLow(), r.trustsHigh())
+	add("noise_scale", r.NoiseScale, r.trustsLow(), r.trustsHigh())
 	if r.SafeStep != nil {
-		attrs = append(attrs, encode.Interval(*r.SafeStep).Attrs("safe_step")...)
+		add("safe_step", *r.SafeStep, r.trustsHigh(), r.trustsLow())
 	}
 	return slog.GroupValue(append(attrs, slog.Int("batch", r.Batch), slog.Int("warnings", len(r.Warnings)))...)
 }

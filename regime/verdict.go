@@ -16,8 +16,8 @@ const (
 	// are not. Neither of its ends can be trusted.
 	ReasonCorrelatedRows
 
-	// ReasonHeavyTail: the interval lies below 1, but a few rows or pooled
-	// steps carry the variance, so its upper end cannot be trusted.
+	// ReasonHeavyTail: the interval lies on one side of 1, but a few rows or
+	// pooled steps carry the variance, so the end that says so cannot be trusted.
 	ReasonHeavyTail
 )
 
@@ -34,7 +34,7 @@ var reasonExplanations = encode.Names[Reason]{
 	ReasonWideInterval:   "the interval for χ reaches both sides of 1",
 	ReasonNoInterval:     "the data set no limit on χ",
 	ReasonCorrelatedRows: "the rows are not independent, so neither end of the interval can be trusted",
-	ReasonHeavyTail:      "a few large values carry the variance, so χ may lie above its interval",
+	ReasonHeavyTail:      "a few large values carry the variance, so χ may lie above or below its interval",
 }
 
 // String explains the reason.
@@ -82,11 +82,11 @@ var remedyNames = encode.Names[Remedy]{
 
 var remedyExplanations = encode.Names[Remedy]{
 	0:                     "none",
-	RemedyMoreRows:        "take more rows, or pool several steps: an estimator.Probe takes rows until it has enough",
+	RemedyMoreRows:        "take more rows, or pool several steps: for rows without weights, an estimator.Probe takes as many as it needs",
 	RemedyMoreSteps:       "pool more steps, or measure more examples at each",
 	RemedyIndependentRows: "draw each row afresh and independently, all at the same weights",
-	RemedyFreshWindow:     "leave behind the step that dominates: start pooling afresh, or use an estimator.Monitor, which soon forgets a spike",
-	RemedyMoreExamples:    "measure more examples at each step, or pause the run for an estimator.Probe",
+	RemedyFreshWindow:     "leave behind the step that dominates: start pooling afresh, as an estimator.Monitor soon does by itself",
+	RemedyMoreExamples:    "measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does",
 }
 
 // String says what to do.

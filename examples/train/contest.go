@@ -13,9 +13,9 @@ import (
 
 // A contest sets three ways to choose a lever side by side, under one budget.
 type contest struct {
-	unit               string        // "step" or "example"
-	size               int           // of the budget, in that unit
-	oneStep            *regime.Lever // nil if the bound cannot tell
+	unit               string       // "step" or "example"
+	size               int          // of the budget, in that unit
+	oneStep            regime.Lever // NoLever if the bound cannot tell
 	forecast, measured forecast.Comparison
 }
 
@@ -46,7 +46,7 @@ func (c contest) print(w io.Writer) {
 	}
 	table.Flush()
 	bound := "cannot tell"
-	if c.oneStep != nil {
+	if c.oneStep != regime.NoLever {
 		bound = "picks " + c.oneStep.String()
 	}
 	fmt.Fprintf(w, "The one-step bound %s, the forecast picks %s, and the trial finds %s.\n", bound, contenders(c.forecast), contenders(c.measured))
