@@ -290,10 +290,10 @@ func TestCosineStopsAtMinusOne(t *testing.T) {
 // estimator.Estimate does on a clipped copy.
 func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
 	const threshold = 2
-	noise := make([]float64, 40)
+	noise := make([]float64, 150)
 	seeds.New(seeds.Derive(t.Name())).FillNormal(noise, 0, 1)
 	seen := map[[2]bool]bool{}
-	for mean := -4.0; mean < 1; mean += 0.005 {
+	for mean := -4.0; mean < 1; mean += 0.004 {
 		var raw, clipped, bias []float64
 		for _, x := range noise {
 			x = mean + math.Exp(x/2)

@@ -29,6 +29,12 @@ func withSpacings(first, rest float64) []float64 {
 // The spacings' sum is heavy above 40.7 and light below 20.3, from tables of χ²
 // on 62 and 64 degrees of freedom.
 func TestTailVerdicts(t *testing.T) {
+	holding := func(share float64) (first float64) { // at which the largest row has that share of the variance
+		return solve(func(first float64) float64 {
+			values := withSpacings(first, 0.3)
+			return values[0] * values[0] / floats.Dot(values, values)
+		}, share, 0, 7)
+	}
 	for _, c := range []struct {
 		name        string
 		first, rest float64
@@ -39,13 +45,16 @@ func TestTailVerdicts(t *testing.T) {
 		{"heavy only by one outlier", 10.5, 1, estimator.TailInconclusive},
 		{"not quite light", 0.64, 0.64, estimator.TailInconclusive},
 		{"just light", 0.63, 0.63, estimator.TailLight},
-		{"light, but one row holds the variance", 7, 0.3, estimator.TailInconclusive},
+		{"light, with one row under a quarter of the variance", holding(0.2499), 0.3, estimator.TailLight},
+		{"light, but one row holds over a quarter", holding(0.2501), 0.3, estimator.TailInconclusive},
 	} {
-		got := estimate(withSpacings(c.first, c.rest), 1, estimator.Contract{})
-		if got.Tail != c.want {
-			t.Errorf("%s: tail %v, want %v", c.name, got.Tail, c.want)
-		}
-		testkit.Close(t, c.name, got.TailIndex, 64/(c.first+31*c.rest), 1e-12)
+		t.Run(c.name, func(t *testing.T) {
+			got := estimate(withSpacings(c.first, c.rest), 1, estimator.Contract{})
+			if got.Tail != c.want {
+				t.Errorf("tail %v, want %v", got.Tail, c.want)
+			}
+			testkit.Close(t, "TailIndex", got.TailIndex, 64/(c.first+31*c.rest), 1e-12)
+		})
 	}
 }
 
@@ -58,6 +67,11 @@ func TestTailOfDegenerateRows(t *testing.T) {
 	for i, values := range samples {
 		if got := estimate(values, 3, estimator.Contract{}); got.Tail != estimator.TailInconclusive || got.TailIndex != 0 {
 			t.Errorf("sample %d: tail %v with index %v, want inconclusive with none", i, got.Tail, got.TailIndex)
+		}
+	}
+	for i, values := range [][]float64{normals(g, 32*3, 0, 1), append(normals(g, 128*3, 1, 1), make([]float64, 128*3)...)} {
+		if estimate(values, 3, estimator.Contract{}).TailIndex == 0 {
+			t.Errorf("sample %d is just not degenerate, but has no index", i)
 		}
 	}
 }
