@@ -74,6 +74,9 @@ func (p *plan) measureStrips(readings []*reading) {
 	partial := make([]sums, len(readings)*p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
 		var vectors scratch
+		if readings[0].products != nil {
+			w.visits = 2 * len(readings)
+		}
 		for tile := range w.walk(p.strip(strip)) {
 			for k, r := range readings {
 				w.gains = r.view.Gains()

@@ -24,9 +24,9 @@ const (
 	minBandRows   = 512     // makes merging two bands cheap beside measuring them
 	minTaskValues = 1 << 18 // makes a task worth waking a worker for
 
-	cachedValues  = 1 << 16
-	minCallValues = 1 << 11
-	maxBatchRows  = 1024
+	cachedValues  = 1 << 16 // stay in L2 between two kernels
+	minCallValues = 1 << 11 // repay starting on a tile
+	maxBatchRows  = 1024    // keeps their products in L1
 )
 
 // A plan cuts a sample into tasks.

@@ -53,7 +53,7 @@ func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 		band, batch := span{4 * own.from, min(4*own.to, d.Rows)}, newProducts(min(p.batchRows(), d.Rows))
 		for part := range band.cut(p.batchRows()) {
 			batch.From = part.from
-			clear(batch.Square)
+			clear(batch.Square) // the other products are not used
 			for tile := range w.walk(p.tiles) {
 				w.project(tile, part, part.to, origin[:tile.Width()], batch)
 			}

@@ -19,7 +19,7 @@ type Survey struct {
 
 	plan     *plan
 	gains    []float64
-	mean     []float64 // of a tall sample
+	mean     []float64 // nil for a wide sample without Weights
 	products Products  // of a wide sample
 }
 
@@ -75,7 +75,7 @@ type Visitor func(part int, p Products, coefficients []float64)
 // the sample's shape alone.
 func (s *Survey) Parts() int {
 	if s.plan.tall() {
-		return s.plan.tasks
+		return s.plan.bands * s.plan.strips
 	}
 	return 1
 }
@@ -97,7 +97,7 @@ func (s *Survey) Combine(visit Visitor) float64 {
 		visit(0, s.products, coefficients)
 		return s.combineStrips(coefficients)
 	}
-	sums := make([][]float64, p.tasks)
+	sums := make([][]float64, s.Parts())
 	s.visitBands(visit, sums)
 	for _, sum := range sums[1:] {
 		floats.Add(sums[0], sum)
@@ -106,8 +106,8 @@ func (s *Survey) Combine(visit Visitor) float64 {
 	return square
 }
 
-// combineStrips does without the mean, since fresh memory for it would take as
-// long as a pass over many rows. With Wᵢ a row's share of the weight and C = Σcᵢ,
+// combineStrips can do without the mean, for which fresh memory is slow to come
+// by. With Wᵢ a row's share of the weight and C = Σcᵢ,
 //
 //	Σ cᵢ(gᵢ − ḡ) = Σ (cᵢ − C·Wᵢ)(gᵢ − g₀)
 func (s *Survey) combineStrips(c []float64) float64 {
@@ -124,6 +124,7 @@ func (s *Survey) combineStrips(c []float64) float64 {
 		for tile := range w.walk(p.strip(strip)) {
 			about := vectors.spread(tile)
 			kernel.Start(w.load(tile, 0, 1, d.Rows), about.Centre, about.Sum)
+			copy(about.Centre, tile.Part(s.mean)) // under Weights, a light g₀ can be too far out
 			w.accumulate(tile, span{0, d.Rows}, listed(c, 0), about.Centre, nil, about.Sum)
 			square, _ := kernel.Finish(about.Centre, tile.Part(d.Precondition), about.Sum, 1)
 			squares[strip] += square
@@ -149,12 +150,12 @@ func listed(weights []float64, first int) weigher {
 // visitBands sets each band's share of the combination in sums, unless that is nil.
 func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
 	p, n := s.plan, s.plan.design.Rows
-	p.each(p.tasks, func(w *worker, task int) {
+	p.each(s.Parts(), func(w *worker, task int) {
 		w.gains = s.gains
 		if sums != nil {
 			sums[task] = make([]float64, p.cols)
 		}
-		band := share(n, task, p.tasks)
+		band := share(n, task, s.Parts())
 		batch, coefficients := newProducts(p.batchRows()+1), make([]float64, p.batchRows())
 		project := func(rows span) {
 			for t := range p.tiles {

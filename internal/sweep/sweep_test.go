@@ -275,3 +275,10 @@ func TestEveryRouteFindsANaN(t *testing.T) {
 		})
 	}
 }
+
+// Rounding tolerance: a first row of next to no weight is no centre for the combination.
+func TestCombinationBesideAFarLightRow(t *testing.T) {
+	v := rows.Flat(append([]float64{1e12}, normals(t.Name(), 20, 1, 1)...), 1)
+	d := design(v, rows.Contract{Weights: append([]float64{1e-12}, slices.Repeat([]float64{1}, 20)...)})
+	testkit.Close(t, "the combination", surveyed(v, d).Combination, plainLoops(v, d).Combination, 1e-13)
+}

@@ -18,7 +18,10 @@ const maxCancellation = 16
 type worker struct {
 	design rows.Design
 	gains  []float64
-	next   *rows.Block // the tile to come, if it is worth prefetching
+
+	next     *rows.Block // the tile to come, if it is worth prefetching
+	visits   int         // how often the kernels go over each tile, where that is more than once
+	rowsRead int         // of this tile, in all visits so far
 
 	quad          kernel.Quad
 	folded, stage []float64
@@ -67,10 +70,20 @@ func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	return q
 }
 
-// prefetch has the next kernel ask for a tile's rows from i on.
-func (w *worker) prefetch(tile *rows.Block, i, rows int) {
+// prefetch has the kernel that takes a tile's rows from i on ask for what comes
+// next. Several visits share out the next tile, so that memory is never idle.
+func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
+	switch {
+	case w.visits > 1 && w.next != nil:
+		tile, i = w.next, w.rowsRead/w.visits
+		w.rowsRead += 4
+	case i+4 < rows.to:
+		i += 4
+	default:
+		tile, i = w.next, rows.from
+	}
 	if tile != nil && !tile.Staged() {
-		tile.Point(w.quad.Ahead[:], i, rows-1)
+		tile.Point(w.quad.Ahead[:], i, rows.to-1)
 	}
 }
 
@@ -78,7 +91,7 @@ func (w *worker) prefetch(tile *rows.Block, i, rows int) {
 func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
 	return func(yield func(*rows.Block) bool) {
 		for t := range tiles {
-			if w.next = nil; t+1 < len(tiles) {
+			if w.next, w.rowsRead = nil, 0; t+1 < len(tiles) {
 				w.next = &tiles[t+1]
 			}
 			if !yield(&tiles[t]) {
@@ -107,11 +120,7 @@ func (w *worker) accumulate(tile *rows.Block, rows span, weigh weigher, centre, 
 	var squares compensated
 	for i := rows.from; i < rows.to; i += 4 {
 		q := w.load(tile, i, 4, rows.to)
-		if i+4 < rows.to {
-			w.prefetch(tile, i+4, rows.to)
-		} else {
-			w.prefetch(w.next, rows.from, rows.to)
-		}
+		w.prefetch(tile, i, rows)
 		q.Weight = [4]float64{}
 		weigh(q.Weight[:min(4, rows.to-i)], i)
 		squares.add(kernel.Accumulate(q, centre, scale, sum))
@@ -163,11 +172,7 @@ func (w *worker) project(tile *rows.Block, rows span, end int, mean []float64, o
 	}
 	var four kernel.Products
 	for i := rows.from; i < rows.to; i += 4 {
-		if w.next != nil { // this tile has been measured or prefetched, and is in cache
-			w.prefetch(w.next, i, end)
-		} else {
-			w.prefetch(tile, i+4, end)
-		}
+		w.prefetch(tile, i, span{rows.from, end})
 		kernel.Project(w.load(tile, i, 5, end), mean, scale, &four)
 		for r := range min(4, rows.to-i) {
 			out.Square[i+r-out.From] += four.Square[r]
