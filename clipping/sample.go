@@ -84,7 +84,7 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Samp
 	if d.Size(0) > 1 {
 		d.Population = 0 // clipped micro-batches are no draw from a fixed population
 	}
-	raw, err := estimator.Estimate(estimator.Sample(v), estimator.Contract(d.Contract))
+	raw, err := estimator.Estimate(estimator.Sample(v.ForUpperBound()), estimator.Contract(d.Contract))
 	if err != nil {
 		return SampleAudit{}, err
 	}

@@ -314,3 +314,21 @@ func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
 		t.Errorf("only %v came up", seen)
 	}
 }
+
+// As neighbours grow less alike, the audit warns just where estimator.Estimate does.
+func TestSampleAuditHasTheWarningsOfEstimate(t *testing.T) {
+	const count, dim = 64, 20
+	noise, seen := make([]float64, (count+1)*dim), map[bool]bool{}
+	seeds.New(seeds.Derive(t.Name())).FillNormal(noise, 0, 1)
+	for rho := 0.0; rho > -0.6; rho -= 0.02 {
+		s := estimator.Flat(floats.AddScaledTo(make([]float64, count*dim), noise[dim:], rho, noise[:count*dim]), dim)
+		want := testkit.Must(estimator.Estimate(s, estimator.Contract{})).Warnings
+		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, 4)).Warnings; !slices.Equal(got, want) {
+			t.Errorf("ρ = %v: warnings %q, want %q", rho, got, want)
+		}
+		seen[slices.Contains(want, estimator.WarnAlternatingRows)] = true
+	}
+	if len(seen) < 2 {
+		t.Errorf("only %v came up", seen)
+	}
+}

@@ -113,7 +113,7 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 		}
 		c.Precondition[j] = math.Sqrt(p)
 	}
-	return estimator.Estimate(s, c)
+	return estimator.Estimate(estimator.Sample(rows.View(s).ForUpperBound()), c)
 }
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the

@@ -19,6 +19,8 @@ type View struct {
 	rest       []Block
 	gains      []float64
 	err        error
+
+	upperBoundOnly bool
 }
 
 func single(rows int, b Block) View { return View{rows: rows, cols: b.cols, first: b} }
@@ -125,6 +127,13 @@ func (v View) Source(i int) int { return v.first.source(i) }
 // WithGains returns v with row i multiplied by gains[i]. Join and Columns drop gains.
 func (v View) WithGains(gains []float64) View {
 	v.gains = gains
+	return v
+}
+
+// ForUpperBound returns v for a caller of estimator.Estimate that has no use for
+// the lower bound. That may then be looser, which saves a pass.
+func (v View) ForUpperBound() View {
+	v.upperBoundOnly = true
 	return v
 }
 

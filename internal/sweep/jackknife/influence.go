@@ -52,8 +52,8 @@ func newInfluence(sums rows.Sums, d rows.Design) Influence {
 	return Influence{design: d, n: n, meanSize: meanSize, unit: unit, inverseRoot: 1 / math.Sqrt(unit), M: sums.MeanSquare / unit, Λ: 1}
 }
 
-// Visit is [SecondPass] for those who need only the upper end of the interval,
-// which does not depend on Λ. It reads no wide sample again.
+// Visit is [SecondPass] without the checks or the power step, which the upper
+// bound does not depend on. It keeps nothing for a row, and reads no wide sample again.
 func Visit(survey *sweep.Survey, d rows.Design) *Influence {
 	j, parts := newInfluence(survey.Sums, d), make([]influenceSums, survey.Parts())
 	survey.Visit(func(part int, e sweep.Products, coefficients []float64) {

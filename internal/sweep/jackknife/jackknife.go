@@ -15,11 +15,27 @@ type Jackknife struct {
 	neighbours neighbourSums
 }
 
-// SecondPass reads the rows again.
+// SecondPass reads the rows again. If only the upper bound is wanted, it takes
+// the power step only where the check for alternating rows may turn on Λ.
 func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 	j := &Jackknife{Influence: newInfluence(survey.Sums, d), square: make([]float64, d.Rows), alongDigits: make([]uint32, d.Rows)}
-	influence, neighbours := make([]influenceSums, survey.Parts()), make([]neighbourSums, survey.Parts())
-	powerStep := survey.Combine(func(part int, e sweep.Products, coefficients []float64) { // ‖Σpᵢeᵢ‖²
+	if d.UpperBoundOnly {
+		if j.gather(survey.Parts(), survey.Visit); j.CorrelationScore() >= minCorrelationScore {
+			return j
+		}
+	}
+	var powerStep float64 // ‖Σpᵢeᵢ‖²
+	j.gather(survey.Parts(), func(visit sweep.Visitor) { powerStep = survey.Combine(visit) })
+	if j.P > negligible*j.n {
+		j.Λ = powerStep / ((j.n - 1) * j.unweightedP)
+	}
+	return j
+}
+
+// gather sets all but Λ from the products that pass shows.
+func (j *Jackknife) gather(parts int, pass func(sweep.Visitor)) {
+	influence, neighbours := make([]influenceSums, parts), make([]neighbourSums, parts)
+	pass(func(part int, e sweep.Products, coefficients []float64) {
 		influence[part].add(j.sumInfluence(e, coefficients))
 		neighbours[part].add(j.sumNeighbours(e))
 		copy(j.square[e.From:], e.Square[:len(e.Along)])
@@ -28,12 +44,9 @@ func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 			alongDigits[k] = j.digits(along)
 		}
 	})
-	for part := range influence {
+	j.influenceSums, j.neighbours = influenceSums{}, neighbourSums{}
+	for part := range parts {
 		j.add(influence[part])
 		j.neighbours.add(neighbours[part])
 	}
-	if j.P > negligible*j.n {
-		j.Λ = powerStep / ((j.n - 1) * j.unweightedP) // one power step
-	}
-	return j
 }
