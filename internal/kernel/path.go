@@ -17,11 +17,3 @@ var chosen = slices.Max(supportedPaths())
 
 // stride is the number of columns in an iteration of the assembly.
 const stride = 16
-
-// vectorColumns returns how many of the columns the assembly takes.
-func vectorColumns(columns []float64) int {
-	if chosen == twin {
-		return 0
-	}
-	return len(columns) &^ (stride - 1)
-}
