@@ -22,8 +22,8 @@ func judgeTail(j *jackknife.Jackknife, n int) (verdict Tail, index float64) {
 	if n < minTailRows || j.MostlyTied() {
 		return TailInconclusive, 0
 	}
-	k := int(math.Sqrt(float64(n)))
-	top := j.LargestShares(k + 1)
+	top := j.LargestShares()
+	k := len(top) - 1
 	if top[k] == 0 {
 		return TailInconclusive, 0
 	}

@@ -64,18 +64,11 @@ func (j *Jackknife) NeighboursAlternate() bool {
 	return j.CorrelationScore() < 0 && j.neighbours.sum < minCorrelationScore*math.Sqrt(max(j.neighbours.squares, possible))
 }
 
-// A fingerprint is the same for equal rows, and nearly always for rows that
-// differ as two runs of float32 arithmetic do. Rows that share one by chance
-// cost only power.
-type fingerprint uint64
-
-// fingerprint keeps about four digits of ‖eᵢ‖² and of ⟨eᵢ, ḡ⟩.
-func (j *Jackknife) fingerprint(i int) fingerprint {
-	return fingerprint(j.digits(j.square[i]))<<32 | fingerprint(j.alongDigits[i])
-}
-
-func (j *Jackknife) digits(product float64) uint32 {
-	return uint32(math.Float64bits(j.inUnits(product)) >> 40)
+// fingerprint hashes about four digits of ‖eᵢ‖² and of ⟨eᵢ, ḡ⟩. It is the same
+// for equal rows, and nearly always for rows that differ as two runs of float32
+// arithmetic do. Rows that share one by chance cost only power.
+func fingerprint(square, along float64) uint32 {
+	return hash(math.Float64bits(square)>>40<<32 | math.Float64bits(along)>>40)
 }
 
 // RepeatsABlock looks for a run of rows that repeats an earlier run.
@@ -87,7 +80,7 @@ func (j *Jackknife) RepeatsABlock() bool {
 	prints := j.searchedPrints()
 	n := float64(len(prints))
 	type class struct{ count, last int }
-	classes := make(map[fingerprint]class, len(prints))
+	classes := make(map[uint32]class, len(prints))
 	previous := make([]int, len(prints)) // the last equal row, counting from 1
 	for i, p := range prints {
 		c := classes[p]
@@ -110,30 +103,15 @@ func (j *Jackknife) RepeatsABlock() bool {
 
 // searchedPrints returns the fingerprints of all rows. Of a tall sample it takes
 // the first rows, and as many from where the very first come again, if they do.
-func (j *Jackknife) searchedPrints() []fingerprint {
-	prints := func(from, count int) []fingerprint {
-		list := make([]fingerprint, min(count, j.design.Rows-from))
-		for i := range list {
-			list[i] = j.fingerprint(from + i)
-		}
-		return list
-	}
-	if j.design.Rows <= searchedRows {
-		return prints(0, searchedRows)
+func (j *Jackknife) searchedPrints() []uint32 {
+	if len(j.fingerprints) <= searchedRows {
+		return j.fingerprints
 	}
 	const half, opening = searchedRows / 2, 16
-	head, first := prints(0, half), j.square[0]
-	for k, square := range j.square[half : j.design.Rows-opening+1] {
-		if math.Abs(square-first) > 1e-4*first {
-			continue
-		}
-		i := half + k
-		matched := 0
-		for matched < opening && j.fingerprint(i+matched) == head[matched] {
-			matched++
-		}
-		if matched == opening {
-			return slices.Concat(head, prints(i, half))
+	head, rest := j.fingerprints[:half], j.fingerprints[half:]
+	for i, first := range rest[:len(rest)-opening+1] {
+		if first == head[0] && slices.Equal(rest[i:][:opening], head[:opening]) {
+			return slices.Concat(head, rest[i:min(i+half, len(rest))])
 		}
 	}
 	return head

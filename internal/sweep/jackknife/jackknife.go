@@ -1,6 +1,8 @@
 package jackknife
 
 import (
+	"math"
+
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
@@ -9,16 +11,20 @@ import (
 type Jackknife struct {
 	Influence
 
-	square      []float64 // ‖eᵢ‖², as the sweep gave it
-	alongDigits []uint32  // of ⟨eᵢ, ḡ⟩, for the fingerprints
-
 	neighbours neighbourSums
+	largest    *largest
+
+	// These are hashes, since on narrow rows fresh memory costs more than arithmetic.
+	distances, fingerprints []uint32
 }
+
+// hash gives different words the same result about once in 2³².
+func hash(word uint64) uint32 { return uint32((word ^ word>>32) * 0x9e3779b97f4a7c15 >> 32) }
 
 // SecondPass reads the rows again. If only the upper bound is wanted, it takes
 // the power step only where the check for alternating rows may turn on Λ.
 func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
-	j := &Jackknife{Influence: newInfluence(survey.Sums, d), square: make([]float64, d.Rows), alongDigits: make([]uint32, d.Rows)}
+	j := &Jackknife{Influence: newInfluence(survey.Sums, d), distances: make([]uint32, d.Rows), fingerprints: make([]uint32, d.Rows)}
 	if d.UpperBoundOnly {
 		if j.gather(survey.Parts(), survey.Visit); j.CorrelationScore() >= minCorrelationScore {
 			return j
@@ -35,18 +41,28 @@ func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 // gather sets all but Λ from the products that pass shows.
 func (j *Jackknife) gather(parts int, pass func(sweep.Visitor)) {
 	influence, neighbours := make([]influenceSums, parts), make([]neighbourSums, parts)
+	j.largest = newLargest(int(math.Sqrt(j.n)) + 1)
 	pass(func(part int, e sweep.Products, coefficients []float64) {
 		influence[part].add(j.sumInfluence(e, coefficients))
 		neighbours[part].add(j.sumNeighbours(e))
-		copy(j.square[e.From:], e.Square[:len(e.Along)])
-		alongDigits := j.alongDigits[e.From:][:len(e.Along)]
-		for k, along := range e.Along {
-			alongDigits[k] = j.digits(along)
-		}
+		j.record(e)
 	})
 	j.influenceSums, j.neighbours = influenceSums{}, neighbourSums{}
 	for part := range parts {
 		j.add(influence[part])
 		j.neighbours.add(neighbours[part])
+	}
+}
+
+// record keeps what the checks need to know of each of some rows.
+func (j *Jackknife) record(e sweep.Products) {
+	distances, fingerprints := j.distances[e.From:][:len(e.Along)], j.fingerprints[e.From:][:len(e.Along)]
+	cutoff := j.largest.offer(math.Inf(-1))
+	for k, along := range e.Along {
+		square := j.inUnits(e.Square[k])
+		distances[k], fingerprints[k] = hash(math.Float64bits(e.Square[k])), fingerprint(square, j.inUnits(along))
+		if a := j.w(e.From+k) * square; a > cutoff {
+			cutoff = j.largest.offer(a)
+		}
 	}
 }
