@@ -149,28 +149,21 @@ func newGains(v rows.View, d rows.Design, threshold float64) (g gains, err error
 	return g, nil
 }
 
-// sets returns the gains of the clipped rows and of the bias. It overwrites g.values.
+// sets returns the gains of the clipped rows and of the bias.
 //
 // A low threshold shrinks every row. Undoing their common shrinkage leaves the
 // angle alone, and keeps G + G_c − G_δ from cancelling. The difference from the
 // raw rows is then no longer the bias, and comes third.
-func (g gains) sets() [][]float64 {
-	bias := minusOne(g.values)
+func (g gains) sets() []sweep.Gains {
+	bias := sweep.Gains{Values: g.values, Offset: -1}
 	if g.shrinkage == 1 {
-		return [][]float64{g.values, bias}
+		return []sweep.Gains{{Values: g.values}, bias}
 	}
+	clipped := make([]float64, len(g.values))
 	for i, gain := range g.values {
-		g.values[i] = min(gain/g.shrinkage, 1)
+		clipped[i] = min(gain/g.shrinkage, 1)
 	}
-	return [][]float64{g.values, bias, minusOne(g.values)}
-}
-
-func minusOne(gains []float64) []float64 {
-	differences := make([]float64, len(gains))
-	for i, gain := range gains {
-		differences[i] = gain - 1
-	}
-	return differences
+	return []sweep.Gains{{Values: clipped}, bias, {Values: clipped, Offset: -1}}
 }
 
 // A finding is the moments of the rows under some gains, and how well the signal is known.
@@ -183,7 +176,7 @@ type finding struct {
 
 // measureUnder returns a finding for each set of gains. It judges them by the
 // interval of [estimator.Estimate], whose lower end would cost another pass.
-func measureUnder(v rows.View, d rows.Design, hasInterval bool, gains ...[]float64) ([]finding, error) {
+func measureUnder(v rows.View, d rows.Design, hasInterval bool, gains ...sweep.Gains) ([]finding, error) {
 	surveys, err := sweep.NewSurveys(v, d, gains...)
 	if err != nil {
 		return nil, err

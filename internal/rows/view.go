@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -17,7 +16,6 @@ type View struct {
 	rows, cols int
 	first      Block
 	rest       []Block
-	gains      []float64
 	err        error
 
 	upperBoundOnly bool
@@ -124,21 +122,12 @@ func (v View) pick(rows []int) View {
 // Source returns the number by which the caller knows row i.
 func (v View) Source(i int) int { return v.first.source(i) }
 
-// WithGains returns v with row i multiplied by gains[i]. Join and Columns drop gains.
-func (v View) WithGains(gains []float64) View {
-	v.gains = gains
-	return v
-}
-
 // ForUpperBound returns v for a caller of estimator.Estimate that has no use for
 // the lower bound. That may then be looser, which saves a pass.
 func (v View) ForUpperBound() View {
 	v.upperBoundOnly = true
 	return v
 }
-
-// Gains returns what multiplies each row, or nil if nothing does.
-func (v View) Gains() []float64 { return v.gains }
 
 // Dims returns the numbers of rows and columns, or zeros for a malformed view.
 func (v View) Dims() (rows, cols int) { return v.rows, v.cols }
@@ -168,9 +157,6 @@ func (v *View) row(dst []float64, i int) {
 	for k := range v.blocks() {
 		b := v.block(k)
 		b.Copy(dst[b.start:b.start+b.cols], i)
-	}
-	if v.gains != nil {
-		floats.Scale(v.gains[i], dst)
 	}
 }
 

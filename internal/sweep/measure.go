@@ -10,27 +10,27 @@ import (
 // the rows have weights. If mean is not nil it receives the weighted mean of the
 // rows as they are stored.
 func Measure(v rows.View, d rows.Design, mean []float64) (rows.Sums, error) {
-	r := &reading{view: v, mean: mean}
-	err := newPlan(v, d).firstPass(r)
+	r := &reading{mean: mean}
+	err := newPlan(v, d).firstPass(v, r)
 	return r.sums, err
 }
 
 // A reading is the first pass over a sample under one set of gains.
 type reading struct {
-	view     rows.View
+	gains    Gains
 	mean     []float64  // is set, unless it is nil
 	products []Products // one for each strip, which adds to it; may be nil
 	sums     rows.Sums
 }
 
 // firstPass makes readings of one sample. Of a wide one they share a pass.
-func (p *plan) firstPass(readings ...*reading) (err error) {
+func (p *plan) firstPass(v rows.View, readings ...*reading) (err error) {
 	for _, r := range readings {
 		if r.mean == nil && p.design.Weights != nil {
 			r.mean = make([]float64, p.cols)
 		}
 		if p.tall() {
-			r.sums = p.measureBands(r.view.Gains(), r.mean)
+			r.sums = p.measureBands(r.gains, r.mean)
 		}
 	}
 	if !p.tall() {
@@ -38,9 +38,9 @@ func (p *plan) firstPass(readings ...*reading) (err error) {
 	}
 	for _, r := range readings {
 		if p.design.Weights != nil {
-			r.sums.Squares = p.weightedSquares(r.view.Gains(), r.mean)
+			r.sums.Squares = p.weightedSquares(r.gains, r.mean)
 		}
-		if r.sums, err = examine(r.view, p.design, r.sums); err != nil {
+		if r.sums, err = examine(v, p.design, r.sums); err != nil {
 			return err
 		}
 	}
@@ -49,7 +49,7 @@ func (p *plan) firstPass(readings ...*reading) (err error) {
 
 // weightedSquares takes the squares again where the rows have weights, since a
 // row's leverage counts once in the mean but twice in the squares.
-func (p *plan) weightedSquares(gains, mean []float64) float64 {
+func (p *plan) weightedSquares(gains Gains, mean []float64) float64 {
 	weigh := func(dst []float64, from int) {
 		for k := range dst {
 			dst[k] = p.design.Weight(from+k) * p.design.Leverage(from+k)
@@ -79,7 +79,7 @@ func (p *plan) measureStrips(readings []*reading) {
 		}
 		for tile := range w.walk(p.strip(strip)) {
 			for k, r := range readings {
-				w.gains = r.view.Gains()
+				w.gains = r.gains
 				s := vectors.spread(tile)
 				meanSquare := w.measure(tile, all, &s)
 				partial[k*p.strips+strip].add(rows.Sums{Squares: s.Squares, MeanSquare: meanSquare})
@@ -107,7 +107,7 @@ func (p *plan) measureStrips(readings []*reading) {
 
 // measureBands is for samples with too few tiles to share out: bands of rows
 // are measured apart and merged.
-func (p *plan) measureBands(gains, mean []float64) rows.Sums {
+func (p *plan) measureBands(gains Gains, mean []float64) rows.Sums {
 	bands := make([]Spread, p.bands)
 	for band := range bands {
 		bands[band] = newSpread(p.cols)

@@ -1,7 +1,6 @@
 package sweep
 
 import (
-	"slices"
 	"unsafe"
 
 	"github.com/gradregime/gradregime/internal/kernel"
@@ -33,21 +32,23 @@ func (w *worker) run(tile *rows.Block, rows span) kernel.Run {
 		}
 		r = kernel.Run{First: unsafe.Pointer(&stage[0]), Stride: width}
 	}
-	if w.gains != nil {
-		r.Gain = w.gains[rows.from:rows.to]
+	r.Gain = resize(&w.runGains, rows.len())
+	if w.gains.Values == nil {
+		for k := range r.Gain {
+			r.Gain[k] = 1
+		}
 		return r
 	}
-	if len(w.ones) < rows.len() {
-		w.ones = slices.Repeat([]float64{1}, rows.len())
+	for k, gain := range w.gains.Values[rows.from:rows.to] {
+		r.Gain[k] = gain + w.gains.Offset
 	}
-	r.Gain = w.ones[:rows.len()]
 	return r
 }
 
 func (w *worker) accumulateRuns(tile *rows.Block, rows span, weigh weigher, centre, scale, sum []float64) float64 {
 	var squares compensated
 	for part := range rows.cut(maxRunRows) {
-		run, weights := w.run(tile, part), resize(&w.weights, part.len())
+		run, weights := w.run(tile, part), resize(&w.runWeights, part.len())
 		weigh(weights, part.from)
 		squares.add(run.Accumulate(weights, centre, scale, sum))
 	}
@@ -75,7 +76,7 @@ func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale 
 	width := tile.Width()
 	k := max(16, foldedWidth/width&^15)
 	count := rows.len() / k
-	if width > maxFoldedWidth || count < 8 || w.gains != nil || !w.design.Uniform() {
+	if width > maxFoldedWidth || count < 8 || w.gains.Values != nil || !w.design.Uniform() {
 		return rows, 0
 	}
 	long, ok := tile.Fold(rows.from, k)

@@ -24,7 +24,7 @@ const (
 	minBandRows   = 512     // makes merging two bands cheap beside measuring them
 	minTaskValues = 1 << 18 // makes a task worth waking a worker for
 
-	cachedValues  = 1 << 16 // stay in L2 between two kernels
+	cachedValues  = 1 << 15 // stay in L2 between two kernels, beside as many to come
 	minCallValues = 1 << 11 // repay starting on a tile
 	maxBatchRows  = 1024    // keeps their products in L1
 )

@@ -48,7 +48,6 @@ func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 	quads := (d.Rows + 3) / 4
 	tasks := min(p.tasks, quads)
 	p.each(tasks, func(w *worker, task int) {
-		w.gains = v.Gains()
 		own := share(quads, task, tasks)
 		band, batch := span{4 * own.from, min(4*own.to, d.Rows)}, newProducts(min(p.batchRows(), d.Rows))
 		for part := range band.cut(p.batchRows()) {

@@ -20,7 +20,7 @@ func (r *Reader) Read(v rows.View, d rows.Design) (*Spread, error) {
 	w, s := &r.worker, &r.spread
 	resize(&s.Centre, cols)
 	resize(&s.Sum, cols)
-	w.design, w.gains = d, v.Gains()
+	w.design = d
 	defer r.release()
 	var total sums
 	tiles := v.Tiles(tileWidth)
@@ -36,7 +36,7 @@ func (r *Reader) Read(v rows.View, d rows.Design) (*Spread, error) {
 
 // release lets go of the caller's memory.
 func (r *Reader) release() {
-	r.worker.design, r.worker.gains, r.worker.quad = rows.Design{}, nil, kernel.Quad{}
+	r.worker.design, r.worker.quad = rows.Design{}, kernel.Quad{}
 }
 
 // row points the quad at a tile's row i, for [kernel.Advance].

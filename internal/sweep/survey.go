@@ -18,14 +18,21 @@ type Survey struct {
 	Sums rows.Sums
 
 	plan     *plan
-	gains    []float64
+	gains    Gains
 	mean     []float64 // nil for a wide sample without Weights
 	products Products  // of a wide sample
 }
 
+// Gains multiply row i by Values[i] + Offset as it is read. Nil Values leave the
+// rows as they are.
+type Gains struct {
+	Values []float64
+	Offset float64
+}
+
 // NewSurvey makes the first pass.
 func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
-	surveys, err := NewSurveys(v, d, v.Gains())
+	surveys, err := NewSurveys(v, d, Gains{})
 	if err != nil {
 		return nil, err
 	}
@@ -34,10 +41,10 @@ func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
 
 // NewSurveys makes the first pass over v under each of several gains, which for
 // a wide sample is one pass in all.
-func NewSurveys(v rows.View, d rows.Design, gains ...[]float64) ([]*Survey, error) {
+func NewSurveys(v rows.View, d rows.Design, gains ...Gains) ([]*Survey, error) {
 	p, readings := newPlan(v, d), make([]*reading, len(gains))
 	for k := range readings {
-		r := &reading{view: v.WithGains(gains[k])}
+		r := &reading{gains: gains[k]}
 		if p.tall() {
 			r.mean = make([]float64, p.cols)
 		} else {
@@ -48,12 +55,12 @@ func NewSurveys(v rows.View, d rows.Design, gains ...[]float64) ([]*Survey, erro
 		}
 		readings[k] = r
 	}
-	if err := p.firstPass(readings...); err != nil {
+	if err := p.firstPass(v, readings...); err != nil {
 		return nil, err
 	}
 	surveys := make([]*Survey, len(readings))
 	for k, r := range readings {
-		s := &Survey{Sums: r.sums, plan: p, gains: r.view.Gains(), mean: r.mean}
+		s := &Survey{Sums: r.sums, plan: p, gains: r.gains, mean: r.mean}
 		if !p.tall() {
 			s.products = r.products[0]
 			for _, part := range r.products[1:] {
@@ -153,13 +160,15 @@ func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
 	p.each(s.Parts(), func(w *worker, task int) {
 		w.gains = s.gains
 		if sums != nil {
-			sums[task] = make([]float64, p.cols)
+			sums[task], w.visits = make([]float64, p.cols), 2
 		}
 		band := share(n, task, s.Parts())
 		batch, coefficients := newProducts(p.batchRows()+1), make([]float64, p.batchRows())
 		project := func(rows span) {
 			for t := range p.tiles {
-				w.project(&p.tiles[t], rows, n, p.tiles[t].Part(s.mean), batch)
+				tile := &p.tiles[t]
+				w.next, w.nextRow = tile, 2*rows.to // the first half of the next batch
+				w.project(tile, rows, n, tile.Part(s.mean), batch)
 			}
 			batch.lever(&p.design, rows)
 		}
@@ -173,6 +182,7 @@ func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
 			lever(coefficients[:count], &p.design, rows.from)
 			for t := 0; sums != nil && t < len(p.tiles); t++ {
 				tile := &p.tiles[t]
+				w.next, w.nextRow = tile, 2*ahead.to+count // and the second
 				w.accumulate(tile, rows, listed(coefficients, rows.from), tile.Part(s.mean), nil, tile.Part(sums[task]))
 			}
 			batch.From = rows.to

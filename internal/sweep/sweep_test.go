@@ -92,14 +92,14 @@ func (o *outcome) visit(_ int, p Products, coefficients []float64) {
 	}
 }
 
-func surveyed(v rows.View, d rows.Design) outcome {
-	s, o := testkit.Must(NewSurvey(v, d)), newOutcome(d.Rows)
+func surveyed(v rows.View, d rows.Design, g Gains) outcome {
+	s, o := testkit.Must(NewSurveys(v, d, g))[0], newOutcome(d.Rows)
 	o.Sums, o.Combination, o.Norms = s.Sums, s.Combine(o.visit), testkit.Must(SquaredNorms(v, d))
 	return o
 }
 
 // plainLoops works on a copy of the rows.
-func plainLoops(v rows.View, d rows.Design) outcome {
+func plainLoops(v rows.View, d rows.Design, g Gains) outcome {
 	n, cols := v.Dims()
 	o, e, mean, combination := newOutcome(n), make([][]float64, n), make([]float64, cols), make([]float64, cols)
 	for i := range e {
@@ -108,6 +108,9 @@ func plainLoops(v rows.View, d rows.Design) outcome {
 			floats.Mul(e[i], d.Precondition)
 		}
 		o.Norms = append(o.Norms, floats.Dot(e[i], e[i]))
+		if g.Values != nil {
+			floats.Scale(g.Values[i]+g.Offset, e[i])
+		}
 		floats.AddScaled(mean, d.Weight(i)/d.Examples, e[i])
 	}
 	for i := range e {
@@ -134,18 +137,18 @@ func TestSurveyMatchesPlainLoops(t *testing.T) {
 		}
 		for name, c := range map[string]struct {
 			rows.Contract
-			gains []float64
+			gains Gains
 		}{
 			"plain":    {},
-			"gains":    {rows.Contract{RowSize: 3, Precondition: normals("scale", r.cols, 0, 1)}, normals("gains", r.rows, 1, 1)},
-			"weighted": {rows.Contract{RowSizes: sizes, Weights: normals("weights", r.rows, 10, 1)}, nil},
+			"gains":    {rows.Contract{RowSize: 3, Precondition: normals("scale", r.cols, 0, 1)}, Gains{normals("gains", r.rows, 2, 1), -1}},
+			"weighted": {rows.Contract{RowSizes: sizes, Weights: normals("weights", r.rows, 10, 1)}, Gains{}},
 		} {
 			t.Run(r.name+"/"+name, func(t *testing.T) {
-				v, d := v.WithGains(c.gains), design(v, c.Contract)
+				d := design(v, c.Contract)
 				if newPlan(v, d).tall() != r.tall {
 					t.Fatal("the sample takes the other route")
 				}
-				got, want := surveyed(v, d), plainLoops(v, d)
+				got, want := surveyed(v, d, c.gains), plainLoops(v, d, c.gains)
 				testkit.Close(t, "Squares", got.Sums.Squares, want.Sums.Squares, 1e-13)
 				testkit.Close(t, "MeanSquare", got.Sums.MeanSquare, want.Sums.MeanSquare, 1e-13)
 				testkit.Close(t, "the combination", got.Combination, want.Combination, 1e-13)
@@ -168,11 +171,11 @@ func TestSurveysIgnoreWorkersAndEachOther(t *testing.T) {
 	for _, r := range routes {
 		t.Run(r.name, func(t *testing.T) {
 			v := r.view(normals(r.name, r.rows*r.cols, 1, 1), r.cols)
-			d, gains := design(v, rows.Contract{}), [][]float64{normals("first", r.rows, 1, 1), normals("second", r.rows, -2, 1)}
+			d, gains := design(v, rows.Contract{}), []Gains{{normals("first", r.rows, 1, 1), 0}, {normals("second", r.rows, -2, 1), 1}}
 			runtime.GOMAXPROCS(3)
 			for k, s := range testkit.Must(NewSurveys(v, d, gains...)) {
 				runtime.GOMAXPROCS(1 + 4*k)
-				want, got := surveyed(v.WithGains(gains[k]), d), newOutcome(r.rows)
+				want, got := surveyed(v, d, gains[k]), newOutcome(r.rows)
 				s.Visit(got.visit)
 				if got.Sums, got.Combination, got.Norms = s.Sums, want.Combination, want.Norms; !reflect.DeepEqual(got, want) {
 					t.Errorf("survey %d differs from the same one alone", k)
@@ -189,7 +192,7 @@ func TestEqualRowsGetEqualProducts(t *testing.T) {
 			values := slices.Repeat(normals(r.name, r.cols, 1, 1), r.rows)
 			clear(values[r.cols : 2*r.cols])
 			v := rows.Flat(values, r.cols)
-			if squares := slices.Delete(surveyed(v, design(v, rows.Contract{})).Square, 1, 2); slices.Min(squares) != slices.Max(squares) {
+			if squares := slices.Delete(surveyed(v, design(v, rows.Contract{}), Gains{}).Square, 1, 2); slices.Min(squares) != slices.Max(squares) {
 				t.Errorf("they range from %v to %v", slices.Min(squares), slices.Max(squares))
 			}
 		})
@@ -270,7 +273,7 @@ func TestEveryRouteFindsANaN(t *testing.T) {
 			values[len(values)-1] = math.NaN()
 			v, place := r.view(values, r.cols), fmt.Sprintf("row %d, column %d", r.rows-1, r.cols-1)
 			d := design(v, rows.Contract{})
-			testkit.Fails(t, testkit.Err(NewSurveys(v, d, slices.Repeat([]float64{2}, r.rows))), check.ErrNonFinite, place)
+			testkit.Fails(t, testkit.Err(NewSurveys(v, d, Gains{make([]float64, r.rows), 2})), check.ErrNonFinite, place)
 			testkit.Fails(t, testkit.Err(SquaredNorms(v, d)), check.ErrNonFinite, place)
 		})
 	}
@@ -280,5 +283,5 @@ func TestEveryRouteFindsANaN(t *testing.T) {
 func TestCombinationBesideAFarLightRow(t *testing.T) {
 	v := rows.Flat(append([]float64{1e12}, normals(t.Name(), 20, 1, 1)...), 1)
 	d := design(v, rows.Contract{Weights: append([]float64{1e-12}, slices.Repeat([]float64{1}, 20)...)})
-	testkit.Close(t, "the combination", surveyed(v, d).Combination, plainLoops(v, d).Combination, 1e-13)
+	testkit.Close(t, "the combination", surveyed(v, d, Gains{}).Combination, plainLoops(v, d, Gains{}).Combination, 1e-13)
 }

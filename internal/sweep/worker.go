@@ -17,15 +17,17 @@ const maxCancellation = 16
 // A worker feeds tiles to the kernels. Its buffers grow on first use.
 type worker struct {
 	design rows.Design
-	gains  []float64
+	gains  Gains
 
-	next     *rows.Block // the tile to come, if it is worth prefetching
-	visits   int         // how often the kernels go over each tile, where that is more than once
-	rowsRead int         // of this tile, in all visits so far
+	// While the kernels visit some rows several times, they prefetch the rows to
+	// come at a fraction of their own pace, so that memory is never idle.
+	next    *rows.Block // the tile to come, if it is worth prefetching
+	visits  int
+	nextRow int // in units of 1/visits
 
-	quad          kernel.Quad
-	folded, stage []float64
-	ones, weights []float64 // for a run
+	quad                 kernel.Quad
+	folded, stage        []float64
+	runGains, runWeights []float64
 }
 
 // resize returns *buffer with n values, whatever they hold.
@@ -61,22 +63,21 @@ func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	} else {
 		tile.Point(q.Row[:count], i, rows-1)
 	}
-	q.Gain, q.UnitGains = [...]float64{1, 1, 1, 1, 1}, w.gains == nil
-	if w.gains != nil {
+	q.Gain, q.UnitGains = [...]float64{1, 1, 1, 1, 1}, w.gains.Values == nil
+	if !q.UnitGains {
 		for r := range count {
-			q.Gain[r] = w.gains[min(i+r, rows-1)]
+			q.Gain[r] = w.gains.Values[min(i+r, rows-1)] + w.gains.Offset
 		}
 	}
 	return q
 }
 
-// prefetch has the kernel that takes a tile's rows from i on ask for what comes
-// next. Several visits share out the next tile, so that memory is never idle.
+// prefetch has the kernel that takes a tile's rows from i on ask for what comes next.
 func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 	switch {
 	case w.visits > 1 && w.next != nil:
-		tile, i = w.next, w.rowsRead/w.visits
-		w.rowsRead += 4
+		tile, i, rows.to = w.next, w.nextRow/w.visits, w.design.Rows
+		w.nextRow += 4
 	case i+4 < rows.to:
 		i += 4
 	default:
@@ -91,7 +92,7 @@ func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
 	return func(yield func(*rows.Block) bool) {
 		for t := range tiles {
-			if w.next, w.rowsRead = nil, 0; t+1 < len(tiles) {
+			if w.next, w.nextRow = nil, 0; t+1 < len(tiles) {
 				w.next = &tiles[t+1]
 			}
 			if !yield(&tiles[t]) {
