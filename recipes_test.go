@@ -97,7 +97,7 @@ func Example_probe() {
 	}
 	noise, err := probe.Noise()
 	check(err)
-	fmt.Printf("%v: %.0f, where the truth is %.0f\n", probe.Stop(), noise.NoiseScale, model.exactNoiseScale())
+	fmt.Printf("%v: %.0f, where the truth is %.0f\n", probe.StopReason(), noise.NoiseScale, model.exactNoiseScale())
 	// Output:
 	// the interval is as narrow as asked: {543 351 872}, where the truth is 426
 }

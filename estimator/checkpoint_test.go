@@ -96,8 +96,8 @@ func TestLaterStoredCheckpointsLoad(t *testing.T) {
 	requireProbeCheckValue(t, feed(&probe, pairs()[100*diabetesColumns:], diabetesColumns, 1, pairsContract))
 }
 
-// A payload can be wrong behind a right checksum, if its writer was. Every field
-// is a count or a finite number, so none may be all ones: −1, or NaN.
+// A payload can be wrong behind a right checksum, if its writer was. Every field but
+// a fingerprint is a count or a finite number, so none may be all ones: −1, or NaN.
 func TestDamagedPayloadsAreRefused(t *testing.T) {
 	for file, value := range map[string]testkit.Checkpointer{
 		"tracker-v1.bin": new(estimator.Tracker), "tracker-v2.bin": new(estimator.Tracker),
@@ -106,6 +106,9 @@ func TestDamagedPayloadsAreRefused(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			format, payload := opened(file)
 			for at := 0; at < len(payload); at += 8 {
+				if file == "probe-v1.bin" && 28*8 <= at && at < 28*8+512*4 {
+					continue
+				}
 				damaged := slices.Concat(payload[:at], slices.Repeat([]byte{0xff}, 8), payload[at+8:])
 				testkit.Fails(t, value.UnmarshalBinary(format.Seal(damaged)), estimator.ErrInvalidArgument, "damaged")
 			}

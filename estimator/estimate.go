@@ -85,11 +85,9 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 		}
 		return noise, r.signalMargins, nil
 	}
-	alternating, repeated := j.NeighboursAlternate(), j.RepeatsABlock()
 	noise.warnIf(j.RowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
-	noise.warnIf(j.NeighboursResemble() || alternating || repeated, WarnCorrelatedRows)
-	noise.warnIf(alternating, WarnAlternatingRows)
-	noise.warnIf(repeated, WarnRepeatedRows)
+	noise.warnIf(noise.Moments.unevenWeights(), WarnUnevenWeights)
+	noise.warnOfDependence(j.NeighboursResemble(), j.NeighboursAlternate(), j.RepeatsABlock())
 	if len(noise.Warnings) == 0 {
 		noise.MoreExamples = r.moreExamples(d)
 	}
@@ -130,4 +128,10 @@ func (n *Noise) warnIf(condition bool, w Warning) {
 	if condition {
 		n.Warnings = append(n.Warnings, w)
 	}
+}
+
+func (n *Noise) warnOfDependence(resembling, alternating, repeated bool) {
+	n.warnIf(resembling || alternating || repeated, WarnCorrelatedRows)
+	n.warnIf(alternating, WarnAlternatingRows)
+	n.warnIf(repeated, WarnRepeatedRows)
 }

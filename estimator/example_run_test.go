@@ -60,7 +60,7 @@ func ExampleProbe() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("After %d examples %v: B is in [%.0f, %.0f]\n", probe.Examples(), probe.Stop(), noise.NoiseScale.Low, noise.NoiseScale.High)
+	fmt.Printf("After %d examples %v: B is in [%.0f, %.0f]\n", probe.Examples(), probe.StopReason(), noise.NoiseScale.Low, noise.NoiseScale.High)
 	// Output:
 	// After 7680 examples the interval is as narrow as asked: B is in [1911, 3521]
 }

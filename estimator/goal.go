@@ -3,6 +3,7 @@ package estimator
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -22,51 +23,59 @@ func (g Goal) check() error {
 	return cmp.Or(check.AtLeast("Goal.Batch", g.Batch, 0), check.AtLeast("Goal.Budget", g.Budget, 0))
 }
 
-func (g Goal) metBy(b Interval) Stop {
-	switch batch := float64(g.Batch); {
-	case g.Batch > 0 && (batch < b.Low || b.High < batch):
+func (g Goal) metBy(n Noise) StopReason {
+	b, batch := n.NoiseScale, float64(g.Batch)
+	decided := g.Batch > 0 && (batch < b.Low || b.High < batch)
+	narrow := g.Ratio > 0 && !math.IsInf(b.High, 1) && b.High <= g.Ratio*b.Low
+	switch {
+	case !decided && !narrow:
+		return StopNotYet
+	case slices.Contains(n.Warnings, WarnCorrelatedRows):
+		return StopCorrelated
+	case decided:
 		return StopBatch
-	case g.Ratio > 0 && !math.IsInf(b.High, 1) && b.High <= g.Ratio*b.Low:
-		return StopRatio
 	}
-	return StopNotYet
+	return StopRatio
 }
 
-// A Stop says why a [Probe] is done.
-type Stop int
+// A StopReason says why a [Probe] is done.
+type StopReason int
 
 const (
-	StopNotYet Stop = iota // it wants more rows
-	StopRatio              // the interval is as narrow as Goal.Ratio asks
-	StopBatch              // the interval excludes Goal.Batch
-	StopData               // the whole Population has been drawn
-	StopBudget             // another round would exceed Goal.Budget
-	StopFailed             // the result is out of float64's range; Probe.Noise has the error
+	StopNotYet     StopReason = iota // it wants more rows
+	StopRatio                        // the interval is as narrow as Goal.Ratio asks
+	StopBatch                        // the interval excludes Goal.Batch
+	StopData                         // the whole Population has been drawn
+	StopBudget                       // another round would exceed Goal.Budget
+	StopCorrelated                   // the goal seems met, but the rows are not independent
+	StopOutOfRange                   // the result is out of float64's range; Probe.Noise has the error
 )
 
-var stopNames = encode.Names[Stop]{
-	StopNotYet: "not_yet",
-	StopRatio:  "ratio",
-	StopBatch:  "batch",
-	StopData:   "data",
-	StopBudget: "budget",
-	StopFailed: "failed",
+var stopNames = encode.Names[StopReason]{
+	StopNotYet:     "not_yet",
+	StopRatio:      "ratio",
+	StopBatch:      "batch",
+	StopData:       "data",
+	StopBudget:     "budget",
+	StopCorrelated: "correlated",
+	StopOutOfRange: "out_of_range",
 }
 
-var stopExplanations = encode.Names[Stop]{
-	StopNotYet: "more rows are wanted",
-	StopRatio:  "the interval is as narrow as asked",
-	StopBatch:  "the batch size is decided",
-	StopData:   "the data have ended",
-	StopBudget: "the budget has ended",
-	StopFailed: "the result is out of range",
+var stopExplanations = encode.Names[StopReason]{
+	StopNotYet:     "more rows are wanted",
+	StopRatio:      "the interval is as narrow as asked",
+	StopBatch:      "the batch size is decided",
+	StopData:       "the data have ended",
+	StopBudget:     "the budget has ended",
+	StopCorrelated: "the rows are correlated, so their interval decides nothing",
+	StopOutOfRange: "the result is out of range",
 }
 
 // String explains the stop.
-func (s Stop) String() string { return stopExplanations.String(s) }
+func (s StopReason) String() string { return stopExplanations.String(s) }
 
 // MarshalText writes a stable key, such as "budget".
-func (s Stop) MarshalText() ([]byte, error) { return stopNames.Marshal(s) }
+func (s StopReason) MarshalText() ([]byte, error) { return stopNames.Marshal(s) }
 
 // UnmarshalText reverses MarshalText.
-func (s *Stop) UnmarshalText(text []byte) error { return stopNames.Unmarshal(text, s) }
+func (s *StopReason) UnmarshalText(text []byte) error { return stopNames.Unmarshal(text, s) }

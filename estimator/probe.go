@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 
@@ -22,11 +23,15 @@ const (
 	// of that among the rows, in all but 1 probe of 2,000.
 	maxGroupMismatch = 5
 
-	maxProbeSquares = 1e305
+	// A repeated block is looked for in this many first rows, by this many of their columns.
+	printedRows, printedColumns = 512, 32
+
+	maxProbeSquares  = 1e305
+	maxProbeExamples = float64(math.MaxInt / 1024)
 )
 
 // A Probe takes fresh rows at one set of weights until its [Goal] is met. It is
-// the way to a two-sided interval late in training, which takes 10 to 30 times
+// the way to a two-sided interval late in training, which takes 10 to 60 times
 // the noise scale in examples.
 //
 // It deals the rows in turn to 16 groups, and keeps only their means and the
@@ -58,7 +63,9 @@ type probeState struct {
 	SumW, NormW float64 // Σw and √Σw²
 
 	Looks, NextLook, RoundStart int64 // the last in examples, and the one before it in rounds
-	Stop                        int64
+	StopReason                  int64
+
+	Prints [printedRows]uint32
 }
 
 // NewProbe returns an empty probe. If all fields of g are 0, only the end of
@@ -71,7 +78,7 @@ func NewProbe(g Goal) (*Probe, error) {
 }
 
 // Add takes the rows of s, one or many, and reports whether the probe is done;
-// [Probe.Stop] then says why. Rows past that point are not used.
+// [Probe.StopReason] then says why. Rows past that point are not used.
 //
 // RowSize, RowSizes and Factor may change from call to call, though rows of
 // like size work best. The number of columns, Population and Precondition may
@@ -82,8 +89,8 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 	if err := cmp.Or(rows.Contract(c).Unweighted("a Probe", "use Estimate on all the rows"), err); err != nil {
 		return false, err
 	}
-	if p.Stop() != StopNotYet || d.Rows == 0 {
-		return p.Stop() != StopNotYet, nil
+	if p.StopReason() != StopNotYet || d.Rows == 0 {
+		return p.StopReason() != StopNotYet, nil
 	}
 	_, cols := v.Dims()
 	means, precondition := p.means, p.precondition
@@ -102,17 +109,15 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 		return false, err
 	}
 	p.means, p.precondition, p.state.Population = means, precondition, int64(d.Population)
-	for i := 0; i < d.Rows && p.Stop() == StopNotYet; i++ {
+	for i := 0; i < d.Rows && p.StopReason() == StopNotYet; i++ {
 		if d.Rows > 1 {
 			distance, _ = p.reader.Distance(v, d, i, i+1, mean, math.Inf(1))
 		}
 		p.deal(v, d, i, distance)
-		p.state.Stop = int64(p.consider(int64(d.Size(i))))
+		p.state.StopReason = int64(p.consider(int64(d.Size(i))))
 	}
-	return p.Stop() != StopNotYet, nil
+	return p.StopReason() != StopNotYet, nil
 }
-
-const maxProbeExamples = float64(math.MaxInt / 1024)
 
 func (p *Probe) cols() int { return len(p.means) / (groups + 1) }
 
@@ -137,6 +142,9 @@ func (p *Probe) deal(v rows.View, d rows.Design, i int, distance float64) {
 	r, m := d.Size(i), float64(s.examples())
 	w := m / (m + r) * distance
 	s.SumW, s.NormW = s.SumW+w, math.Hypot(s.NormW, w)
+	if s.Rows < printedRows {
+		s.Prints[s.Rows] = fingerprint(v, i, d.Factor)
+	}
 	s.Rows, s.LargestRow = s.Rows+1, max(s.LargestRow, int64(r))
 	s.Examples[group] += int64(r)
 	p.reader.Blend(v, d, i,
@@ -144,8 +152,22 @@ func (p *Probe) deal(v rows.View, d rows.Design, i int, distance float64) {
 		[2]float64{r / float64(s.Examples[group]), r / (m + r)})
 }
 
+// fingerprint keeps about four digits of a sum over evenly spaced columns, whose
+// irrational weights keep them from cancelling.
+func fingerprint(v rows.View, i int, factor float64) uint32 {
+	_, cols := v.Dims()
+	var sum float64
+	var value [1]float64
+	for k := range min(cols, printedColumns) {
+		j := cols - 1 - k*max(1, cols/printedColumns)
+		v.Columns(j, j+1).Row(value[:], i)
+		sum += math.Sqrt(math.Pi+float64(k)) * (value[0] / factor)
+	}
+	return uint32(math.Float64bits(sum) >> 40)
+}
+
 // consider decides whether to stop after a row of the given size.
-func (p *Probe) consider(size int64) Stop {
+func (p *Probe) consider(size int64) StopReason {
 	s := &p.state
 	m, endOfRound := s.examples(), s.Rows%groups == 0
 	next := size // the examples to the next place where it could stop
@@ -165,10 +187,12 @@ func (p *Probe) consider(size int64) Stop {
 		return StopNotYet
 	}
 	noise, err := p.Noise()
-	if err != nil {
-		return StopFailed
+	if errors.Is(err, ErrOutOfRange) {
+		return StopOutOfRange
+	} else if err != nil { // one row has used up the data or the budget
+		return end
 	}
-	stop := cmp.Or(s.goal().metBy(noise.NoiseScale), end)
+	stop := cmp.Or(s.goal().metBy(noise), end)
 	if round := s.Rows / groups; stop == StopNotYet {
 		s.Looks, s.NextLook = s.Looks+1, round+(round+3)/4
 	}
@@ -179,8 +203,8 @@ func (s *probeState) goal() Goal {
 	return Goal{Ratio: s.Ratio, Batch: int(s.Batch), Budget: int(s.Budget)}
 }
 
-// Stop returns why the probe is done, or [StopNotYet].
-func (p *Probe) Stop() Stop { return Stop(p.state.Stop) }
+// StopReason returns why the probe is done, or [StopNotYet].
+func (p *Probe) StopReason() StopReason { return StopReason(p.state.StopReason) }
 
 // Examples returns the number of examples that the probe has used.
 func (p *Probe) Examples() int { return int(p.state.examples()) }
@@ -191,7 +215,8 @@ func (p *Probe) Examples() int { return int(p.state.examples()) }
 //
 // It can be called at any time, but the interval pays only for the probe's own
 // looks: do not stop on what you see. Its special cases are those of Estimate,
-// except that the tail is never checked. Fewer than two rows are an
+// but its checks are weaker: correlation is judged from the groups, repeats from
+// the first 512 rows, and the tail not at all. Fewer than two rows are an
 // [ErrTooFewRows].
 func (p *Probe) Noise() (Noise, error) {
 	s, d := &p.state, p.design()
@@ -253,17 +278,23 @@ func (p *Probe) bound(noise *Noise, survey *sweep.Survey, grouped rows.Design) e
 	x := t * math.Sqrt((φ*c+(1-φ)*min(c, 2-2/float64(s.LargestRow)))/(n-2))
 
 	r := ratio{variance: noise.Moments.ExampleVariance, signal: noise.Moments.Signal, varianceMargins: skewedMargins(x)}
+	var resembling, alternating bool
 	if survey.Sums.Squares > 0 {
-		if err := r.setSignalMargins(jackknife.SecondPass(survey, grouped), t, φ); err != nil {
+		j := jackknife.SecondPass(survey, grouped)
+		if err := r.setSignalMargins(j, t, φ); err != nil {
 			return err
 		}
 		noise.NoiseScale = r.interval(noise.NoiseScale.Estimate)
+		resembling, alternating = j.NeighboursResemble(), j.NeighboursAlternate()
 	}
-	// Dealing sorted rows in turn makes the groups too alike, and dealing the
-	// same rows again makes them too different.
-	mismatch := (survey.Sums.Squares / (groups - 1)) / (s.SumW / (n - 1))
 	noise.warnIf(rowsCarryingVariance < minRowsCarryingVariance, WarnFewRowsDominate)
-	noise.warnIf(φ > 0 && !within(mismatch, 1.0/maxGroupMismatch, maxGroupMismatch), WarnCorrelatedRows)
+	if φ > 0 {
+		// Neighbouring groups are as correlated as neighbouring rows. Rows that are
+		// correlated a round apart make the groups too alike, or too different.
+		mismatch := (survey.Sums.Squares / (groups - 1)) / (s.SumW / (n - 1))
+		resembling = resembling || !within(mismatch, 1.0/maxGroupMismatch, maxGroupMismatch)
+		noise.warnOfDependence(resembling, alternating, jackknife.Repeats(s.Prints[:min(s.Rows, printedRows)]))
+	}
 	if len(noise.Warnings) == 0 {
 		noise.MoreExamples = r.moreExamples(d)
 	}

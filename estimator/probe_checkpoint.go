@@ -16,8 +16,8 @@ var probeFormat = encode.Format{Name: "Probe", Tag: "GRpr", Version: 1}
 // all that. The fields, of which the counts are integers, are the three of the
 // [Goal]; the Population; the count of rows and the size of the largest; the
 // examples in each of the 16 groups; Σw and √Σw²; the looks so far, the round of
-// the next, and the examples before this round; the [Stop]; the count of
-// columns; and then, with a value for each column, the mean of each group, the
+// the next, and the examples before this round; the [StopReason]; 512 fingerprints
+// of rows, of 32 bits each; the count of columns; and then, with a value for each column, the mean of each group, the
 // mean of all, and the Precondition if there is one.
 func (p Probe) MarshalBinary() ([]byte, error) {
 	payload, err := binary.Append(nil, binary.LittleEndian, probeHeader{p.state, int64(p.cols())})
@@ -78,7 +78,7 @@ func (s *probeState) possible() bool {
 	m := s.examples()
 	upTo := func(n, most int64) bool { return 0 <= n && n <= most }
 	return upTo(s.Rows, m) && s.LargestRow > 0 && s.LargestRow <= m && upTo(s.RoundStart, m) &&
-		upTo(s.Looks, s.Rows) && upTo(s.NextLook, s.Rows) && upTo(s.Stop, int64(StopFailed)) &&
+		upTo(s.Looks, s.Rows) && upTo(s.NextLook, s.Rows) && upTo(s.StopReason, int64(StopOutOfRange)) &&
 		upTo(s.Population, math.MaxInt) && (s.Population == 0 || m <= s.Population) &&
 		within(s.SumW, 0, 2*maxProbeSquares) && within(s.NormW, s.SumW/float64(s.Rows)/2, 2*s.SumW) && (s.NormW > 0) == (s.SumW > 0)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -40,8 +41,8 @@ func requireProbeCheckValue(t *testing.T, p *estimator.Probe) {
 	t.Helper()
 	got := testkit.Must(p.Noise())
 	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 13.52885739, Low: 8.799919685, High: 23.78617845}, 5e-10)
-	if p.Examples() != 288 || p.Stop() != estimator.StopRatio || !slices.Equal(got.Warnings, []estimator.Warning{estimator.WarnTailNotChecked}) {
-		t.Errorf("after %d examples, %v: %+v", p.Examples(), p.Stop(), got)
+	if p.Examples() != 288 || p.StopReason() != estimator.StopRatio || !slices.Equal(got.Warnings, []estimator.Warning{estimator.WarnTailNotChecked}) {
+		t.Errorf("after %d examples, %v: %+v", p.Examples(), p.StopReason(), got)
 	}
 }
 
@@ -61,7 +62,7 @@ func TestProbeStops(t *testing.T) {
 	for _, c := range []struct {
 		name     string
 		goal     estimator.Goal
-		stop     estimator.Stop
+		stop     estimator.StopReason
 		examples int
 	}{
 		{"a ratio just met", estimator.Goal{Ratio: 2.704}, estimator.StopRatio, 288},
@@ -70,14 +71,15 @@ func TestProbeStops(t *testing.T) {
 		{"a budget of six rounds", estimator.Goal{Budget: 192}, estimator.StopBudget, 192},
 		{"one example less", estimator.Goal{Budget: 191}, estimator.StopBudget, 160},
 		{"a budget under a round", estimator.Goal{Budget: 9}, estimator.StopBudget, 8},
+		{"a budget of one row", estimator.Goal{Budget: 3}, estimator.StopBudget, 2},
 		{"a budget that holds the data", estimator.Goal{Budget: 442}, estimator.StopData, 442},
 		{"one that does not", estimator.Goal{Budget: 441}, estimator.StopBudget, 416},
 		{"a batch at the noise scale", estimator.Goal{Batch: 12}, estimator.StopData, 442},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			p := feed(newProbe(c.goal), pairs(), diabetesColumns, 1, pairsContract)
-			if p.Stop() != c.stop || p.Examples() != c.examples {
-				t.Errorf("%v after %d examples; want %v after %d", p.Stop(), p.Examples(), c.stop, c.examples)
+			if p.StopReason() != c.stop || p.Examples() != c.examples {
+				t.Errorf("%v after %d examples; want %v after %d", p.StopReason(), p.Examples(), c.stop, c.examples)
 			}
 			if !testkit.Must(p.Add(estimator.Flat(pairs()[:diabetesColumns], diabetesColumns), pairsContract)) || p.Examples() != c.examples {
 				t.Error("a probe that was done took another row")
@@ -86,8 +88,8 @@ func TestProbeStops(t *testing.T) {
 	}
 	for _, batch := range []int{2, 100} {
 		p := feed(newProbe(estimator.Goal{Batch: batch}), pairs(), diabetesColumns, 1, pairsContract)
-		if b := testkit.Must(p.Noise()).NoiseScale; p.Stop() != estimator.StopBatch || b.Low <= float64(batch) && float64(batch) <= b.High {
-			t.Errorf("batch %d: %v with %+v", batch, p.Stop(), b)
+		if b := testkit.Must(p.Noise()).NoiseScale; p.StopReason() != estimator.StopBatch || b.Low <= float64(batch) && float64(batch) <= b.High {
+			t.Errorf("batch %d: %v with %+v", batch, p.StopReason(), b)
 		}
 	}
 }
@@ -142,6 +144,15 @@ func TestProbeWarns(t *testing.T) {
 		sorted[i*dim+i/16] += 3 // a class for each round
 	}
 	spiked[1000] = 1000
+	twice, successive := normals(g, 64*dim, 1, 1), normals(g, 64*dim, 0, 1)
+	for pair := range slices.Chunk(twice, 2*dim) {
+		copy(pair[dim:], pair)
+	}
+	weights := make([]float64, dim)
+	for gradient := range slices.Chunk(successive, dim) {
+		floats.Add(gradient, weights)
+		floats.AddScaled(weights, -1.5, gradient)
+	}
 	for _, c := range []struct {
 		name   string
 		values []float64
@@ -150,7 +161,10 @@ func TestProbeWarns(t *testing.T) {
 		{"16 rows", normals(g, 16*dim, 1, 1), nil},
 		{"15 rows", normals(g, 15*dim, 1, 1), []estimator.Warning{estimator.WarnTooFewRows}},
 		{"identical rows", slices.Repeat([]float64{0.1}, 64*dim), []estimator.Warning{estimator.WarnIdenticalRows}},
-		{"the same round again", slices.Repeat(normals(g, 16*dim, 1, 1), 8), []estimator.Warning{estimator.WarnCorrelatedRows}},
+		{"the same round again", slices.Repeat(normals(g, 16*dim, 1, 1), 8), []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnRepeatedRows}},
+		{"25 rows again", slices.Repeat(normals(g, 25*dim, 1, 1), 8), []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnRepeatedRows}},
+		{"workers in pairs", twice, []estimator.Warning{estimator.WarnCorrelatedRows}},
+		{"successive steps", successive, []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnAlternatingRows}},
 		{"sorted by class", sorted, []estimator.Warning{estimator.WarnCorrelatedRows}},
 		{"one spike", spiked, []estimator.Warning{estimator.WarnFewRowsDominate}},
 	} {
@@ -161,9 +175,12 @@ func TestProbeWarns(t *testing.T) {
 			}
 		})
 	}
+	if p := feed(newProbe(estimator.Goal{Batch: 100}), twice, dim, 1, estimator.Contract{}); p.StopReason() != estimator.StopCorrelated {
+		t.Errorf("workers in pairs: %v", p.StopReason())
+	}
 	vanishing := feed(newProbe(estimator.Goal{}), normals(g, 64, 0, 1e-200), 1, 1, estimator.Contract{})
-	if testkit.Fails(t, testkit.Err(vanishing.Noise()), estimator.ErrOutOfRange, "underflow"); vanishing.Stop() != estimator.StopFailed {
-		t.Errorf("rows that underflow: %v", vanishing.Stop())
+	if testkit.Fails(t, testkit.Err(vanishing.Noise()), estimator.ErrOutOfRange, "underflow"); vanishing.StopReason() != estimator.StopOutOfRange {
+		t.Errorf("rows that underflow: %v", vanishing.StopReason())
 	}
 }
 

@@ -137,6 +137,25 @@ func TestPooledAllowanceForWeights(t *testing.T) {
 	}
 }
 
+// Exact verdicts.
+func TestWarningsUnderWeights(t *testing.T) {
+	values := normals(generator(t.Name()), 64*100, 0.5, 1)
+	warnings := func(weights []float64) []estimator.Warning {
+		return estimate(values, 100, estimator.Contract{Weights: weights}).Warnings
+	}
+	ones := slices.Repeat([]float64{1}, 64)
+	if got := warnings(slices.Concat(ones[:40], make([]float64, 24))); got != nil {
+		t.Errorf("rows of padding: %q", got)
+	}
+	// With shares p of the weight, V is a quarter short where
+	// Σp² = 1.25·n/(n − 1)·(Σp² − 2Σp³ + (Σp²)²): for one heavy row in 64, at 12.83.
+	for heavy, want := range map[float64]bool{12.8: false, 12.9: true} {
+		if got := warnings(append([]float64{heavy}, ones[1:]...)); slices.Contains(got, estimator.WarnUnevenWeights) != want {
+			t.Errorf("one weight of %v: %q", heavy, got)
+		}
+	}
+}
+
 func TestWeightsAreCheckedOrRefused(t *testing.T) {
 	four := estimator.Flat(fourRows, 2)
 	weighted := func(weights ...float64) error {

@@ -24,8 +24,9 @@ type Prediction struct {
 	// not positive.
 	Threshold float64 `json:"threshold"`
 
-	// Reliable is true if the rows tell Signal from zero and are not correlated,
-	// and Disagreement is at most 0.01. Threshold has sampling error even then.
+	// Reliable is true if the rows tell Signal from zero, with no warning of
+	// correlation or uneven weights, and Disagreement is at most 0.01. Threshold
+	// has sampling error even then.
 	Reliable bool `json:"reliable"`
 
 	Signal            float64 `json:"signal"`             // ‖∇f‖²
@@ -87,7 +88,7 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 	var first firstError
 	p := Prediction{
 		Reliable: !math.IsInf(noise.NoiseScale.High, 1) &&
-			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) &&
+			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) && !slices.Contains(noise.Warnings, estimator.WarnUnevenWeights) &&
 			m.Disagreement() <= hessian.MaxDisagreement,
 		Signal:            noise.Moments.Signal,
 		GradientCurvature: first.narrow(alongGradient, "the curvature along the gradient"),

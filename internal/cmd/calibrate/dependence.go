@@ -13,18 +13,29 @@ import (
 var falseAlarms = atMost(0.02, "Independent rows called correlated")
 
 func dependenceExperiments() (all []experiment) {
-	add := func(b bar, name string, quick bool, draw func(g *seeds.Generator) estimator.Sample) {
+	add := func(b bar, name string, quick bool, c estimator.Contract, draw func(g *seeds.Generator) estimator.Sample) {
 		all = append(all, experiment{"dependence, " + name, quick, func(g *seeds.Generator) []reading {
 			var warned rate
 			for range checkTrials / 2 {
-				warned.count(slices.Contains(estimate(draw(g), estimator.Contract{}).Warnings, estimator.WarnCorrelatedRows))
+				warned.count(slices.Contains(estimate(draw(g), c).Warnings, estimator.WarnCorrelatedRows))
 			}
 			return []reading{b.read(warned.share())}
 		}})
 	}
+	var plain estimator.Contract
 	for _, n := range []int{16, 64, 256, 1024} {
+		sizes := newPattern("sizes 1 to 8", n, func(i int) int { return 1 + i%8 })
+		add(falseAlarms, sizes.name+", mostly zero", false, estimator.Contract{RowSizes: sizes.sizes}, func(g *seeds.Generator) estimator.Sample {
+			rows := gaussianRows(n, flat(100), g)
+			for _, row := range rows {
+				if g.Float64() < 0.9 {
+					clear(row)
+				}
+			}
+			return estimator.Rows(rows)
+		})
 		for _, share := range []float64{0.5, 0.1, 0.03} {
-			add(falseAlarms, fmt.Sprintf("n = %d, two values, one at %v", n, share), n == 256 && share == 0.1, func(g *seeds.Generator) estimator.Sample {
+			add(falseAlarms, fmt.Sprintf("n = %d, two values, one at %v", n, share), n == 256 && share == 0.1, plain, func(g *seeds.Generator) estimator.Sample {
 				values := make([]float64, n)
 				succeed(estimator.Discrete{Values: []float64{-1, 0}, Probabilities: []float64{share, 1 - share}}.Fill(values, g))
 				return estimator.Flat(values, 1)
@@ -32,7 +43,7 @@ func dependenceExperiments() (all []experiment) {
 		}
 		for _, size := range []int{3, 20, 100} {
 			set := gaussianRows(size, flat(100), seeds.New(seeds.Derive("calibration: a small set")))
-			add(falseAlarms, fmt.Sprintf("n = %d, from a set of %d", n, size), n == 64 && size == 20, func(g *seeds.Generator) estimator.Sample {
+			add(falseAlarms, fmt.Sprintf("n = %d, from a set of %d", n, size), n == 64 && size == 20, plain, func(g *seeds.Generator) estimator.Sample {
 				rows, pick := make([][]float64, n), rand.New(g)
 				for i := range rows {
 					rows[i] = set[pick.IntN(size)]
@@ -42,7 +53,7 @@ func dependenceExperiments() (all []experiment) {
 		}
 	}
 	for _, step := range []float64{0.5, 1.5} {
-		add(atLeast(0.99, "256 successive steps of SGD caught"), fmt.Sprint("d = 10, step size ", step), false, func(g *seeds.Generator) estimator.Sample {
+		add(atLeast(0.99, "256 successive steps of SGD caught"), fmt.Sprint("d = 10, step size ", step), false, plain, func(g *seeds.Generator) estimator.Sample {
 			rows, weights := gaussianRows(256, flat(10), g), make([]float64, 10)
 			for _, gradient := range rows {
 				for j := range weights {
@@ -54,7 +65,7 @@ func dependenceExperiments() (all []experiment) {
 		})
 	}
 	for _, shape := range [][2]int{{32, 8}, {32, 2}, {8, 2}, {4, 8}} {
-		add(atLeast(0.99, "A repeated block caught"), fmt.Sprintf("%d rows, %d times", shape[0], shape[1]), false, func(g *seeds.Generator) estimator.Sample {
+		add(atLeast(0.99, "A repeated block caught"), fmt.Sprintf("%d rows, %d times", shape[0], shape[1]), false, plain, func(g *seeds.Generator) estimator.Sample {
 			return estimator.Rows(slices.Repeat(gaussianRows(shape[0], flat(10), g), shape[1]))
 		})
 	}

@@ -24,8 +24,9 @@ type source struct {
 	start      func(g *seeds.Generator) (next func(row []float64) estimator.Contract)
 }
 
-// probe returns the coverage at stopping, and the median examples used over B.
-func (s source) probe(goal estimator.Goal, g *seeds.Generator) (coverage, cost float64) {
+// probe returns the coverage at stopping and the median examples used over B, and
+// counts warnings of correlation.
+func (s source) probe(goal estimator.Goal, correlated *rate, g *seeds.Generator) (coverage, cost float64) {
 	var t tally
 	var costs []float64
 	row := make([]float64, s.dim)
@@ -34,8 +35,10 @@ func (s source) probe(goal estimator.Goal, g *seeds.Generator) (coverage, cost f
 		for done := false; !done; {
 			done = must(p.Add(estimator.Flat(row, s.dim), next(row)))
 		}
+		noise := must(p.Noise())
+		correlated.count(slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows))
 		// A census gives a point, which can differ from the truth by rounding.
-		b := must(p.Noise()).NoiseScale
+		b := noise.NoiseScale
 		b.Low, b.High = b.Low*(1-1e-12), b.High*(1+1e-12)
 		t.add(b, s.noiseScale)
 		costs = append(costs, float64(p.Examples())/s.noiseScale)
@@ -47,13 +50,14 @@ func (s source) probe(goal estimator.Goal, g *seeds.Generator) (coverage, cost f
 // itself can only end in a miss or at the budget.
 func (s source) readings(costBar bar, g *seeds.Generator) []reading {
 	budget := int(100 * s.noiseScale)
-	coverage, cost := s.probe(estimator.Goal{Ratio: 3, Budget: budget}, g)
+	var correlated rate
+	coverage, cost := s.probe(estimator.Goal{Ratio: 3, Budget: budget}, &correlated, g)
 	readings := []reading{atLeast(0.94, "Probe to a ratio of 3: coverage").read(coverage), costBar.read(cost)}
 	for _, share := range []float64{0.25, 1, 4} {
-		coverage, _ := s.probe(estimator.Goal{Batch: int(math.Ceil(share * s.noiseScale)), Budget: budget / 3}, g)
+		coverage, _ := s.probe(estimator.Goal{Batch: int(math.Ceil(share * s.noiseScale)), Budget: budget / 3}, &correlated, g)
 		readings = append(readings, reading{atLeast(0.93, "Probe to a decision: coverage"), coverage, fmt.Sprintf(", batch %vB", share)})
 	}
-	return readings
+	return append(readings, falseAlarms.read(correlated.share()))
 }
 
 func syntheticSource(s spectrum, law rowLaw, scale float64, rowSize int) source {
@@ -146,7 +150,7 @@ func probeExperiments() (all []experiment) {
 	}
 	for _, rowSize := range []int{1, 32} {
 		all = append(all, experiment{name: fmt.Sprint("probe, d = 100 flat, B = 4, rows of ", rowSize), run: func(g *seeds.Generator) []reading {
-			coverage, _ := syntheticSource(flat(100), rareLarge, 4, rowSize).probe(estimator.Goal{Ratio: 3}, g)
+			coverage, _ := syntheticSource(flat(100), rareLarge, 4, rowSize).probe(estimator.Goal{Ratio: 3}, new(rate), g)
 			return []reading{atLeast(0, fmt.Sprint("Limit: probe coverage, rare large examples in rows of ", rowSize)).read(coverage)}
 		}})
 	}

@@ -99,15 +99,17 @@ func weightExperiments() (all []experiment) {
 func weightedIntervals(p weightedPopulation, g *seeds.Generator) (readings []reading) {
 	for _, n := range sampleSizes {
 		var t tally
-		var rightOrWarned rate
-		for range intervalTrials / 2 {
+		var rightOrWarned, correlated rate
+		for range intervalTrials {
 			noise := estimate(p.draw(n, g))
 			t.add(noise.NoiseScale, p.noiseScale)
+			correlated.count(slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows))
 			rightOrWarned.count(holds(noise.NoiseScale, p.noiseScale) || len(noise.Warnings) > 0)
 		}
 		setting := fmt.Sprint(", n = ", n)
 		readings = append(readings,
 			reading{atLeast(0, "Coverage, weighted rows"), t.coverage(), setting},
+			reading{falseAlarms, correlated.share(), setting},
 			reading{atLeast(0.935, "The same, or a warning"), rightOrWarned.share(), setting})
 	}
 	return readings

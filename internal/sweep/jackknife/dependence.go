@@ -11,6 +11,8 @@ const (
 	maxCorrelationScore = 2.326 // the normal law's 0.99 quantile
 	minCorrelationScore = -2.8  // its 0.0026 quantile
 
+	minUnequalSum = 1.5
+
 	// repeatOdds is one over the chance that independent rows are said to repeat.
 	repeatOdds = 1000
 
@@ -50,8 +52,12 @@ func (j *Jackknife) CorrelationScore() float64 {
 	return j.neighbours.sum / math.Sqrt(j.neighbours.squares)
 }
 
-// NeighboursResemble reports whether adjacent rows are more alike than chance allows.
-func (j *Jackknife) NeighboursResemble() bool { return j.CorrelationScore() > maxCorrelationScore }
+// NeighboursResemble reports whether adjacent rows are more alike than chance
+// allows. Unequal rows are not interchangeable, so the correction to mean zero
+// can be off by up to its own size, V, and Σx must clear that too.
+func (j *Jackknife) NeighboursResemble() bool {
+	return j.CorrelationScore() > maxCorrelationScore && (j.design.Uniform() || j.neighbours.sum > minUnequalSum)
+}
 
 // NeighboursAlternate reports whether they are less alike. It cannot rest on the
 // score. Where rows take few values, a sample in which no two rare ones happen
@@ -68,16 +74,22 @@ func (j *Jackknife) NeighboursAlternate() bool {
 // for equal rows, and nearly always for rows that differ as two runs of float32
 // arithmetic do. Rows that share one by chance cost only power.
 func fingerprint(square, along float64) uint32 {
-	return hash(math.Float64bits(square)>>40<<32 | math.Float64bits(along)>>40)
+	return hash(math.Float64bits(square)>>40<<32 | math.Float64bits(along+0)>>40) // adding 0 makes −0 the same as 0
 }
 
-// RepeatsABlock looks for a run of rows that repeats an earlier run.
+// RepeatsABlock is [Repeats] for the rows of the sample. It passes over those of
+// weight 0, which lie at the mean: padding makes runs of them that repeat nothing.
+func (j *Jackknife) RepeatsABlock() bool {
+	return Repeats(slices.DeleteFunc(slices.Clone(j.searchedPrints()), func(p uint32) bool { return p == fingerprint(0, 0) }))
+}
+
+// Repeats looks for a run of rows that repeats an earlier run, given a print of
+// each that is the same for equal rows.
 //
 // Equal rows are no sign by themselves, as draws from a small set have many. But
 // independent rows match a given run with the chance Πfᵢ, where fᵢ is the share
 // of rows that equal its row i, and there are n²/2 pairs of places to try.
-func (j *Jackknife) RepeatsABlock() bool {
-	prints := j.searchedPrints()
+func Repeats(prints []uint32) bool {
 	n := float64(len(prints))
 	type class struct{ count, last int }
 	classes := make(map[uint32]class, len(prints))
