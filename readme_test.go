@@ -60,10 +60,10 @@ func Example() {
 	// From 256 rows, one example's variance is 98.3 and the signal ‖∇f‖² is 0.859.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
 	// Forecast change of the loss over 100 steps:
-	// setting  step   batch  steps  change         behind the leader  drift   noise
-	// keep     0.1    32     100    -0.345 ± 0.11  +0.0614 ± 0.0055   -0.427  +0.0818
-	// decay    0.025  32     100    -0.405 ± 0.11  +0.0018 ± 0.00066  -0.424  +0.0196
-	// grow     0.1    128    100    -0.407 ± 0.11                     -0.427  +0.0205
-	// The best is grow.
-	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+	// setting  step   batch  steps  change         behind the leader   drift   noise
+	// keep     0.1    32     100    -0.349 ± 0.1   +0.0607 ± 0.0055    -0.429  +0.0809
+	// decay    0.025  32     100    -0.407 ± 0.11  +0.00182 ± 0.00065  -0.427  +0.0193
+	// grow     0.1    128    100    -0.409 ± 0.11                      -0.429  +0.0202
+	// The best is grow. It leads by under a tenth of its change, which is about the model's own error.
+	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 }

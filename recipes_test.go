@@ -127,7 +127,7 @@ func Example_step() {
 func Example_forecast() {
 	ctx, model := context.Background(), newModel()
 	hessian := regime.Products(model.gaussNewton(), digits.Dim)
-	spectrum, err := forecast.Survey(ctx, hessian, model.rows(16, 1024), estimator.Contract{RowSize: 1024}, forecast.Options{Loss: model.loss()})
+	spectrum, err := forecast.Survey(ctx, hessian, model.rows(16, 1024), estimator.Contract{RowSize: 1024}, forecast.Options{Loss: model.loss(), CrossEntropy: true})
 	check(err)
 	budget, levers := forecast.Budget{Examples: 3200}, forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}.Levers(4)
 	forecasts, err := spectrum.Compare(budget, levers)
@@ -142,11 +142,11 @@ func Example_forecast() {
 	// Output:
 	// Forecast change of the loss over 3200 examples:
 	// setting  step   batch  steps  change             behind the leader  drift    noise
-	// keep     0.5    32     100    -0.0264 ± 0.0019                      -0.0318  +0.00547
-	// decay    0.125  32     100    -0.0106 ± 0.00087  +0.0158 ± 0.0014   -0.0117  +0.00116
-	// grow     0.5    128    25     -0.0105 ± 0.00088  +0.0159 ± 0.0013   -0.0118  +0.00126
+	// keep     0.5    32     100    -0.0275 ± 0.0018                      -0.0323  +0.00472
+	// decay    0.125  32     100    -0.0107 ± 0.00087  +0.0169 ± 0.0012   -0.0118  +0.00111
+	// grow     0.5    128    25     -0.0106 ± 0.00088  +0.017 ± 0.0012    -0.0118  +0.0012
 	// The best is keep.
-	// Margins are 95%, for the sampling of the rows; they leave out the quadratic model's error.
+	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 	//
 	// Measured change of the loss over 3200 examples, in 16 paired runs:
 	// setting  step   batch  steps  change             behind the leader
@@ -162,7 +162,7 @@ func Example_clipping() {
 	ctx, sample := context.Background(), newModel().rows(256, 1)
 	each, err := clipping.Estimate(sample, estimator.Contract{}, 1)
 	check(err)
-	batch, err := clipping.EstimateBatch(ctx, sample, estimator.Contract{}, 1, clipping.Batches{Size: 32}, seeds.New(1))
+	batch, err := clipping.EstimateBatch(ctx, sample, estimator.Contract{}, 1, clipping.BatchOptions{Size: 32}, seeds.New(1))
 	check(err)
 	fmt.Printf("%.0f%% of examples, %.0f%% of steps\n", 100*each.ShareClipped, 100*batch.ShareClipped.Estimate)
 	// Output:

@@ -29,8 +29,8 @@ const (
 	leastLength = 1e-9
 )
 
-// Batches says what [EstimateBatch] simulates.
-type Batches struct {
+// BatchOptions says what [EstimateBatch] simulates.
+type BatchOptions struct {
 	// Size is the number of examples averaged before clipping. It is a multiple
 	// of the number in a row, and at most 2²⁸.
 	Size int
@@ -105,7 +105,7 @@ type BatchAudit struct {
 // For n rows of d columns it takes O(n·min(n, d)) memory, and O(nd·min(n, d))
 // time before the draws, whose cost does not grow with d beyond 2n. If ctx ends
 // first, EstimateBatch returns its error. After any error g is as it was.
-func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract, threshold float64, b Batches, g *seeds.Generator) (BatchAudit, error) {
+func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract, threshold float64, b BatchOptions, g *seeds.Generator) (BatchAudit, error) {
 	b.Draws = cmp.Or(b.Draws, defaultDraws)
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
 	if err := cmp.Or(
@@ -154,6 +154,12 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	}
 	*g = stream
 
+	if sim.heavy && math.IsInf(raw.NoiseScale.High, 1) {
+		// Subsets of a few large rows can all agree on no signal. It could be V/Low.
+		for _, norm := range []int{gradNorm, clippedMeanNorm, biasNorm} {
+			high[norm] = max(high[norm], math.Sqrt(variance/raw.NoiseScale.Low)/unit)
+		}
+	}
 	if slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows) {
 		low, high = figures{}, unknown
 	}
@@ -177,16 +183,16 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	return audit, nil
 }
 
-func (b Batches) check(d rows.Design) error {
+func (b BatchOptions) check(d rows.Design) error {
 	size := int(d.Size(0))
-	if err := cmp.Or(check.Length("Batches.Size", b.Size, 1), check.AtLeast("Batches.Draws", b.Draws, minDraws)); err != nil {
+	if err := cmp.Or(check.Length("BatchOptions.Size", b.Size, 1), check.AtLeast("BatchOptions.Draws", b.Draws, minDraws)); err != nil {
 		return err
 	}
 	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
 		return check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping", slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 	}
 	if b.Size%size != 0 {
-		return check.Invalidf("Batches.Size is %d, must be a multiple of the %d examples in a row", b.Size, size)
+		return check.Invalidf("BatchOptions.Size is %d, must be a multiple of the %d examples in a row", b.Size, size)
 	}
 	return nil
 }

@@ -30,7 +30,7 @@ func normalRows(g *seeds.Generator, n, dim int, mean float64) [][]float64 {
 
 // quickAudit takes the fewest draws, and always the same ones.
 func quickAudit(rows [][]float64, c estimator.Contract, threshold float64, size int) (clipping.BatchAudit, error) {
-	return clipping.EstimateBatch(context.Background(), estimator.Rows(rows), c, threshold, clipping.Batches{Size: size, Draws: 1000}, seeds.New(0))
+	return clipping.EstimateBatch(context.Background(), estimator.Rows(rows), c, threshold, clipping.BatchOptions{Size: size, Draws: 1000}, seeds.New(0))
 }
 
 // intervals lists the figures in the order of testkit.Clipped.
@@ -79,7 +79,7 @@ func TestBatchAuditOfAPopulationMatchesSimulation(t *testing.T) {
 					scatter[f] = append(scatter[f], x)
 				}
 			}
-			audit := testkit.Must(clipping.EstimateBatch(t.Context(), s, estimator.Contract{Population: len(c.rows)}, c.threshold, clipping.Batches{Size: c.size}, g))
+			audit := testkit.Must(clipping.EstimateBatch(t.Context(), s, estimator.Contract{Population: len(c.rows)}, c.threshold, clipping.BatchOptions{Size: c.size}, g))
 			for f, got := range intervals(audit) {
 				margin := 5*math.Sqrt2*stat.StdErr(stat.StdDev(scatter[f], nil), parts) + 1e-12*want[f]
 				if math.Abs(got.Estimate-want[f]) > margin {
@@ -282,7 +282,7 @@ func TestBatchAuditWhenEveryRowIsClipped(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			audit := testkit.Must(clipping.EstimateBatch(t.Context(), estimator.Rows(c.rows), estimator.Contract{Population: len(c.rows)},
-				threshold, clipping.Batches{Size: 1}, seeds.New(seeds.Derive(t.Name()))))
+				threshold, clipping.BatchOptions{Size: 1}, seeds.New(seeds.Derive(t.Name()))))
 			if audit.CosineResolved != (c.cosine != 0) || math.Abs(audit.Cosine.Estimate-c.cosine) > 0.01 {
 				t.Errorf("Cosine is %+v, want %v", audit.Cosine, c.cosine)
 			}
@@ -299,7 +299,7 @@ func TestBatchAuditLimits(t *testing.T) {
 		rows      [][]float64
 		contract  estimator.Contract
 		threshold float64
-		batches   clipping.Batches
+		batches   clipping.BatchOptions
 		g         *seeds.Generator
 	}
 	cancelled, cancel := context.WithCancel(t.Context())
@@ -337,7 +337,7 @@ func TestBatchAuditLimits(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g := seeds.New(1)
-			in := call{t.Context(), normalRows(seeds.New(2), 16, 2, 1), estimator.Contract{}, 1, clipping.Batches{Size: 4, Draws: 1000}, g}
+			in := call{t.Context(), normalRows(seeds.New(2), 16, 2, 1), estimator.Contract{}, 1, clipping.BatchOptions{Size: 4, Draws: 1000}, g}
 			c.change(&in)
 			audit, err := clipping.EstimateBatch(in.ctx, estimator.Rows(in.rows), in.contract, in.threshold, in.batches, in.g)
 			if c.kind != nil {
@@ -382,7 +382,7 @@ func ExampleEstimateBatch() {
 	if err != nil {
 		panic(err)
 	}
-	batch, err := clipping.EstimateBatch(context.Background(), sample, estimator.Contract{}, threshold, clipping.Batches{Size: 16}, g)
+	batch, err := clipping.EstimateBatch(context.Background(), sample, estimator.Contract{}, threshold, clipping.BatchOptions{Size: 16}, g)
 	if err != nil {
 		panic(err)
 	}
@@ -410,8 +410,17 @@ func BenchmarkEstimateBatch(b *testing.B) {
 			s := estimator.Rows(normalRows(g, shape[0], shape[1], 0))
 			b.ReportAllocs()
 			for b.Loop() {
-				testkit.Must(clipping.EstimateBatch(b.Context(), s, estimator.Contract{}, math.Sqrt(float64(shape[1])/32), clipping.Batches{Size: 32}, g))
+				testkit.Must(clipping.EstimateBatch(b.Context(), s, estimator.Contract{}, math.Sqrt(float64(shape[1])/32), clipping.BatchOptions{Size: 32}, g))
 			}
 		})
+	}
+}
+
+// Exact: one row in 64 is 8 and the rest are 0, so the gradient could well be 1/8.
+func TestBatchAuditOfOneLargeRow(t *testing.T) {
+	rows := slices.Repeat([][]float64{{0}}, 64)
+	rows[20] = []float64{8}
+	if a := testkit.Must(quickAudit(rows, estimator.Contract{}, 0.1, 32)); a.GradNorm.High < 0.125 || a.Bias.High < 0.075 {
+		t.Errorf("got %+v", a)
 	}
 }

@@ -86,7 +86,6 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 		return noise, r.signalMargins, nil
 	}
 	noise.warnIf(j.RowsCarryingVariance() < minRowsCarryingVariance, WarnFewRowsDominate)
-	noise.warnIf(noise.Moments.unevenWeights(), WarnUnevenWeights)
 	noise.warnOfDependence(j.NeighboursResemble(), j.NeighboursAlternate(), j.RepeatsABlock())
 	if len(noise.Warnings) == 0 {
 		noise.MoreExamples = r.moreExamples(d)
@@ -112,6 +111,7 @@ func pointEstimate(d rows.Design, sums rows.Sums) (Noise, error) {
 	identical := moments.ExampleVariance == 0
 	noise.warnIf(tooFewRows(d) && !d.Census(), WarnTooFewRows)
 	noise.warnIf(identical, WarnIdenticalRows)
+	noise.warnIf(moments.unevenWeights(), WarnUnevenWeights)
 	if b := &noise.NoiseScale; d.Census() && !identical {
 		b.Low, b.High = b.Estimate, b.Estimate
 	}

@@ -32,7 +32,7 @@ const (
 // interval of a spike within about 25 steps.
 //
 // Its interval is for ΣV/ΣG over the newer half of the window, and at least the
-// last 20 steps: see [Noise].Recent. Noise can hide a change, so call
+// last 20 steps: see [Noise].RecentSteps. Noise can hide a change, so call
 // [Monitor.Reset] after one that you made, such as a drop in the step size.
 //
 // The zero value is ready to use. A copy is an independent monitor.
@@ -195,7 +195,7 @@ func (m *Monitor) Noise() (Noise, error) {
 	if err != nil {
 		return Noise{}, err
 	}
-	noise.Recent = min(noise.Steps, max(minWindow, noise.Steps/2))
+	noise.RecentSteps = min(noise.Steps, max(minWindow, noise.Steps/2))
 	noise.warnIf(drifting, WarnDrifting)
 	return noise, nil
 }

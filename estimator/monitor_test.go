@@ -30,7 +30,7 @@ func requireMonitorCheckValue(t *testing.T, m *estimator.Monitor) {
 	got := testkit.Must(m.Noise())
 	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 4.269280596, Low: 2.610262288, High: 7.078399043}, 2e-10)
 	want := []estimator.Warning{estimator.WarnTailNotChecked, estimator.WarnDrifting}
-	if got.Steps != 64 || got.Recent != 32 || got.Moments.Rows != 64*8 || !slices.Equal(got.Warnings, want) {
+	if got.Steps != 64 || got.RecentSteps != 32 || got.Moments.Rows != 64*8 || !slices.Equal(got.Warnings, want) {
 		t.Errorf("got %+v, want a drifting window of 64", got)
 	}
 }
@@ -86,8 +86,8 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := monitor(t, c.steps)
-			if drifting := slices.Contains(got.Warnings, estimator.WarnDrifting); got.Steps != c.window || got.Recent != c.recent || drifting != c.drifting {
-				t.Errorf("window %d, recent %d, drifting %v; want %d, %d, %v", got.Steps, got.Recent, drifting, c.window, c.recent, c.drifting)
+			if drifting := slices.Contains(got.Warnings, estimator.WarnDrifting); got.Steps != c.window || got.RecentSteps != c.recent || drifting != c.drifting {
+				t.Errorf("window %d, recent %d, drifting %v; want %d, %d, %v", got.Steps, got.RecentSteps, drifting, c.window, c.recent, c.drifting)
 			}
 		})
 	}

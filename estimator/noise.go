@@ -40,9 +40,9 @@ type Noise struct {
 	// a Monitor's window. It is 0 at one set of weights.
 	Steps int `json:"steps,omitzero"`
 
-	// Recent is set by a Monitor: its interval claims to hold ΣV/ΣG over this
+	// RecentSteps is set by a Monitor: its interval claims to hold ΣV/ΣG over this
 	// many of the newest steps.
-	Recent int `json:"recent,omitzero"`
+	RecentSteps int `json:"recent_steps,omitzero"`
 
 	// Tail is the verdict on the largest rows, and TailIndex the Hill index of
 	// the rows' distances from their mean, or 0 where none was fitted. A

@@ -23,9 +23,6 @@ const (
 	// of that among the rows, in all but 1 probe of 2,000.
 	maxGroupMismatch = 5
 
-	// A repeated block is looked for in this many first rows, by this many of their columns.
-	printedRows, printedColumns = 512, 32
-
 	maxProbeSquares  = 1e305
 	maxProbeExamples = float64(math.MaxInt / 1024)
 )
@@ -150,20 +147,6 @@ func (p *Probe) deal(v rows.View, d rows.Design, i int, distance float64) {
 	p.reader.Blend(v, d, i,
 		[2][]float64{p.means[group*cols:][:cols], p.means[groups*cols:]},
 		[2]float64{r / float64(s.Examples[group]), r / (m + r)})
-}
-
-// fingerprint keeps about four digits of a sum over evenly spaced columns, whose
-// irrational weights keep them from cancelling.
-func fingerprint(v rows.View, i int, factor float64) uint32 {
-	_, cols := v.Dims()
-	var sum float64
-	var value [1]float64
-	for k := range min(cols, printedColumns) {
-		j := cols - 1 - k*max(1, cols/printedColumns)
-		v.Columns(j, j+1).Row(value[:], i)
-		sum += math.Sqrt(math.Pi+float64(k)) * (value[0] / factor)
-	}
-	return uint32(math.Float64bits(sum) >> 40)
 }
 
 // consider decides whether to stop after a row of the given size.
@@ -293,7 +276,8 @@ func (p *Probe) bound(noise *Noise, survey *sweep.Survey, grouped rows.Design) e
 		// correlated a round apart make the groups too alike, or too different.
 		mismatch := (survey.Sums.Squares / (groups - 1)) / (s.SumW / (n - 1))
 		resembling = resembling || !within(mismatch, 1.0/maxGroupMismatch, maxGroupMismatch)
-		noise.warnOfDependence(resembling, alternating, jackknife.Repeats(s.Prints[:min(s.Rows, printedRows)]))
+		prints := s.Prints[:min(s.Rows, printedRows)]
+		noise.warnOfDependence(resembling, alternating, jackknife.Repeats(prints) || stutters(prints))
 	}
 	if len(noise.Warnings) == 0 {
 		noise.MoreExamples = r.moreExamples(d)

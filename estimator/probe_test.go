@@ -163,7 +163,7 @@ func TestProbeWarns(t *testing.T) {
 		{"identical rows", slices.Repeat([]float64{0.1}, 64*dim), []estimator.Warning{estimator.WarnIdenticalRows}},
 		{"the same round again", slices.Repeat(normals(g, 16*dim, 1, 1), 8), []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnRepeatedRows}},
 		{"25 rows again", slices.Repeat(normals(g, 25*dim, 1, 1), 8), []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnRepeatedRows}},
-		{"workers in pairs", twice, []estimator.Warning{estimator.WarnCorrelatedRows}},
+		{"workers in pairs", twice, []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnRepeatedRows}},
 		{"successive steps", successive, []estimator.Warning{estimator.WarnCorrelatedRows, estimator.WarnAlternatingRows}},
 		{"sorted by class", sorted, []estimator.Warning{estimator.WarnCorrelatedRows}},
 		{"one spike", spiked, []estimator.Warning{estimator.WarnFewRowsDominate}},

@@ -86,8 +86,19 @@ func TestWarningThresholds(t *testing.T) {
 		const rounds = 8
 		share := mismatch * 15 / (16*rounds - 1)
 		var values []float64
-		for i := range 16 * rounds {
-			values = append(values, math.Sqrt(share)*float64(1-2*(i%2))+math.Sqrt(1-share)*float64(1-2*(i/16%2)))
+		for i := range 16 * rounds { // a part for the group, and one that cancels in it
+			sin, cos := math.Sincos(x[i%16+i/32*16])
+			within := math.Sqrt(1-share) * float64(1-2*(i/16%2))
+			values = append(values, math.Sqrt(share)*float64(1-2*(i/2%2)), within*sin, within*cos)
+		}
+		return testkit.Must(feed(newProbe(estimator.Goal{}), values, 3, 1, estimator.Contract{}).Noise())
+	}
+	// Of 16 rows, k twins side by side are Poisson with mean k/8: 4 or more have
+	// the chance 0.0018, and 5 or more 0.0005.
+	twins := func(k int) estimator.Noise {
+		values := slices.Clone(x[:16])
+		for i := range k {
+			values[3*i+1] = values[3*i]
 		}
 		return testkit.Must(feed(newProbe(estimator.Goal{}), values, 1, 1, estimator.Contract{}).Noise())
 	}
@@ -105,6 +116,7 @@ func TestWarningThresholds(t *testing.T) {
 		{"5 steps in effect", estimator.WarnTooFewSteps, decayed(0.6667), decayed(0.6666)},
 		{"10 steps carry the variance", estimator.WarnFewStepsDominate, carried(10.01, 100), carried(9.9, 100)},
 		{"half of few steps do", estimator.WarnFewStepsDominate, carried(6.01, 12), carried(5.9, 12)},
+		{"twins against odds of 1000", estimator.WarnRepeatedRows, twins(4), twins(5)},
 		{"groups too alike", estimator.WarnCorrelatedRows, dealt(0.201), dealt(0.199)},
 		{"groups too different", estimator.WarnCorrelatedRows, dealt(4.99), dealt(5.01)},
 	} {

@@ -130,12 +130,13 @@ const (
 )
 
 var dampingNames = encode.Names[Damping]{
+	0:                "none",
 	Overdamped:       "overdamped",
 	CriticallyDamped: "critically_damped",
 	Underdamped:      "underdamped",
 }
 
-// String returns "overdamped", "critically_damped" or "underdamped".
+// String returns "overdamped", "critically_damped", "underdamped" or, for 0, "none".
 func (d Damping) String() string { return dampingNames.String(d) }
 
 // MarshalText writes the same word as String.

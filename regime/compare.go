@@ -49,6 +49,9 @@ type Choice struct {
 
 // An Outcome is the decrease in expected loss that Equation 13.2 promises for
 // one step, under three budgets. It is negative where the bound allows a rise.
+//
+// Not to be confused with [github.com/gradregime/gradregime/momentum.Outcome],
+// which is the end of a simulation.
 type Outcome struct {
 	Lever      Lever   `json:"lever"`
 	Step       float64 `json:"step"`

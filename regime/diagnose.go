@@ -53,7 +53,7 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 	report := Report{
 		Rows:             n.Moments.Rows,
 		Steps:            n.Steps,
-		Recent:           n.Recent,
+		RecentSteps:      n.RecentSteps,
 		MoreExamples:     n.MoreExamples,
 		MaxPrecondition:  n.Moments.MaxPrecondition,
 		ExampleVariance:  n.Moments.ExampleVariance,
@@ -90,7 +90,7 @@ func checkMeasurement(n estimator.Noise) error {
 		check.Finite("Noise.Moments.Signal", m.Signal),
 		check.Finite("Noise.Moments.MaxPrecondition", m.MaxPrecondition),
 		check.AtLeast("Noise.Steps", n.Steps, 0),
-		check.AtLeast("Noise.Recent", n.Recent, 0),
+		check.AtLeast("Noise.RecentSteps", n.RecentSteps, 0),
 		check.AtLeast("Noise.MoreExamples", n.MoreExamples, 0),
 		checkRatio("Noise.TailIndex", n.TailIndex),
 		check.Finite("Noise.CorrelationScore", n.CorrelationScore),
@@ -207,8 +207,8 @@ func (r Report) chooseRemedy() Remedy {
 		return RemedyIndependentRows
 	case r.warned(estimator.WarnFewStepsDominate):
 		return RemedyFreshWindow
-	case r.Recent > 0 && !r.warned(estimator.WarnTooFewSteps), r.Steps > 0 && r.warned(estimator.WarnUnevenWeights):
-		return RemedyMoreExamples
+	case r.RecentSteps > 0 && !r.warned(estimator.WarnTooFewSteps), r.Steps > 0 && r.warned(estimator.WarnUnevenWeights):
+		return RemedyLargerSample
 	case r.Steps > 0:
 		return RemedyMoreSteps
 	}

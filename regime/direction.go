@@ -107,12 +107,9 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 // estimateSlope returns a measurement whose signal is ∇fᵀP∇f, the rate at which
 // a preconditioned step lowers the loss. That takes √P, where ‖P∇f‖² takes P.
 func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, error) {
-	c.Precondition = slices.Clone(c.Precondition)
-	for j, p := range c.Precondition {
-		if p < 0 {
-			return estimator.Noise{}, check.Invalidf("Contract.Precondition[%d] is %v, must not be negative", j, p)
-		}
-		c.Precondition[j] = math.Sqrt(p)
+	var err error
+	if c.Precondition, err = hessian.Root(c.Precondition); err != nil {
+		return estimator.Noise{}, err
 	}
 	return estimator.Estimate(estimator.Sample(rows.View(s).ForUpperBound()), c)
 }

@@ -202,7 +202,7 @@ func TestEveryIntervalIsOrdered(t *testing.T) {
 
 func TestReportWordsAMonitorAndAOneSidedSample(t *testing.T) {
 	noise := pooled(measured(48, inf, inf, estimator.WarnDrifting))
-	noise.Recent = 25
+	noise.RecentSteps = 25
 	requireSays(t, testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 16})), "for the last 25 steps", "drifting", "more examples at each step")
 	noise = measured(48, 200, inf)
 	noise.MoreExamples = 1234

@@ -18,7 +18,7 @@ type Report struct {
 	// The measurement, as in [estimator.Noise]. Steps is 0 unless it was pooled.
 	Rows            int                `json:"rows"`
 	Steps           int                `json:"steps,omitzero"`
-	Recent          int                `json:"recent,omitzero"`
+	RecentSteps     int                `json:"recent_steps,omitzero"`
 	ExampleVariance float64            `json:"example_variance"`
 	Signal          float64            `json:"signal"`
 	NoiseScale      estimator.Interval `json:"noise_scale"`
@@ -174,8 +174,8 @@ func (r Report) describeDoubts(p *page) {
 	if r.Remedy != 0 {
 		p.say("To learn more, %v.", r.Remedy)
 	}
-	if r.Recent > 0 {
-		p.say("The intervals are for the last %d steps, from a window that the monitor chose.", r.Recent)
+	if r.RecentSteps > 0 {
+		p.say("The intervals are for the last %d steps, from a window that the monitor chose.", r.RecentSteps)
 	} else if r.Steps > 0 {
 		p.say("The intervals are for the pooled window, and lag behind a run that is changing.")
 	}

@@ -66,9 +66,9 @@ const (
 	// window would only keep them longer.
 	RemedyFreshWindow
 
-	// RemedyMoreExamples: pooling has done what it can. Measure more examples at
+	// RemedyLargerSample: pooling has done what it can. Measure more examples at
 	// each step, or pause the run for an estimator.Probe.
-	RemedyMoreExamples
+	RemedyLargerSample
 )
 
 var remedyNames = encode.Names[Remedy]{
@@ -77,7 +77,7 @@ var remedyNames = encode.Names[Remedy]{
 	RemedyMoreSteps:       "more_steps",
 	RemedyIndependentRows: "independent_rows",
 	RemedyFreshWindow:     "fresh_window",
-	RemedyMoreExamples:    "more_examples",
+	RemedyLargerSample:    "larger_sample",
 }
 
 var remedyExplanations = encode.Names[Remedy]{
@@ -86,7 +86,7 @@ var remedyExplanations = encode.Names[Remedy]{
 	RemedyMoreSteps:       "pool more steps, or measure more examples at each",
 	RemedyIndependentRows: "draw each row afresh and independently, all at the same weights",
 	RemedyFreshWindow:     "leave behind the step that dominates: start pooling afresh, as an estimator.Monitor soon does by itself",
-	RemedyMoreExamples:    "measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does",
+	RemedyLargerSample:    "measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does",
 }
 
 // String says what to do.

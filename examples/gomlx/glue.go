@@ -41,7 +41,7 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 
 	// With its preconditioner frozen, Adam is heavy ball with the step lr·(1 − β₁).
 	levers := forecast.Setting{Method: momentum.Method{Step: learningRate * (1 - beta1), Beta: beta1}, Batch: batchSize}.Levers(4)
-	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{Loss: l.loss(), Depth: p.depth}))
+	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{Loss: l.loss(), Depth: p.depth, CrossEntropy: true}))
 	trial := forecast.Trial{Examples: digits.Examples, Runs: p.runs, Run: func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
 		branch := l.resume(s.Method.Step / (1 - beta1))
 		for batch := range batches {

@@ -44,7 +44,7 @@ func (p *printer) print(r reading) error {
 		verdict += ", drifting"
 	}
 	fmt.Fprintf(&text, row, r.step, r.report.Batch, encode.Interval(r.report.NoiseToSignal),
-		r.report.Recent, r.counts.Overflowed+r.counts.Identical, verdict)
+		r.report.RecentSteps, r.counts.Overflowed+r.counts.Identical, verdict)
 	p.started, p.last = true, r
 	_, err := io.WriteString(p.w, text.String())
 	return err

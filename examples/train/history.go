@@ -40,7 +40,7 @@ func follow(t *training, steps int) (history []record, err error) {
 		if err != nil {
 			return nil, err
 		}
-		from := k - report.Recent
+		from := k - report.RecentSteps
 		exactChi := (variances[k] - variances[from]) / (signals[k] - signals[from]) / digits.Batch
 		history = append(history, record{k, report, digits.Loss(t.Weights, digits.All()), exactChi})
 	}
@@ -65,7 +65,7 @@ func printHistory(w io.Writer, history []record) {
 			held++
 		}
 		if i&(i+1) == 0 || i == len(history)-1 { // at doubling intervals
-			fmt.Fprintf(table, "%d\t%.3f\t%v\t%d steps\t%.3g\t%v\n", r.step, r.loss, encode.Interval(chi), r.report.Recent, r.exactChi, r.report.Regime)
+			fmt.Fprintf(table, "%d\t%.3f\t%v\t%d steps\t%.3g\t%v\n", r.step, r.loss, encode.Interval(chi), r.report.RecentSteps, r.exactChi, r.report.Regime)
 		}
 	}
 	table.Flush()

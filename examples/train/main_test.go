@@ -51,9 +51,9 @@ func TestCheckpointResumes(t *testing.T) {
 func TestExactChiCoversTheRecentSteps(t *testing.T) {
 	const steps = 30
 	last := testkit.Must(follow(newTraining(), steps))[steps/reportInterval-1]
-	replay := train(t, newTraining(), steps-last.report.Recent)
+	replay := train(t, newTraining(), steps-last.report.RecentSteps)
 	var variance, signal float64
-	for range last.report.Recent {
+	for range last.report.RecentSteps {
 		exact := testkit.Must(digits.ExactMoments(replay.Weights))
 		variance, signal = variance+exact.ExampleVariance, signal+exact.Signal
 		train(t, replay, 1)

@@ -118,6 +118,8 @@ func (c Comparison) verdict() string {
 	switch {
 	case c.Verdict == Decided && leader.Change.Low > 0:
 		return fmt.Sprintf("The best is %s, though the loss rises even so.", leader.Setting.label())
+	case c.Verdict == Decided && c.Runs == 0 && slices.ContainsFunc(c.Results, leader.barelyLeads):
+		return fmt.Sprintf("The best is %s. It leads by under a tenth of its change, which is about the model's own error.", leader.Setting.label())
 	case c.Verdict == Decided:
 		return fmt.Sprintf("The best is %s.", leader.Setting.label())
 	case !leader.trusted():
@@ -135,6 +137,10 @@ func (c Comparison) verdict() string {
 		verdict += " A paired trial can settle it."
 	}
 	return verdict
+}
+
+func (r Result) barelyLeads(rival Result) bool {
+	return rival.RuledOut && rival.Behind.Estimate < math.Abs(r.Change.Estimate)/10
 }
 
 func list(labels []string) string {

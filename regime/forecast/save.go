@@ -49,11 +49,11 @@ func (s *Spectrum) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// GobEncode writes the same bytes as MarshalJSON.
-func (s Spectrum) GobEncode() ([]byte, error) { return s.MarshalJSON() }
+// MarshalBinary writes the same bytes as MarshalJSON.
+func (s Spectrum) MarshalBinary() ([]byte, error) { return s.MarshalJSON() }
 
-// GobDecode reverses GobEncode.
-func (s *Spectrum) GobDecode(data []byte) error { return s.UnmarshalJSON(data) }
+// UnmarshalBinary reverses MarshalBinary.
+func (s *Spectrum) UnmarshalBinary(data []byte) error { return s.UnmarshalJSON(data) }
 
 func (r rotated) check() error {
 	switch {
@@ -79,7 +79,7 @@ func (r rotated) check() error {
 		}
 	}
 	for _, w := range r.Warnings {
-		if w != WarnProductsDisagree && w != WarnCorrelatedRows && w != WarnIdenticalRows {
+		if w != WarnProductsDisagree && w != WarnCorrelatedRows && w != WarnIdenticalRows && w != WarnFewRowsDominate {
 			return check.Invalidf("warnings holds %s, which no survey saves", warningNames.String(w))
 		}
 	}

@@ -22,6 +22,8 @@ const (
 	maxRows      = 16
 	defaultDepth = 6
 	maxDepth     = 64 // the modes are found densely, at cubic cost
+
+	minGroupsCarryingVariance = 3
 )
 
 // Options tune a [Survey].
@@ -67,8 +69,8 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check()); err != nil {
 		return Spectrum{}, err
 	}
-	c, err := rootContract(c)
-	if err != nil {
+	var err error
+	if c.Precondition, err = hessian.Root(c.Precondition); err != nil {
 		return Spectrum{}, err
 	}
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), minRows)
@@ -88,7 +90,7 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 		return Spectrum{}, err
 	}
 
-	folded, sizes := fold(v, d, mean, noise.Moments.ExampleVariance)
+	folded, sizes, carrying := fold(v, d, mean, noise.Moments.ExampleVariance)
 	l := newLanczos(source, d.Precondition, folded, cmp.Or(o.Depth, defaultDepth))
 	if err := l.run(ctx, o.Progress); err != nil {
 		return Spectrum{}, err
@@ -100,7 +102,16 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 	r.Warnings.addIf(l.disagreement() > hessian.MaxDisagreement, WarnProductsDisagree)
 	r.Warnings.addIf(slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows), WarnCorrelatedRows)
 	r.Warnings.addIf(noise.Moments.ExampleVariance == 0 && !d.Census(), WarnIdenticalRows)
+	r.Warnings.addIf(d.Drawn() < 1 && fewRowsDominate(noise, carrying), WarnFewRowsDominate)
 	return newSpectrum(r)
+}
+
+// fewRowsDominate reports whether rows not seen could overturn a forecast. That
+// takes uneven weights, or a skewed variance and a signal too weak to outweigh it.
+func fewRowsDominate(n estimator.Noise, groupsCarryingVariance float64) bool {
+	skewed := n.Tail == estimator.TailHeavy || groupsCarryingVariance < minGroupsCarryingVariance
+	unresolved := n.NoiseScale.Low > 0 && math.IsInf(n.NoiseScale.High, 1)
+	return skewed && unresolved || slices.Contains(n.Warnings, estimator.WarnUnevenWeights)
 }
 
 func (o Options) check() error {
@@ -113,25 +124,14 @@ func (o Options) check() error {
 	return check.NonNegative("Options.Loss", o.Loss)
 }
 
-// rootContract returns c with √P for its preconditioner P.
-func rootContract(c estimator.Contract) (estimator.Contract, error) {
-	c.Precondition = slices.Clone(c.Precondition)
-	for j, p := range c.Precondition {
-		if p < 0 {
-			return c, check.Invalidf("Contract.Precondition[%d] is %v, must not be negative", j, p)
-		}
-		c.Precondition[j] = math.Sqrt(p)
-	}
-	return c, nil
-}
-
 // fold deals the rows into at most 16 groups, and returns each group's gradient,
-// with the contract applied, and its number of examples. The shuffle makes the
-// groups a random partition even of a whole data set in sorted order.
+// with the contract applied, and its number of examples; and how many groups, in
+// effect, carry the variance. The shuffle makes the groups a random partition even
+// of a whole data set in sorted order.
 //
 // All the rows know the total variance far better than 16 groups do, so the
 // groups are scaled to it, and have only to say how it is shared among the modes.
-func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded [][]float64, sizes []float64) {
+func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded [][]float64, sizes []float64, carrying float64) {
 	folded, sizes = make([][]float64, min(d.Rows, maxRows)), make([]float64, min(d.Rows, maxRows))
 	for k := range folded {
 		folded[k] = make([]float64, len(mean))
@@ -142,10 +142,11 @@ func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded 
 		floats.AddScaled(folded[place%maxRows], d.Size(i), deviation)
 		sizes[place%maxRows] += d.Size(i)
 	}
-	var squares float64
+	var squares, norm float64
 	for k, sum := range folded {
 		floats.Scale(1/sizes[k], sum)
-		squares += sizes[k] * floats.Dot(sum, sum)
+		a := sizes[k] * floats.Dot(sum, sum)
+		squares, norm = squares+a, math.Hypot(norm, a)
 	}
 	groups, scale := design(sizes, d.Population), 1.0
 	if d.Rows > maxRows && squares > 0 {
@@ -155,5 +156,5 @@ func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded 
 	for _, group := range folded {
 		floats.AddScaledTo(group, mean, scale, group)
 	}
-	return folded, sizes
+	return folded, sizes, (squares / norm) * (squares / norm)
 }

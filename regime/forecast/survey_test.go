@@ -262,19 +262,30 @@ func TestSurveyWarns(t *testing.T) {
 	for i := range walk[1:] {
 		floats.Add(walk[i+1], walk[i])
 	}
+	// Three rows of one size count for 3; a longer one makes it less, and a fourth more.
+	threeRows := func(third, fourth float64) [][]float64 {
+		rows := slices.Repeat([][]float64{{0, 0}}, 16)
+		rows[1], rows[6], rows[11], rows[14] = []float64{1, 0}, []float64{-0.5, math.Sqrt(0.75)}, []float64{-0.5 * third, -math.Sqrt(0.75) * third}, []float64{0, fourth}
+		return rows
+	}
+	few := []forecast.Warning{forecast.WarnFewRowsDominate}
 	kinked := regime.Differences(func(grad, x []float64) { grad[0], grad[1] = math.Exp(x[0]), x[1] }, []float64{0, 0}, 0.5)
 	for name, c := range map[string]struct {
 		spectrum forecast.Spectrum
 		want     []forecast.Warning
 	}{
-		"asymmetry of 0.0099":       {survey(skewed(0.0099), alongAxes(8), plain), nil},
-		"asymmetry of 0.0101":       {survey(skewed(0.0101), alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
-		"spacings that disagree":    {survey(kinked, alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
-		"7 rows":                    {survey(diagonal(1, 1), alongAxes(7), plain), []forecast.Warning{forecast.WarnTooFewRows}},
-		"7 rows that are all":       {survey(diagonal(1, 1), alongAxes(7), estimator.Contract{Population: 7}), nil},
-		"9 rows that count for 6.5": {survey(diagonal(1, 1), alongAxes(9), estimator.Contract{RowSizes: []int{1, 1, 1, 1, 1, 1, 1, 1, 3}}), []forecast.Warning{forecast.WarnTooFewRows}},
-		"a random walk":             {survey(diagonal(1, 1), walk, plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
-		"a repeated block":          {survey(diagonal(1, 1), slices.Repeat(alongAxes(32), 8), plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
+		"asymmetry of 0.0099":         {survey(skewed(0.0099), alongAxes(8), plain), nil},
+		"asymmetry of 0.0101":         {survey(skewed(0.0101), alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
+		"spacings that disagree":      {survey(kinked, alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
+		"7 rows":                      {survey(diagonal(1, 1), alongAxes(7), plain), []forecast.Warning{forecast.WarnTooFewRows}},
+		"7 rows that are all":         {survey(diagonal(1, 1), alongAxes(7), estimator.Contract{Population: 7}), nil},
+		"9 rows that count for 6.5":   {survey(diagonal(1, 1), alongAxes(9), estimator.Contract{RowSizes: []int{1, 1, 1, 1, 1, 1, 1, 1, 3}}), []forecast.Warning{forecast.WarnTooFewRows}},
+		"over 3 rows carry it":        {survey(diagonal(1, 1), threeRows(1, 0.1), plain), nil},
+		"under 3 rows carry it":       {survey(diagonal(1, 1), threeRows(1.05, 0), plain), few},
+		"the same, but all there are": {survey(diagonal(1, 1), threeRows(1.05, 0), estimator.Contract{Population: 16}), nil},
+		"uneven weights":              {survey(diagonal(1, 1), alongAxes(8), estimator.Contract{Weights: []float64{1, 1, 1, 1, 1, 1, 1, 100}}), few},
+		"a random walk":               {survey(diagonal(1, 1), walk, plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
+		"a repeated block":            {survey(diagonal(1, 1), slices.Repeat(alongAxes(32), 8), plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
 		"no loss": {
 			testkit.Must(forecast.Survey(t.Context(), diagonal(1, 1), estimator.Rows(alongAxes(8)), plain, forecast.Options{})),
 			[]forecast.Warning{forecast.WarnUnknownLoss},

@@ -45,6 +45,11 @@ const (
 	// that they count for fewer.
 	WarnTooFewRows
 
+	// WarnFewRowsDominate: the signal cannot be told from zero, and the tail is
+	// heavy or under 3 of the 16 rows carry the variance; or the weights are uneven.
+	// Such a forecast is too hopeful.
+	WarnFewRowsDominate
+
 	// WarnDiverged: a run of a [Trial] ended at a loss that is not finite.
 	WarnDiverged
 )
@@ -61,6 +66,7 @@ var warningNames = encode.Names[Warning]{
 	WarnCorrelatedRows:    "correlated_rows",
 	WarnIdenticalRows:     "identical_rows",
 	WarnTooFewRows:        "too_few_rows",
+	WarnFewRowsDominate:   "few_rows_dominate",
 	WarnDiverged:          "diverged",
 }
 
@@ -76,6 +82,7 @@ var warningExplanations = encode.Names[Warning]{
 	WarnCorrelatedRows:    "the rows are not independent draws: take them at one set of weights, from a random sample of the data",
 	WarnIdenticalRows:     "all rows are identical, as when they are read after the all-reduce, so no noise is forecast",
 	WarnTooFewRows:        "too few rows to trust the interval: take at least 8 of similar size, and better 16",
+	WarnFewRowsDominate:   "a few rows carry the variance or the weight, so the noise is likely understated: take more examples",
 	WarnDiverged:          "a run ended at a loss that is not finite",
 }
 

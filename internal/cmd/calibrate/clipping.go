@@ -80,7 +80,7 @@ func batchAuditErrors(p population, g *seeds.Generator) (readings []reading) {
 			var shareErrors, keptErrors, lengthErrors []float64
 			for range trials {
 				got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(rows, g)), estimator.Contract{},
-					threshold, clipping.Batches{Size: size, Draws: draws}, g))
+					threshold, clipping.BatchOptions{Size: size, Draws: draws}, g))
 				share.count(holds(got.ShareClipped, want.ShareClipped))
 				kept.count(holds(got.VarianceKept, want.VarianceKept))
 				bias.count(holds(got.Bias, want.Bias))
@@ -121,7 +121,7 @@ func batchAuditLimit(g *seeds.Generator) []reading {
 	want := testkit.ClipBatches(batches, p.mean, threshold)
 	var covered, rightOrWarned rate
 	for range 100 {
-		got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(256, g)), estimator.Contract{}, threshold, clipping.Batches{Size: 32}, g))
+		got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(256, g)), estimator.Contract{}, threshold, clipping.BatchOptions{Size: 32}, g))
 		covered.count(holds(got.ShareClipped, want.ShareClipped))
 		rightOrWarned.count(holds(got.ShareClipped, want.ShareClipped) || len(got.Warnings) > 0)
 	}

@@ -45,7 +45,7 @@ func followStreams(streams []stream) (readings []reading) {
 					continue
 				}
 				noise := must(monitor.Noise())
-				b, truth, target := noise.NoiseScale, s.noiseScale(steps, reportInterval), s.noiseScale(steps, noise.Recent)
+				b, truth, target := noise.NoiseScale, s.noiseScale(steps, reportInterval), s.noiseScale(steps, noise.RecentSteps)
 				recent.add(b, truth)
 				ownRecent.add(b, truth)
 				claimed.add(b, target)
@@ -63,13 +63,13 @@ func followStreams(streams []stream) (readings []reading) {
 		}
 		readings = append(readings,
 			reading{atLeast(0.87, "Monitor covers the last 20 steps, by run"), ownRecent.coverage(), ": " + s.name},
-			reading{atLeast(0.93, "Monitor covers its Recent steps, by run"), ownClaimed.coverage(), ": " + s.name})
+			reading{atLeast(0.93, "Monitor covers its RecentSteps, by run"), ownClaimed.coverage(), ": " + s.name})
 	}
 	return append(readings,
 		atLeast(0.94, "Monitor covers the last 20 steps").read(recent.coverage()),
 		atLeast(0, "A Tracker of decay 0.99 does").read(tracked.coverage()),
 		atLeast(0.95, "Monitor covers them in the first 200 steps").read(early.coverage()),
-		atLeast(0.96, "Monitor covers its Recent steps").read(claimed.coverage()),
+		atLeast(0.96, "Monitor covers its RecentSteps").read(claimed.coverage()),
 		atLeast(0.44, "Monitor is two-sided").read(twoSided.share()),
 		atMost(6.3, "Its median High/Low then").read(summary.Quantile(0.5, widths)),
 		atMost(0.5, "Its median absolute log error").read(summary.Quantile(0.5, logErrors)),
