@@ -75,7 +75,7 @@ func TestAccuracyAccumulator(t *testing.T) {
 			}
 		}
 	}
-	worst.Require(t, "Accumulator", 1e-12)
+	worst.Require(t, "Accumulator", 6e-14)
 }
 
 // Identical bits.

@@ -60,7 +60,7 @@ func TestAccuracyAudit(t *testing.T) {
 			worst.Compare(got.SquaredError.Estimate, signal+variance, "error, d = %d, gradient %v", dim, gradient)
 		}
 	}
-	worst.Require(t, "Claim.Audit, estimates", 1e-13)
+	worst.Require(t, "Claim.Audit, estimates", 5e-15)
 }
 
 func TestAuditOfDeterministicEstimators(t *testing.T) {

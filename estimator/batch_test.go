@@ -73,7 +73,7 @@ func TestAccuracySimulateBatches(t *testing.T) {
 			worst.Compare(got, stat.Variance(means, nil), "%+v, b = %d", law, size)
 		}
 	}
-	worst.Require(t, "SimulateBatches", 1e-12)
+	worst.Require(t, "SimulateBatches", 1e-13)
 }
 
 func TestBatchLawsRefuse(t *testing.T) {

@@ -107,8 +107,8 @@ func TestAccuracyEstimate(t *testing.T) {
 			checks.Compare(got.TailIndex, hill, "index, %d × %d, mean %v", rows, dim, mean)
 		}
 	}
-	bounds.Require(t, "Estimate, bounds", 1e-10)
-	checks.Require(t, "Estimate, tail index and correlation score", 1e-10)
+	bounds.Require(t, "Estimate, bounds", 5e-13)
+	checks.Require(t, "Estimate, tail index and correlation score", 4e-12)
 }
 
 // Rounding tolerance: the mean is rounded to 2⁻²⁷ at this offset, and each row's
@@ -128,8 +128,8 @@ func TestAccuracyEstimateWithOffset(t *testing.T) {
 		checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d", rows, dim)
 		checks.Compare(got.TailIndex, hill, "index, %d × %d", rows, dim)
 	}
-	bounds.Require(t, "Estimate at an offset of 1e8, bounds", 1e-7)
-	checks.Require(t, "Estimate at an offset of 1e8, tail index and correlation score", 1e-6)
+	bounds.Require(t, "Estimate at an offset of 1e8, bounds", 5e-9)
+	checks.Require(t, "Estimate at an offset of 1e8, tail index and correlation score", 3e-7)
 }
 
 // Rounding tolerance.
@@ -143,9 +143,9 @@ func TestEstimateWithUnequalSizes(t *testing.T) {
 		}
 		got := estimate(values, dim, estimator.Contract{RowSizes: sizes})
 		want, z, hill := textbookInterval(values, dim, 0, sizes)
-		closeInterval(t, got.NoiseScale, want, 1e-10)
-		testkit.Close(t, "CorrelationScore", got.CorrelationScore, z, 1e-10)
-		testkit.Close(t, "TailIndex", got.TailIndex, hill, 1e-10)
+		closeInterval(t, got.NoiseScale, want, 5e-13)
+		testkit.Close(t, "CorrelationScore", got.CorrelationScore, z, 4e-12)
+		testkit.Close(t, "TailIndex", got.TailIndex, hill, 4e-12)
 	}
 }
 

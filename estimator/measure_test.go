@@ -118,7 +118,7 @@ func TestAccuracyMeasure(t *testing.T) {
 			signals.Record(math.Abs(got.Signal-signal)/size, "%d × %d, %s", rows, dim, kind)
 		}
 	}
-	variances.Require(t, "Measure, V", 1e-13)
+	variances.Require(t, "Measure, V", 2e-14)
 	signals.Require(t, "Measure, G relative to ‖ḡ‖² + V/m", 1e-13)
 }
 

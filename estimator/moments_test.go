@@ -62,7 +62,7 @@ func TestAccuracyFromNorms(t *testing.T) {
 			worst.Record(math.Abs(got.Signal-signal)/size, "G, mean %v, %+v", mean, c)
 		}
 	}
-	worst.Require(t, "FromNorms", 1e-12)
+	worst.Require(t, "FromNorms", 2e-13)
 }
 
 func TestFromNormsNamesTheCause(t *testing.T) {

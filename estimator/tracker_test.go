@@ -67,7 +67,7 @@ func TestAccuracyTracker(t *testing.T) {
 			worst.Compare(got.High, root(V*(math.Exp(f*x)-1), h, 1), "high, decay %v, %d steps", decay, steps)
 		}
 	}
-	worst.Require(t, "Tracker", 1e-11)
+	worst.Require(t, "Tracker", 7e-13)
 }
 
 // Identical bits: the steps' own ratios are 2/3 and −2.

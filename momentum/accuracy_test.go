@@ -36,7 +36,7 @@ func TestAccuracyAgainstReferenceModes(t *testing.T) {
 		worst.Compare(testkit.Must(c.StationaryVariance(mode)), c.Variance, "variance of %+v", c)
 		worst.Compare(testkit.Must(c.ExpectedLoss([]momentum.Mode{mode}, c.Steps)), c.Loss, "loss of %+v", c)
 	}
-	worst.Require(t, "Radius, StationaryVariance and ExpectedLoss on modes.json", 1e-10)
+	worst.Require(t, "Radius, StationaryVariance and ExpectedLoss on modes.json", 4e-15)
 }
 
 func TestAccuracyOfRoots(t *testing.T) {

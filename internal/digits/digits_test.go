@@ -31,7 +31,7 @@ func TestZeroWeights(t *testing.T) {
 	testkit.Close(t, "loss", digits.Loss(zero, digits.All()), math.Ln10, 1e-12)
 	gradient := digits.Gradient(nil, zero, digits.All())
 	for class, count := range []float64{178, 182, 177, 183, 181, 182, 181, 179, 174, 180} {
-		testkit.Close(t, "bias gradient", gradient[65*class+64], 0.1-count/digits.Examples, 1e-10)
+		testkit.Close(t, "bias gradient", gradient[65*class+64], 0.1-count/digits.Examples, 1e-11)
 	}
 	// The first image is a 0 whose fourth pixel is 13.
 	testkit.Close(t, "pixel gradient", digits.Rows(nil, zero, []int{0})[3], -0.9*13/16, 1e-15)
