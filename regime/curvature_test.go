@@ -258,3 +258,21 @@ func TestTopCurvatureHardInputs(t *testing.T) {
 		}
 	}
 }
+
+// Claim: exact. Products that disagree by 0.1% are iterated to a residual of 1e-4
+// of the largest ‖Hv‖, which here is under 1, and no further.
+func TestInexactProductsConvergeAt1e4(t *testing.T) {
+	const dim = 200
+	h := regime.Products(func(dst, v []float64) {
+		for j, x := range v {
+			dst[j] = 0.1 * float64(j) / dim * x
+		}
+		dst[0], dst[1] = v[0]+0.001*v[1], -0.001*v[0]
+	}, dim)
+	for products := 1; products <= 10; products++ {
+		c := testkit.Must(regime.TopCurvature(t.Context(), h, products, seeds.New(1)))
+		if c.Converged && c.Residual > 1e-4 || !c.Converged && c.Residual < 0.9e-4 {
+			t.Errorf("after %d products: %+v", products, c)
+		}
+	}
+}

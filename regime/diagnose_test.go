@@ -77,7 +77,7 @@ func TestDiagnoseVerdicts(t *testing.T) {
 		{"pooled", pooled(measured(2, 4, 8, estimator.WarnTailNotChecked)), regime.GradientDominated, 0, 0, "pooled window, and lag"},
 		{"pooled one-sided", pooled(measured(48, inf, inf)), regime.NoiseDominated, 0, regime.RemedyMoreSteps, "pool more steps"},
 		{"pooled heavy", pooled(measured(2, 4, 8, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "a few steps"},
-		{"a spike above 1", pooled(measured(32, 64, 128, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "afresh"},
+		{"a spike from 1 up", pooled(measured(16, 64, 128, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "afresh"},
 		{"uneven weights below 1", measured(2, 4, 8, estimator.WarnUnevenWeights), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyMoreRows, "much of the weight"},
 		{"uneven weights above 1", measured(32, 64, 128, estimator.WarnUnevenWeights), regime.NoiseDominated, 0, 0, "much of the weight"},
 		{"pooled identical", pooled(measured(0, 4, inf, estimator.WarnIdenticalSteps)), regime.Undecided, regime.ReasonNoInterval, regime.RemedyIndependentRows, "afresh"},
