@@ -185,11 +185,8 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 
 func (b BatchOptions) check(d rows.Design) error {
 	size := int(d.Size(0))
-	if err := cmp.Or(check.Length("BatchOptions.Size", b.Size, 1), check.AtLeast("BatchOptions.Draws", b.Draws, minDraws)); err != nil {
+	if err := cmp.Or(check.Length("BatchOptions.Size", b.Size, 1), check.AtLeast("BatchOptions.Draws", b.Draws, minDraws), equalSizes(d)); err != nil {
 		return err
-	}
-	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
-		return check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping", slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 	}
 	if b.Size%size != 0 {
 		return check.Invalidf("BatchOptions.Size is %d, must be a multiple of the %d examples in a row", b.Size, size)

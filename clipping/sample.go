@@ -74,12 +74,8 @@ type SampleAudit struct {
 // Other errors are those of [estimator.Measure].
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
-	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold)); err != nil {
+	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold), equalSizes(d)); err != nil {
 		return SampleAudit{}, err
-	}
-	if d.RowSizes != nil && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
-		return SampleAudit{}, check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping",
-			slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 	}
 	if d.Size(0) > 1 {
 		d.Population = 0 // clipped micro-batches are no draw from a fixed population
@@ -118,6 +114,13 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Samp
 		a.Cosine = clamp(inner/a.GradNorm/math.Sqrt(clipped.signal), 1)
 	}
 	return a, nil
+}
+
+func equalSizes(d rows.Design) error {
+	if len(d.RowSizes) == 0 || slices.Min(d.RowSizes) == slices.Max(d.RowSizes) {
+		return nil
+	}
+	return check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping", slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 }
 
 // gains are what clipping multiplies the rows by. The kernels apply them as they read.

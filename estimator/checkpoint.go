@@ -1,7 +1,6 @@
 package estimator
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -26,23 +25,18 @@ var (
 // Version 1 lacks those three, which open as 0. If its steps were preconditioned,
 // add one more before asking for a verdict on a step size.
 func (t Tracker) MarshalBinary() ([]byte, error) {
-	payload, err := binary.Append(nil, binary.LittleEndian, t.state)
-	return trackerFormat.Seal(payload), err
+	return encode.Pack[trackerState, byte](trackerFormat, t.state)
 }
 
 // UnmarshalBinary restores a tracker, decay included. Damaged data is an
 // [ErrInvalidArgument], and changes nothing.
 func (t *Tracker) UnmarshalBinary(data []byte) error {
-	payload, err := trackerFormat.Open(data)
+	if payload, err := trackerFormat.Open(data); err == nil && encode.VersionOf(data) == 1 {
+		data = trackerFormat.Seal(slices.Concat(payload, make([]byte, 3*8)))
+	}
+	state, _, err := encode.Unpack[trackerState, byte](trackerFormat, data, nil)
 	if err != nil {
 		return err
-	}
-	if encode.VersionOf(data) == 1 {
-		payload = slices.Concat(payload, make([]byte, 3*8))
-	}
-	var state trackerState
-	if n, err := binary.Decode(payload, binary.LittleEndian, &state); err != nil || n != len(payload) {
-		return trackerFormat.Damaged("it has the wrong length")
 	}
 	if !state.possible() {
 		return trackerFormat.Damaged("it holds impossible values")
@@ -56,6 +50,11 @@ func (t Tracker) MarshalJSON() ([]byte, error) { return encode.MarshalState(t) }
 
 // UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Tracker.
 func (t *Tracker) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, t) }
+
+// holdsVectors reports whether so many values are n vectors, and perhaps a preconditioner.
+func holdsVectors(values int, n, cols int64) bool {
+	return 0 <= cols && cols <= int64(values) && (int64(values) == n*cols || int64(values) == (n+1)*cols)
+}
 
 type accumulatorHeader struct {
 	Rows, Columns, Population int64
@@ -83,42 +82,28 @@ func (a Accumulator) MarshalBinary() ([]byte, error) {
 		return accumulatorFormat.Seal(nil), nil
 	}
 	header := accumulatorHeader{int64(d.Rows), int64(len(a.spread.Centre)), int64(d.Population), d.Examples, d.Factor, a.spread.Squares}
-	payload, err := binary.Append(nil, binary.LittleEndian, header)
-	if err != nil {
-		return nil, err
-	}
-	payload, err = binary.Append(payload, binary.LittleEndian, slices.Concat(a.spread.Centre, a.spread.Sum, d.Precondition))
-	return accumulatorFormat.Seal(payload), err
+	return encode.Pack(accumulatorFormat, header, a.spread.Centre, a.spread.Sum, d.Precondition)
 }
 
 // UnmarshalBinary restores an accumulator. Damaged data is an
 // [ErrInvalidArgument], and changes nothing.
 func (a *Accumulator) UnmarshalBinary(data []byte) error {
-	payload, err := accumulatorFormat.Open(data)
-	if err != nil {
-		return err
-	}
-	if len(payload) == 0 {
+	if slices.Equal(data, accumulatorFormat.Seal(nil)) {
 		a.Reset()
 		return nil
 	}
-	var header accumulatorHeader
-	n, err := binary.Decode(payload, binary.LittleEndian, &header)
-	payload = payload[n:]
-	count, cols := int64(len(payload)/8), header.Columns
-	if err != nil || len(payload)%8 != 0 || cols < 1 || cols > count || count != 2*cols && count != 3*cols {
-		return accumulatorFormat.Damaged("it has the wrong length")
-	}
-	values := make([]float64, count)
-	if _, err := binary.Decode(payload, binary.LittleEndian, values); err != nil {
+	header, values, err := encode.Unpack[accumulatorHeader, float64](accumulatorFormat, data, func(h accumulatorHeader, values int) bool {
+		return h.Columns > 0 && holdsVectors(values, 2, h.Columns)
+	})
+	if err != nil {
 		return err
 	}
 	if !header.possible() || check.Data("", values) != nil {
 		return accumulatorFormat.Damaged("it holds impossible values")
 	}
-	d := rows.Design{Rows: int(header.Rows), Examples: header.Examples}
+	d, cols := rows.Design{Rows: int(header.Rows), Examples: header.Examples}, int(header.Columns)
 	d.Population, d.Factor = int(header.Population), header.Factor
-	if count == 3*cols {
+	if len(values) > 2*cols {
 		d.Precondition = values[2*cols:]
 	}
 	a.Reset()

@@ -1,8 +1,8 @@
 package estimator
 
 import (
-	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/gradregime/gradregime/internal/encode"
 )
@@ -21,11 +21,7 @@ func (m Monitor) MarshalBinary() ([]byte, error) {
 	if m.count == 0 {
 		return monitorFormat.Seal(nil), nil
 	}
-	payload, err := binary.Append(nil, binary.LittleEndian, monitorHeader{m.logLevel, m.passedOver})
-	if err == nil {
-		payload, err = binary.Append(payload, binary.LittleEndian, m.blocks[:m.count])
-	}
-	return monitorFormat.Seal(payload), err
+	return encode.Pack(monitorFormat, monitorHeader{m.logLevel, m.passedOver}, m.blocks[:m.count])
 }
 
 type monitorHeader struct {
@@ -36,22 +32,19 @@ type monitorHeader struct {
 // UnmarshalBinary restores a monitor. Damaged data is an [ErrInvalidArgument],
 // and changes nothing.
 func (m *Monitor) UnmarshalBinary(data []byte) error {
-	payload, err := monitorFormat.Open(data)
+	if slices.Equal(data, monitorFormat.Seal(nil)) {
+		m.Reset()
+		return nil
+	}
+	header, blocks, err := encode.Unpack[monitorHeader, block](monitorFormat, data, func(_ monitorHeader, blocks int) bool {
+		return 0 < blocks && blocks < maxBlocks
+	})
 	if err != nil {
 		return err
 	}
-	var saved Monitor
-	if len(payload) > 0 {
-		var header monitorHeader
-		n, err := binary.Decode(payload, binary.LittleEndian, &header)
-		size := binary.Size(block{})
-		if saved.count = len(payload) / size; err != nil || saved.count == 0 || saved.count >= maxBlocks || len(payload)%size != n {
-			return monitorFormat.Damaged("it has the wrong length")
-		}
-		saved.logLevel, saved.passedOver = header.LogLevel, header.PassedOver
-		if _, err := binary.Decode(payload[n:], binary.LittleEndian, saved.blocks[:saved.count]); err != nil || !saved.possible() {
-			return monitorFormat.Damaged("it holds impossible values")
-		}
+	saved := Monitor{logLevel: header.LogLevel, passedOver: header.PassedOver, count: len(blocks)}
+	if copy(saved.blocks[:], blocks); !saved.possible() {
+		return monitorFormat.Damaged("it holds impossible values")
 	}
 	*m = saved
 	return nil

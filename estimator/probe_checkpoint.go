@@ -1,7 +1,6 @@
 package estimator
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -20,13 +19,7 @@ var probeFormat = encode.Format{Name: "Probe", Tag: "GRpr", Version: 1}
 // of rows, of 32 bits each; the count of columns; and then, with a value for each column, the mean of each group, the
 // mean of all, and the Precondition if there is one.
 func (p Probe) MarshalBinary() ([]byte, error) {
-	payload, err := binary.Append(nil, binary.LittleEndian, probeHeader{p.state, int64(p.cols())})
-	for _, values := range [][]float64{p.means, p.precondition} {
-		if err == nil {
-			payload, err = binary.Append(payload, binary.LittleEndian, values)
-		}
-	}
-	return probeFormat.Seal(payload), err
+	return encode.Pack(probeFormat, probeHeader{p.state, int64(p.cols())}, p.means, p.precondition)
 }
 
 type probeHeader struct {
@@ -37,26 +30,18 @@ type probeHeader struct {
 // UnmarshalBinary restores a probe. Damaged data is an [ErrInvalidArgument], and
 // changes nothing.
 func (p *Probe) UnmarshalBinary(data []byte) error {
-	payload, err := probeFormat.Open(data)
+	header, values, err := encode.Unpack[probeHeader, float64](probeFormat, data, func(h probeHeader, values int) bool {
+		return holdsVectors(values, groups+1, h.Columns)
+	})
 	if err != nil {
 		return err
 	}
-	var header probeHeader
-	n, err := binary.Decode(payload, binary.LittleEndian, &header)
-	payload = payload[n:]
-	count, cols := int64(len(payload)/8), header.Columns
-	if err != nil || len(payload)%8 != 0 || cols < 0 || cols > count || count != (groups+1)*cols && count != (groups+2)*cols {
-		return probeFormat.Damaged("it has the wrong length")
-	}
-	values := make([]float64, count)
-	if _, err := binary.Decode(payload, binary.LittleEndian, values); err != nil {
-		return err
-	}
+	cols := int(header.Columns)
 	if !header.State.possible() || (cols == 0) != (header.State.Rows == 0) || check.Data("", values) != nil {
 		return probeFormat.Damaged("it holds impossible values")
 	}
 	*p = Probe{state: header.State, means: values[:(groups+1)*cols]}
-	if count > (groups+1)*cols {
+	if len(values) > (groups+1)*cols {
 		p.precondition = values[(groups+1)*cols:]
 	}
 	return nil

@@ -2,8 +2,6 @@ package seeds
 
 import (
 	"cmp"
-	"encoding/binary"
-	"fmt"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -43,14 +41,14 @@ func (g *Generator) MarshalBinary() ([]byte, error) {
 	}
 	snapshot := *g // saving must not write to g, even to seed it
 	s := snapshot.seeded()
-	return seal(generatorFormat, generatorPayload{s.State.Low, s.State.High, s.Increment.Low, s.Increment.High})
+	return encode.Pack[generatorPayload, byte](generatorFormat, generatorPayload{s.State.Low, s.State.High, s.Increment.Low, s.Increment.High})
 }
 
 // UnmarshalBinary restores g from a checkpoint of [Generator.MarshalBinary].
 // Data that is damaged, of another type or version, or holds an even increment
 // gives estimator.ErrInvalidArgument and leaves g as it was.
 func (g *Generator) UnmarshalBinary(data []byte) error {
-	p, err := open[generatorPayload](generatorFormat, data)
+	p, _, err := encode.Unpack[generatorPayload, byte](generatorFormat, data, nil)
 	if err := cmp.Or(check.Present("generator", g != nil), err); err != nil {
 		return err
 	}
@@ -83,14 +81,14 @@ func (g *Generator) UnmarshalJSON(data []byte) error { return encode.UnmarshalSt
 // The words and the number are "pool" and "n_children_spawned" of NumPy's SeedSequence.
 func (s Sequence) MarshalBinary() ([]byte, error) {
 	seeded := s.seeded()
-	return seal(sequenceFormat, sequencePayload{seeded.pool, seeded.input.constant, s.spawned})
+	return encode.Pack[sequencePayload, byte](sequenceFormat, sequencePayload{seeded.pool, seeded.input.constant, s.spawned})
 }
 
 // UnmarshalBinary restores s from a checkpoint of [Sequence.MarshalBinary].
 // Data that is damaged, of another type or version, or holds an even constant
 // gives estimator.ErrInvalidArgument and leaves s as it was.
 func (s *Sequence) UnmarshalBinary(data []byte) error {
-	p, err := open[sequencePayload](sequenceFormat, data)
+	p, _, err := encode.Unpack[sequencePayload, byte](sequenceFormat, data, nil)
 	if err := cmp.Or(check.Present("sequence", s != nil), err); err != nil {
 		return err
 	}
@@ -107,20 +105,3 @@ func (s Sequence) MarshalJSON() ([]byte, error) { return encode.MarshalState(s) 
 // UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Sequence, and
 // null as no change.
 func (s *Sequence) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, s) }
-
-func seal[P generatorPayload | sequencePayload](format encode.Format, p P) ([]byte, error) {
-	payload, err := binary.Append(nil, binary.LittleEndian, p)
-	return format.Seal(payload), err
-}
-
-func open[P generatorPayload | sequencePayload](format encode.Format, data []byte) (p P, err error) {
-	payload, err := format.Open(data)
-	if err != nil {
-		return p, err
-	}
-	if size := binary.Size(p); len(payload) != size {
-		return p, format.Damaged(fmt.Sprintf("its payload has %d bytes, not %d", len(payload), size))
-	}
-	_, err = binary.Decode(payload, binary.LittleEndian, &p)
-	return p, err
-}

@@ -2,6 +2,7 @@ package encode
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -47,6 +48,31 @@ func (f Format) Open(data []byte) ([]byte, error) {
 
 // VersionOf returns the version of a checkpoint that [Format.Open] has accepted.
 func VersionOf(data []byte) byte { return data[headerSize-1] }
+
+// Pack seals a payload of a head and then any lists, all of fixed-size values.
+func Pack[Head, Item any](f Format, head Head, lists ...[]Item) ([]byte, error) {
+	payload, err := binary.Append(nil, binary.LittleEndian, head)
+	for i := 0; i < len(lists) && err == nil; i++ {
+		payload, err = binary.Append(payload, binary.LittleEndian, lists[i])
+	}
+	return f.Seal(payload), err
+}
+
+// Unpack reverses [Pack]. The head must fit the number of items that follow it;
+// a nil fits allows none.
+func Unpack[Head, Item any](f Format, data []byte, fits func(head Head, items int) bool) (head Head, items []Item, err error) {
+	payload, err := f.Open(data)
+	if err != nil {
+		return head, nil, err
+	}
+	n, err := binary.Decode(payload, binary.LittleEndian, &head)
+	items = make([]Item, (len(payload)-n)/binary.Size(*new(Item)))
+	if err != nil || n+binary.Size(items) != len(payload) || fits == nil && len(items) > 0 || fits != nil && !fits(head, len(items)) {
+		return head, nil, f.Damaged(fmt.Sprintf("its payload has %d bytes, the wrong length", len(payload)))
+	}
+	_, err = binary.Decode(payload[n:], binary.LittleEndian, items)
+	return head, items, err
+}
 
 // Damaged returns the error for a checkpoint that cannot have been written whole.
 func (f Format) Damaged(cause string) error {
