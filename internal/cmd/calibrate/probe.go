@@ -132,14 +132,14 @@ func probeExperiments() (all []experiment) {
 		for _, law := range []rowLaw{gaussian, student5, lognormal} {
 			costBar := anyCost
 			if most := map[string]float64{"d = 100 flat": 3, even.name: 5}[s.name]; most > 0 && law.name == gaussian.name {
-				costBar = atMost(most, "The same, Gaussian, "+s.name)
+				costBar = atMost(most, "Probe's examples/B, Gaussian, "+s.name)
 			}
 			add(s.name+", "+law.name, costBar.required == 3, costBar, func() source { return syntheticSource(s, law, 32, 1) })
 		}
 	}
 	for _, withoutReplacement := range []bool{false, true} {
 		how := map[bool]string{true: ", without replacement"}[withoutReplacement]
-		realCost := atMost(0, "The same, real rows"+how)
+		realCost := atMost(0, "Probe's examples/B, real rows"+how)
 		for _, sizes := range [][]int{{1}, {2}, {1, 4, 2}} {
 			add(fmt.Sprintf("least squares, rows of %v%s", sizes, how), false, realCost, func() source { return populations()[0].source(withoutReplacement, sizes...) })
 		}

@@ -110,7 +110,7 @@ func weightedIntervals(p weightedPopulation, g *seeds.Generator) (readings []rea
 		readings = append(readings,
 			reading{atLeast(0, "Coverage, weighted rows"), t.coverage(), setting},
 			reading{falseAlarms, correlated.share(), setting},
-			reading{atLeast(0.935, "The same, or a warning"), rightOrWarned.share(), setting})
+			reading{atLeast(0.935, "Weighted rows covered, or warned of"), rightOrWarned.share(), setting})
 	}
 	return readings
 }
