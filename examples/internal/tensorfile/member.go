@@ -76,7 +76,7 @@ func (m *member) count() int64 { return (m.size - m.offset) / int64(m.width) }
 
 // proofShare is such that 1/proofShare of a compressed member must be there
 // before its claim is believed.
-const proofShare = 16
+const proofShare, proofPiece = 16, 64 << 10
 
 func (m *member) load(progress *meter) (Array, error) {
 	source, err := m.open()
@@ -86,12 +86,15 @@ func (m *member) load(progress *meter) (Array, error) {
 	defer source.Close()
 	r := io.TeeReader(source, progress)
 	if m.compressed {
-		// An archive reports a member that ends early as an error.
-		proof, err := io.ReadAll(io.LimitReader(r, m.size/proofShare))
-		if err != nil {
-			return Array{}, err
+		var proof []io.Reader // in pieces, since a growing buffer would take twice the memory
+		for left := m.size / proofShare; left > 0; left -= proofPiece {
+			piece := make([]byte, min(left, proofPiece))
+			if _, err := io.ReadFull(r, piece); err != nil {
+				return Array{}, err
+			}
+			proof = append(proof, bytes.NewReader(piece))
 		}
-		r = io.MultiReader(bytes.NewReader(proof), r)
+		r = io.MultiReader(append(proof, r)...)
 	}
 	if _, err := io.CopyN(io.Discard, r, m.offset); err != nil {
 		return Array{}, err
