@@ -59,8 +59,10 @@ type probeState struct {
 	// it. Every w but the first is unbiased for V.
 	SumW, NormW float64 // Σw and √Σw²
 
-	Looks, NextLook, RoundStart int64 // the last in examples, and the one before it in rounds
-	StopReason                  int64
+	Looks      int64
+	NextLook   int64 // a round
+	RoundStart int64 // the examples before this round
+	StopReason int64
 
 	Prints [printedRows]uint32
 }

@@ -19,11 +19,13 @@
 //
 // A [State] holds known values of ‖∇f‖, σ² and L. Its methods are the descent
 // bound, the safe step, and the choice between decaying the step and growing the
-// batch ([State.Compare]). [ScaleBatch] trades steps against examples.
+// batch ([State.Compare], or [Report.Compare] for measured noise). [ScaleBatch]
+// trades steps against examples.
 // [Quadratic] and [Online] are the model problem, exactly and by simulation.
 //
 // All of these look one step ahead. χ above 1 is normal in a run that is going
-// well, and nothing here is a learning rate to adopt.
+// well, and nothing here is a learning rate to adopt. To look hundreds of steps
+// ahead, use [github.com/gradregime/gradregime/regime/forecast].
 //
 // # Source
 //
