@@ -4,6 +4,7 @@ The log must tell track what the rows tell diagnose, which calls estimator.Measu
 """
 
 import copy
+import gc
 import itertools
 import json
 import subprocess
@@ -20,6 +21,7 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # imported later, as an optimiser does, it would keep the process group alive
 from torch import Tensor, nn
 from torch.multiprocessing.spawn import spawn
 from torch.nn.parallel import DistributedDataParallel
@@ -139,6 +141,7 @@ def work(rank: int, folder: Path) -> None:
         (folder / case.name).mkdir(exist_ok=True)
         run_case(case, rank, folder / case.name)
     run_misuses(rank, folder)
+    gc.collect()  # as in train.py
     dist.destroy_process_group()
 
 
