@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 )
@@ -41,7 +39,7 @@ func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
 		VarianceShortfall: shortfall, SignalExcess: (1 - d.Drawn()) * shortfall / d.Examples,
 	}
 	if d.Precondition != nil {
-		m.MaxPrecondition = extreme(floats.Min(d.Precondition), floats.Max(d.Precondition))
+		m.MaxPrecondition = maxPrecondition(d.Precondition...)
 	}
 	return m, nil
 }
@@ -49,8 +47,17 @@ func momentsOf(d rows.Design, sums rows.Sums) (Moments, error) {
 // unevenWeights reports whether V may be over a quarter too low.
 func (m Moments) unevenWeights() bool { return m.VarianceShortfall > m.ExampleVariance/4 }
 
-// extreme returns MaxPrecondition for multipliers that run from least to greatest.
-func extreme(least, greatest float64) float64 {
+// maxPrecondition returns that field of [Moments] for one or more finite
+// multipliers. It runs at every step, so it reads them once.
+func maxPrecondition(multipliers ...float64) float64 {
+	least, greatest := multipliers[0], multipliers[0]
+	for _, p := range multipliers {
+		if p < least {
+			least = p
+		} else if p > greatest {
+			greatest = p
+		}
+	}
 	if least < 0 {
 		return least
 	}
@@ -63,8 +70,7 @@ func joinPrecondition(a, b float64) float64 {
 	if a == 0 && b == 0 {
 		return 0
 	}
-	a, b = cmp.Or(a, 1), cmp.Or(b, 1)
-	return extreme(min(a, b), max(a, b))
+	return maxPrecondition(cmp.Or(a, 1), cmp.Or(b, 1))
 }
 
 func (m Moments) validate() error {
