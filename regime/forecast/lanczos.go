@@ -39,7 +39,7 @@ type lanczos struct {
 type direction struct {
 	q        []float64 // nil once let go
 	parent   int       // the vector whose product gave it; 0 for those of the rows
-	products int       // those left to take, for it and its descendants
+	products int       // those left to take, for it and its descendants; 0 past the depth
 }
 
 // newLanczos takes over the rows.
@@ -62,7 +62,7 @@ func (l *lanczos) absorb(d direction, oldest int, size float64) []float64 {
 			coordinates[i] += along
 		}
 	}
-	if rest := hessian.Normalise(d.q); rest > negligible*size && d.products > 0 {
+	if rest := hessian.Normalise(d.q); rest > negligible*size {
 		l.basis, coordinates = append(l.basis, d), append(coordinates, rest)
 	}
 	return coordinates
@@ -70,7 +70,7 @@ func (l *lanczos) absorb(d direction, oldest int, size float64) []float64 {
 
 func (l *lanczos) run(ctx context.Context, progress func(done, total int)) error {
 	var spare [][]float64
-	for j, oldest := 0, 0; j < len(l.basis); j++ {
+	for j, oldest := 0, 0; j < len(l.basis) && l.basis[j].products > 0; j++ {
 		current := l.basis[j]
 		for ; oldest < current.parent; oldest++ {
 			spare, l.basis[oldest].q = append(spare, l.basis[oldest].q), nil
@@ -134,7 +134,7 @@ func (l *lanczos) disagreement() float64 {
 // modes returns the eigenvalues of T, ascending, and the coordinates of each row
 // along its eigenvectors.
 func (l *lanczos) modes() (curvatures []float64, rows [][]float64, err error) {
-	order, unit := len(l.basis), cmp.Or(l.largestProduct, 1)
+	order, unit := len(l.band), cmp.Or(l.largestProduct, 1)
 	rows = make([][]float64, len(l.rows))
 	for k := range rows {
 		rows[k] = make([]float64, order)
@@ -144,7 +144,7 @@ func (l *lanczos) modes() (curvatures []float64, rows [][]float64, err error) {
 	}
 	t := mat.NewSymDense(order, nil)
 	for j, column := range l.band {
-		for i := j; i < len(column); i++ {
+		for i := j; i < min(len(column), order); i++ {
 			t.SetSym(i, j, column[i]/unit)
 		}
 	}
@@ -162,4 +162,30 @@ func (l *lanczos) modes() (curvatures []float64, rows [][]float64, err error) {
 	curvatures = eigen.Values(nil)
 	floats.Scale(unit, curvatures)
 	return curvatures, rows, nil
+}
+
+// unresolved returns the squared length of the part of the rows' mean that is
+// orthogonal to every product. The modes give that part some curvature, but for
+// all that the products show it has none.
+func (l *lanczos) unresolved(sizes []float64) float64 {
+	order, rest := len(l.band), len(l.basis)-len(l.band)
+	if rest == 0 {
+		return 0
+	}
+	products, mean := mat.NewDense(order+rest, order, nil), make([]float64, order+rest)
+	for j, column := range l.band {
+		for i, x := range column {
+			products.Set(i, j, x/l.largestProduct)
+		}
+	}
+	for k, coordinates := range l.rows {
+		floats.AddScaled(mean[:len(coordinates)], sizes[k]/design(sizes, 0).Examples, coordinates)
+	}
+	var qr mat.QR // the last columns of its Q are orthogonal to the products
+	var q mat.Dense
+	var part mat.VecDense
+	qr.Factorize(products)
+	qr.QTo(&q)
+	part.MulVec(q.Slice(0, order+rest, order, order+rest).T(), mat.NewVecDense(len(mean), mean))
+	return mat.Dot(&part, &part)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -243,6 +244,46 @@ func BenchmarkPredict(b *testing.B) {
 					}
 				}
 			})
+		}
+	}
+}
+
+// Claim: values worked by hand. Equal rows g = (1, 1) on the curvatures 1 and 3 give
+// one mode at depth 1, with λ = 2 and G = 2. Of g, a square of 2/5 is orthogonal to Hg.
+// Steps of 1/2 gain 1/2 at once, and k of them would gain k/5 on that part.
+func TestTooShallowThreshold(t *testing.T) {
+	for depth, want := range map[int][2]bool{1: {false, true}, 2: {false, false}} {
+		rows := estimator.Rows(slices.Repeat([][]float64{{1, 1}}, 16))
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(1, 3), rows, estimator.Contract{}, forecast.Options{Depth: depth}))
+		for i, next := range []float64{0.124, 0.126} { // the steps add up to 5/8 at the threshold
+			o := testkit.Must(s.Predict(stage(0.5, 0, 1, 1), stage(next, 0, 1, 1)))
+			if slices.Contains(o.Warnings, forecast.WarnTooShallow) != want[i] {
+				t.Errorf("depth %d, and a second step of %v: %v", depth, next, o)
+			}
+		}
+	}
+}
+
+// Claim: against plain updates on every column. Curvatures over four decades are more
+// than a survey resolves, and a forecast is then within a fifth, or warns.
+func TestTooShallowWarnsInTime(t *testing.T) {
+	curvatures, sample := floats.LogSpan(make([]float64, 600), 1e-4, 1), normalRows(16, 600, 1, stream("four decades"))
+	for _, row := range sample {
+		for j, curvature := range curvatures {
+			row[j] *= math.Sqrt(curvature)
+		}
+	}
+	for depth, reach := range map[int]int{2: 4, 6: 32, 24: 256} {
+		o := forecast.Options{Loss: ample, Depth: depth}
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{}, o))
+		for steps := 1; steps <= 256; steps *= 2 {
+			got := testkit.Must(s.Predict(stage(1, 0, 32, steps)))
+			drift, noise := textbook(curvatures, sample, nil, stage(1, 0, 32, steps))
+			if !slices.Contains(got.Warnings, forecast.WarnTooShallow) {
+				testkit.Close(t, fmt.Sprint("depth ", depth, ", steps ", steps), got.Change.Estimate, drift+noise, 0.2)
+			} else if steps <= reach {
+				t.Errorf("depth %d warns already: %v", depth, got)
+			}
 		}
 	}
 }

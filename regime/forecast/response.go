@@ -15,6 +15,7 @@ const (
 	maxDriftOverLoss   = 0.5
 	maxNoiseOverLoss   = 0.25
 	maxNegativeModeUse = 0.25
+	maxUnresolvedDrift = 0.5
 )
 
 // minScale is where a cross-entropy stops flattening. A warning comes well before.
@@ -135,10 +136,11 @@ func (r *response) observe() (Outlook, sampled) {
 	}
 	o.Change = change.interval()
 
-	set, loss := r.warnings, r.sample.Loss
+	set, loss, reach := r.warnings, r.sample.Loss, math.Abs(o.Drift)+o.Noise
 	set.addIf(loss > 0 && math.Abs(o.Drift) > maxDriftOverLoss*loss, WarnLargeDrift)
 	set.addIf(loss > 0 && o.Noise > maxNoiseOverLoss*loss, WarnLargeNoise)
-	set.addIf(math.Abs(ifFlat) > maxNegativeModeUse*(math.Abs(o.Drift)+o.Noise), WarnNegativeCurvature)
+	set.addIf(math.Abs(ifFlat) > maxNegativeModeUse*reach, WarnNegativeCurvature)
+	set.addIf(-flatPhi*r.sample.Unresolved > maxUnresolvedDrift*reach, WarnTooShallow)
 	o.Warnings = slices.Clone(set)
 	return o, change
 }

@@ -16,8 +16,8 @@ import (
 const version = 1
 
 // MarshalJSON writes an object with the keys version, curvatures, rows (the
-// sample's coordinates along the modes), row_sizes, population, loss,
-// cross_entropy and warnings. Those with nothing to say are left out.
+// sample's coordinates along the modes), row_sizes, population, unresolved,
+// loss, cross_entropy and warnings. Those with nothing to say are left out.
 func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
 
 // UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
@@ -86,7 +86,7 @@ func (r rotated) check() error {
 	if d := design(r.RowSizes, r.Population); d.Drawn() > 1 {
 		return check.Invalidf("population is %d, but the rows hold %.0f examples", r.Population, d.Examples)
 	}
-	return cmp.Or(check.AtLeast("population", r.Population, 0), check.NonNegative("loss", r.Loss))
+	return cmp.Or(check.AtLeast("population", r.Population, 0), check.NonNegative("unresolved", r.Unresolved), check.NonNegative("loss", r.Loss))
 }
 
 // MarshalJSON writes +Inf as null.

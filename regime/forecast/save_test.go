@@ -77,6 +77,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 		"population is 2":         {`"loss"`, `"population":2,"loss"`},
 		"population is -1":        {`"loss"`, `"population":-1,"loss"`},
 		"set with no loss":        {`"loss":90`, `"cross_entropy":true`},
+		"unresolved is -1":        {`"loss"`, `"unresolved":-1,"loss"`},
 		"loss is -1":              {`90`, `-1`},
 		"holds diverged":          {`correlated_rows`, `diverged`},
 		"is no forecast.Warning":  {`correlated_rows`, `late`},

@@ -54,6 +54,7 @@ type rotated struct {
 	Rows         [][]float64 `json:"rows,omitzero"`
 	RowSizes     []float64   `json:"row_sizes,omitzero"`
 	Population   int         `json:"population,omitzero"`
+	Unresolved   float64     `json:"unresolved,omitzero"` // the most signal that may have no curvature
 	Loss         float64     `json:"loss,omitzero"`
 	CrossEntropy bool        `json:"cross_entropy,omitzero"`
 	Warnings     warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest

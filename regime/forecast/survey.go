@@ -38,8 +38,8 @@ type Options struct {
 	CrossEntropy bool
 
 	// Depth is the number of products for each row, at most 64; 0 means 6.
-	// That resolves the modes that matter over hundreds of steps. Over thousands
-	// it can understate the drift: double it until the forecast settles.
+	// That mostly resolves the modes that matter over hundreds of steps. Where it
+	// does not, a forecast has [WarnTooShallow].
 	Depth int
 
 	// Progress, unless nil, is called after each product. The total falls if
@@ -95,7 +95,7 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 	if err := l.run(ctx, o.Progress); err != nil {
 		return Spectrum{}, err
 	}
-	r := rotated{Version: version, RowSizes: sizes, Population: d.Population, Loss: o.Loss, CrossEntropy: o.CrossEntropy}
+	r := rotated{Version: version, RowSizes: sizes, Population: d.Population, Unresolved: l.unresolved(sizes), Loss: o.Loss, CrossEntropy: o.CrossEntropy}
 	if r.Curvatures, r.Rows, err = l.modes(); err != nil {
 		return Spectrum{}, err
 	}

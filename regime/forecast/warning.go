@@ -28,6 +28,11 @@ const (
 	// 0 would move the drift by over a quarter of |drift| + noise.
 	WarnNegativeCurvature
 
+	// WarnTooShallow: the run outlasts what [Options.Depth] resolved. The part of
+	// the gradient that is orthogonal to every product may have no curvature, and
+	// would then drift by over half of |drift| + noise.
+	WarnTooShallow
+
 	// WarnUnknownLoss: f was not given.
 	WarnUnknownLoss
 
@@ -61,6 +66,7 @@ var warningNames = encode.Names[Warning]{
 	WarnLargeDrift:        "large_drift",
 	WarnLargeNoise:        "large_noise",
 	WarnNegativeCurvature: "negative_curvature",
+	WarnTooShallow:        "too_shallow",
 	WarnUnknownLoss:       "unknown_loss",
 	WarnProductsDisagree:  "products_disagree",
 	WarnCorrelatedRows:    "correlated_rows",
@@ -77,6 +83,7 @@ var warningExplanations = encode.Names[Warning]{
 	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the model behind and progress is likely understated",
 	WarnLargeNoise:        "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater",
 	WarnNegativeCurvature: "the forecast depends on how negative curvature is treated: use Gauss-Newton products",
+	WarnTooShallow:        "the survey is too shallow for so long a run, and may miss flat modes that keep the loss falling: double Options.Depth",
 	WarnUnknownLoss:       "the present loss was not given, so drift and noise were not checked against it",
 	WarnProductsDisagree:  "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU",
 	WarnCorrelatedRows:    "the rows are not independent draws: take them at one set of weights, from a random sample of the data",
