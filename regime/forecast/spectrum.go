@@ -74,6 +74,7 @@ func newSpectrum(r rotated) (Spectrum, error) {
 	}
 	d := design(r.RowSizes, r.Population)
 	s.warnings.addIf(r.Loss == 0, WarnUnknownLoss)
+	s.warnings.addIf(d.Rows < maxRows && d.Drawn() < 1, WarnTooFewRows)
 	s.warnings.addIf(d.Examples*d.Examples < minEffectiveRows*floats.Dot(r.RowSizes, r.RowSizes) && !d.Census(), WarnTooFewRows)
 	return s, nil
 }

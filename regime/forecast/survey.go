@@ -48,7 +48,7 @@ type Options struct {
 }
 
 // Survey rotates a sample of gradients into the modes of h, by block Lanczos
-// iteration from its rows. It needs 3 rows, and 16 are best. More are dealt
+// iteration from its rows. It needs 3 rows, and warns below 16. More are dealt
 // into 16, in a fixed shuffled order. They sharpen the estimate of the noise,
 // though its margin stays that of the 16.
 //

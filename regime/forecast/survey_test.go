@@ -274,20 +274,22 @@ func TestSurveyWarns(t *testing.T) {
 		spectrum forecast.Spectrum
 		want     []forecast.Warning
 	}{
-		"asymmetry of 0.0099":         {survey(skewed(0.0099), alongAxes(8), plain), nil},
-		"asymmetry of 0.0101":         {survey(skewed(0.0101), alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
-		"spacings that disagree":      {survey(kinked, alongAxes(8), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
-		"7 rows":                      {survey(diagonal(1, 1), alongAxes(7), plain), []forecast.Warning{forecast.WarnTooFewRows}},
+		"asymmetry of 0.0099":         {survey(skewed(0.0099), alongAxes(16), plain), nil},
+		"asymmetry of 0.0101":         {survey(skewed(0.0101), alongAxes(16), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
+		"spacings that disagree":      {survey(kinked, alongAxes(16), plain), []forecast.Warning{forecast.WarnProductsDisagree}},
+		"15 rows":                     {survey(diagonal(1, 1), alongAxes(15), plain), []forecast.Warning{forecast.WarnTooFewRows}},
+		"8 parts of all":              {survey(diagonal(1, 1), alongAxes(8), estimator.Contract{RowSize: 2, Population: 16}), nil},
+		"7 parts of all":              {survey(diagonal(1, 1), alongAxes(7), estimator.Contract{RowSize: 2, Population: 14}), []forecast.Warning{forecast.WarnTooFewRows}},
 		"7 rows that are all":         {survey(diagonal(1, 1), alongAxes(7), estimator.Contract{Population: 7}), nil},
-		"9 rows that count for 6.5":   {survey(diagonal(1, 1), alongAxes(9), estimator.Contract{RowSizes: []int{1, 1, 1, 1, 1, 1, 1, 1, 3}}), []forecast.Warning{forecast.WarnTooFewRows}},
+		"9 rows that count for 7.1":   {survey(diagonal(1, 1), alongAxes(9), estimator.Contract{RowSizes: []int{1, 1, 1, 1, 1, 1, 1, 1, 3}, Population: 11}), []forecast.Warning{forecast.WarnTooFewRows}},
 		"over 3 rows carry it":        {survey(diagonal(1, 1), threeRows(1, 0.1), plain), nil},
 		"under 3 rows carry it":       {survey(diagonal(1, 1), threeRows(1.05, 0), plain), few},
 		"the same, but all there are": {survey(diagonal(1, 1), threeRows(1.05, 0), estimator.Contract{Population: 16}), nil},
-		"uneven weights":              {survey(diagonal(1, 1), alongAxes(8), estimator.Contract{Weights: []float64{1, 1, 1, 1, 1, 1, 1, 100}}), few},
+		"uneven weights":              {survey(diagonal(1, 1), alongAxes(16), estimator.Contract{Weights: append(slices.Repeat([]float64{1}, 15), 100)}), few},
 		"a random walk":               {survey(diagonal(1, 1), walk, plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
 		"a repeated block":            {survey(diagonal(1, 1), slices.Repeat(alongAxes(32), 8), plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
 		"no loss": {
-			testkit.Must(forecast.Survey(t.Context(), diagonal(1, 1), estimator.Rows(alongAxes(8)), plain, forecast.Options{})),
+			testkit.Must(forecast.Survey(t.Context(), diagonal(1, 1), estimator.Rows(alongAxes(16)), plain, forecast.Options{})),
 			[]forecast.Warning{forecast.WarnUnknownLoss},
 		},
 	} {

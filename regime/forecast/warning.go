@@ -46,8 +46,9 @@ const (
 	// WarnIdenticalRows: all rows are equal, so no noise is forecast.
 	WarnIdenticalRows
 
-	// WarnTooFewRows: there are fewer than 8 rows, or their sizes are so unequal
-	// that they count for fewer.
+	// WarnTooFewRows: there are fewer than the 16 rows that the checks for
+	// dependence need, and they leave part of the population out; or, allowing
+	// for unequal sizes, they count for fewer than 8.
 	WarnTooFewRows
 
 	// WarnFewRowsDominate: the signal cannot be told from zero, and the tail is
@@ -88,7 +89,7 @@ var warningExplanations = encode.Names[Warning]{
 	WarnProductsDisagree:  "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU",
 	WarnCorrelatedRows:    "the rows are not independent draws: take them at one set of weights, from a random sample of the data",
 	WarnIdenticalRows:     "all rows are identical, as when they are read after the all-reduce, so no noise is forecast",
-	WarnTooFewRows:        "too few rows to trust the interval: take at least 8 of similar size, and better 16",
+	WarnTooFewRows:        "too few rows to check them or to trust the interval: take 16 of similar size",
 	WarnFewRowsDominate:   "a few rows carry the variance or the weight, so the noise is likely understated: take more examples",
 	WarnDiverged:          "a run ended at a loss that is not finite",
 }
