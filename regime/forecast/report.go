@@ -180,6 +180,9 @@ func withMargin(i estimator.Interval) string {
 	if math.IsInf(i.Estimate, 1) {
 		return "+Inf"
 	}
+	if i.Low > 0 && i.High > 2*i.Estimate { // a margin would seem to take in 0
+		return fmt.Sprintf("%+.3g to %+.3g", i.Low, i.High)
+	}
 	return fmt.Sprintf("%+.3g ± %.2g", i.Estimate, i.High-i.Estimate)
 }
 

@@ -10,12 +10,16 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 )
 
+// minSureRuns runs all land above their median less than once in 40 times.
+const minSureRuns = 6
+
 // A sampled is an estimate with an error term for each independent row or run
 // behind it. The terms' length is the 95% margin. They add term by term, so the
 // margin of a difference is a paired one.
 type sampled struct {
 	estimate float64
 	errors   []float64
+	runs     []float64 // of a trial, whose estimate is their mean
 }
 
 // newSampled takes the margin to be scale·t·√Σ(x − x̄)² over the values x, with
@@ -24,7 +28,7 @@ func newSampled(estimate float64, values []float64, scale float64) sampled {
 	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(values) - 1)}.Quantile(0.975)
 	floats.AddConst(-mean(values), values)
 	floats.Scale(scale*t, values)
-	return sampled{estimate, values}
+	return sampled{estimate: estimate, errors: values}
 }
 
 // mean sums in order, so that its bits do not depend on the slice's alignment.
@@ -38,10 +42,11 @@ func mean(values []float64) (mean float64) {
 // add sets s to s + weight·other. The zero value of s is an exact 0.
 func (s *sampled) add(weight float64, other sampled) {
 	if s.errors == nil {
-		s.errors = make([]float64, len(other.errors))
+		s.errors, s.runs = make([]float64, len(other.errors)), make([]float64, len(other.runs))
 	}
 	s.estimate += weight * other.estimate
 	floats.AddScaled(s.errors, weight, other.errors)
+	floats.AddScaled(s.runs, weight, other.runs)
 }
 
 // minus returns the interval of s − weight·other.
@@ -61,5 +66,10 @@ func (s sampled) interval() estimator.Interval {
 	if s.overflowed() {
 		return estimator.Interval{Estimate: math.Inf(1), Low: math.Inf(1), High: math.Inf(1)}
 	}
-	return estimator.Interval{Estimate: s.estimate, Low: s.estimate - s.margin(), High: s.estimate + s.margin()}
+	low := s.estimate - s.margin()
+	if len(s.runs) >= minSureRuns {
+		// Runs that blow up are so skewed that Student's bound falls below them all.
+		low = max(low, min(floats.Min(s.runs), s.estimate))
+	}
+	return estimator.Interval{Estimate: s.estimate, Low: low, High: s.estimate + s.margin()}
 }

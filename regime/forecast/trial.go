@@ -49,7 +49,9 @@ type Trial struct {
 }
 
 // Compare runs each of one or more settings over a budget, with streams of
-// examples seeded from g. Intervals are Student's, over the runs.
+// examples seeded from g. Intervals are Student's, over the runs. From 6 runs on,
+// none reaches below its least run, so a setting that blows up in every run is
+// ruled out even if its loss stays finite.
 //
 // A setting with a run that diverged has a Change of +Inf and a [WarnDiverged].
 // Unless all its runs did, that leaves the comparison undecided.
@@ -94,7 +96,8 @@ func (t Trial) Compare(ctx context.Context, b Budget, settings []Setting, g *see
 	for i, values := range observed {
 		r := &c.Results[i]
 		r.RuledOut = !slices.ContainsFunc(values, check.IsFinite)
-		changes[i] = newSampled(mean(values), values, 1/math.Sqrt(n*(n-1)))
+		changes[i] = newSampled(mean(values), slices.Clone(values), 1/math.Sqrt(n*(n-1)))
+		changes[i].runs = values
 		if r.Change = changes[i].interval(); changes[i].overflowed() {
 			r.Warnings = []Warning{WarnDiverged}
 		}

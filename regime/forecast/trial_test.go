@@ -3,6 +3,7 @@ package forecast_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"math"
 	"reflect"
@@ -92,6 +93,9 @@ func TestTrialVerdicts(t *testing.T) {
 	}{
 		"just apart":           {[][]float64{{-100, -900}, {-100 + 11.71, -900 + 13.71}}, forecast.Decided, "The best is step 1 at batch 1."},
 		"just too close":       {[][]float64{{-100, -900}, {-100 + 11.70, -900 + 13.70}}, forecast.TooClose, "sampling error cannot tell"},
+		"6 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80, 1e40}, make([]float64, 6)}, forecast.Decided, "+9 to +5.95e+79"},
+		"5 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80}, make([]float64, 5)}, forecast.TooClose, "+2e+79 ± 5.6e+79"},
+		"5 of 6 runs blew up":  {[][]float64{{-9, 1e9, 1e20, 1e3, 1e80, 1e40}, make([]float64, 6)}, forecast.TooClose, "step 1 at batch 2 leads"},
 		"one run diverged":     {[][]float64{{-9, nan}, {-1, -1}}, forecast.InDoubt, "Warning (diverged)"},
 		"one run fell to −Inf": {[][]float64{{-inf, -9}, {-1, -1}}, forecast.InDoubt, "step 1 at batch 2 leads"},
 		"one run blew up":      {[][]float64{{-9, 1e300}, {-1, -1}}, forecast.TooClose, "step 1 at batch 2 leads"},
@@ -105,7 +109,7 @@ func TestTrialVerdicts(t *testing.T) {
 			if got.Verdict != c.verdict {
 				t.Errorf("the verdict is %v, want %v", got.Verdict, c.verdict)
 			}
-			requireMentions(t, got.String(), c.sentence, "in 2 paired runs")
+			requireMentions(t, got.String(), c.sentence, fmt.Sprintf("in %d paired runs", trial.Runs))
 			requireRoundTrip(t, got)
 		})
 	}
