@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	minWindow   = 20  // steps
-	driftScore  = 3.5 // standard errors between two windows that count as a change
-	levelShare  = 0.1 // of each step in the running level of V
+	minWindow   = 20   // steps
+	driftScore  = 3.5  // standard errors between two windows that count as a change
+	spikeGrowth = 1000 // of the sum of V's squared deviations, from one window to the next
+	levelShare  = 0.1  // of each step in the running level of V
 	maxOffLevel = 1e70
 
 	// maxPassedOver is how many of the last 20 steps may have had a signal that
@@ -201,9 +202,9 @@ func (m *Monitor) Noise() (Noise, error) {
 }
 
 // window chooses among the runs of newest blocks. From short to long it accepts
-// them until one differs from a shorter one. Of those it takes the longest that
-// is within a fifth of the run, clear of the change, and no longer than it takes
-// to know G/V to a tenth.
+// them until one differs from a shorter one, or adds a spike. Of those it takes
+// the longest that is within a fifth of the run, clear of the change, and no
+// longer than it takes to know G/V to a tenth.
 func (m *Monitor) window() (chosen block, drifting bool) {
 	steps, _ := m.totals()
 	var accepted []block
@@ -218,7 +219,8 @@ func (m *Monitor) window() (chosen block, drifting bool) {
 		if len(accepted) > 0 && 4*w.Steps > 3*steps {
 			break
 		}
-		if drifting = slices.ContainsFunc(accepted, w.differsFrom); !drifting {
+		drifting = slices.ContainsFunc(accepted, w.differsFrom) || len(accepted) > 0 && w.addsSpikeTo(accepted[len(accepted)-1])
+		if !drifting {
 			accepted = append(accepted, w)
 		}
 	}
@@ -249,6 +251,14 @@ func (b block) differsFrom(shorter block) bool {
 	θa, sa := shorter.slope()
 	θb, sb := b.slope()
 	return (θa-θb)*(θa-θb) > driftScore*driftScore*max(sa, sb)*(1/float64(shorter.Steps)-1/float64(b.Steps))
+}
+
+// addsSpikeTo reports whether a step far out of line dominates a window, and is not
+// in the next shorter one. Where the signal is weak, a spike leaves θ as it was.
+func (b block) addsSpikeTo(shorter block) bool {
+	n := float64(b.Steps)
+	spread := pool{mean: Moments{ExampleVariance: b.V}, varianceSD: math.Sqrt(b.VV / n), effectiveSteps: n, stepsCarryingVariance: n}
+	return b.VV > spikeGrowth*shorter.VV && spread.fewStepsDominate()
 }
 
 // possible reports whether b is within the ranges that Add keeps, in which no

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
@@ -88,6 +89,43 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 			got := monitor(t, c.steps)
 			if drifting := slices.Contains(got.Warnings, estimator.WarnDrifting); got.Steps != c.window || got.RecentSteps != c.recent || drifting != c.drifting {
 				t.Errorf("window %d, recent %d, drifting %v; want %d, %d, %v", got.Steps, got.RecentSteps, drifting, c.window, c.recent, c.drifting)
+			}
+		})
+	}
+}
+
+// Exact, against plain sums. A spike with no signal, 120 steps back, is in the window
+// of 136 steps and not in that of 104. It is cut off once it multiplies their sum of
+// squares by 1,000, if it also dominates them.
+func TestMonitorCutsOffASpike(t *testing.T) {
+	for _, c := range []struct {
+		name          string
+		wobble, spike float64
+		least, most   float64 // growth of the sum of squares
+		window        int
+	}{
+		{"just too small", 0.5, 160, 980, 1000, 200},
+		{"just large enough", 0.5, 162, 1000, 1020, 48},
+		{"out of line, but harmless", 1e-3, 2, 1000, math.Inf(1), 200},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			steps := wobbling(1000, 0, 1)
+			for i := range steps {
+				steps[i].ExampleVariance += c.wobble * float64(1-2*(i/2%2))
+			}
+			steps[880].ExampleVariance = c.spike
+			var levelled []float64
+			logLevel := math.Log(steps[0].ExampleVariance)
+			for _, step := range steps {
+				levelled = append(levelled, step.ExampleVariance/math.Exp(logLevel))
+				logLevel += 0.1 * (math.Log(step.ExampleVariance) - logLevel)
+			}
+			squares := func(n int) float64 { return float64(n) * stat.PopVariance(levelled[1000-n:], nil) }
+			if growth := squares(136) / squares(104); growth < c.least || growth > c.most {
+				t.Fatalf("the sum of squares grows by %v", growth)
+			}
+			if got := monitor(t, steps); got.Steps != c.window || slices.Contains(got.Warnings, estimator.WarnDrifting) != (c.window == 48) {
+				t.Errorf("got %+v, want a window of %d", got, c.window)
 			}
 		})
 	}

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/seeds"
@@ -23,6 +25,7 @@ func monitorExperiments() []experiment {
 		{name: "monitor, B from 640 to 64", run: func(g *seeds.Generator) []reading { return monitorAfterJump(640, 64, g) }},
 		{name: "monitor, a spike of 1e3", run: func(g *seeds.Generator) []reading { return monitorAfterSpike(1e3, g) }},
 		{name: "monitor, a spike of 1e8", quick: true, run: func(g *seeds.Generator) []reading { return monitorAfterSpike(1e8, g) }},
+		{name: "monitor, a spike in one row", run: monitorAfterSpikedRow},
 	}
 }
 
@@ -149,4 +152,29 @@ func monitorAfterSpike(size float64, g *seeds.Generator) []reading {
 		traces = append(traces, float64(last))
 	}
 	return []reading{atMost(40, fmt.Sprint("Steps for a monitor to forget a spike, slowest of ", len(traces))).read(slices.Max(traces))}
+}
+
+// monitorAfterSpikedRow does the same late in a run, where the signal is so weak
+// that a row 100 times too large leaves G/V as it was. There a short window has
+// a far lower bound, so it is V that is held against its earlier value.
+func monitorAfterSpikedRow(g *seeds.Generator) []reading {
+	const scale = 6400
+	s := flat(100)
+	var traces []float64
+	for range monitorTrials / 3 {
+		var monitor estimator.Monitor
+		want := follow(&monitor, 2000, scale, g).Moments.ExampleVariance
+		values := make([]float64, stepRows*len(s.sd))
+		s.fill(values, gaussian, g)
+		floats.Scale(100, values[:len(s.sd)])
+		succeed(monitor.Add(must(estimator.Measure(estimator.Flat(values, len(s.sd)), estimator.Contract{RowSize: stepRowSize}))))
+		last := 0
+		for step := 1; step <= 500; step++ {
+			if noise := follow(&monitor, 1, scale, g); noise.Moments.ExampleVariance > 2*want || slices.Contains(noise.Warnings, estimator.WarnFewStepsDominate) {
+				last = step
+			}
+		}
+		traces = append(traces, float64(last))
+	}
+	return []reading{atMost(40, fmt.Sprint("Steps to forget a spiked row late in a run, slowest of ", len(traces))).read(slices.Max(traces))}
 }
