@@ -68,7 +68,7 @@ type probeState struct {
 }
 
 // NewProbe returns an empty probe. If all fields of g are 0, only the end of
-// a Population stops it. Give a Budget wherever the gradient may be zero.
+// a Population stops it. Give a Budget wherever the gradient or its noise may be zero.
 func NewProbe(g Goal) (*Probe, error) {
 	if err := g.check(); err != nil {
 		return nil, err
@@ -109,6 +109,10 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 	}
 	p.means, p.precondition, p.state.Population = means, precondition, int64(d.Population)
 	for i := 0; i < d.Rows && p.StopReason() == StopNotYet; i++ {
+		if p.state.overspends(int64(d.Size(i))) {
+			p.state.StopReason = int64(StopBudget)
+			break
+		}
 		if d.Rows > 1 {
 			distance, _ = p.reader.Distance(v, d, i, i+1, mean, math.Inf(1))
 		}
@@ -125,6 +129,12 @@ func (s *probeState) examples() (total int64) {
 		total += count
 	}
 	return total
+}
+
+// overspends reports whether a row after the first would exceed the budget, as
+// one can that is larger than those before it.
+func (s *probeState) overspends(size int64) bool {
+	return s.Rows > 0 && s.Budget > 0 && s.examples()+size > s.Budget
 }
 
 // design describes all rows so far.

@@ -94,6 +94,16 @@ func TestProbeStops(t *testing.T) {
 	}
 }
 
+func TestAGrowingRowStaysWithinTheBudget(t *testing.T) {
+	for last, want := range map[int]int{98: 100, 99: 2} {
+		p := newProbe(estimator.Goal{Budget: 100})
+		done := testkit.Must(p.Add(estimator.Flat([]float64{1, 2, 4}, 1), estimator.Contract{RowSizes: []int{1, 1, last}}))
+		if !done || p.StopReason() != estimator.StopBudget || p.Examples() != want {
+			t.Errorf("a last row of %d: %v after %d examples, want %d", last, p.StopReason(), p.Examples(), want)
+		}
+	}
+}
+
 // Rounding tolerance, against NumPy on all 442 rows.
 func TestProbeOfAWholePopulation(t *testing.T) {
 	exact := 8.17392904595394 / 0.6877252264036628
