@@ -37,17 +37,17 @@ func (c counts) String() string {
 }
 
 func (f *follower) add(e entry) error {
+	if e.overflowed { // its number says nothing: trainers often use it again
+		f.Overflowed++
+		return nil
+	}
 	f.previous, f.latest = f.latest, e
 	if f.previous != (entry{}) && e.step <= f.previous.step {
 		f.monitor.Reset()
 		f.measured, f.previous = false, entry{}
 		f.Restarts++
 	}
-	switch spread := e.meanSquaredNorm - e.squaredNormOfMean; {
-	case e.overflowed:
-		f.Overflowed++
-		return nil
-	case math.Abs(spread) <= identicalWithin*e.meanSquaredNorm:
+	if math.Abs(e.meanSquaredNorm-e.squaredNormOfMean) <= identicalWithin*e.meanSquaredNorm {
 		f.Identical++
 		return nil
 	}

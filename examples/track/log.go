@@ -27,6 +27,7 @@ type entry struct {
 // readLog calls use with each entry as soon as its line is complete.
 func readLog(log io.Reader, use func(entry) error) error {
 	lines := bufio.NewReaderSize(log, maxLineBytes+len("\r\n"))
+	var cut error // no fault unless more follows
 	for number, last := 1, false; !last; number++ {
 		line, err := lines.ReadSlice('\n')
 		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
@@ -37,10 +38,15 @@ func readLog(log io.Reader, use func(entry) error) error {
 			return err
 		}
 		e, err := parseLine(bytes.TrimPrefix(line, []byte("\ufeff")))
-		if errors.Is(err, errBlank) || last && errors.Is(err, errCut) {
+		switch {
+		case errors.Is(err, errBlank):
 			continue
-		}
-		if err == nil {
+		case cut != nil:
+			return cut
+		case errors.Is(err, errCut):
+			cut = fmt.Errorf("line %d: %w", number, err)
+			continue
+		case err == nil:
 			err = use(e)
 		}
 		if err != nil {

@@ -61,6 +61,7 @@ func TestHarmlessChangesToALog(t *testing.T) {
 		next := `{"note": "é", "step": 3, "workers": 2, "row_size": 1.5, "mean_squared_norm": null, "squared_norm_of_mean": 1e-05}`
 		for length := range len(next) {
 			same(t, clean+next[:length])
+			same(t, clean+next[:length]+"\r\n\r\n")
 		}
 	})
 }
@@ -69,7 +70,7 @@ func TestBadLinesAreNamed(t *testing.T) {
 	good := fourRows(1).line()
 	with := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
 	for _, c := range []struct{ name, line, want string }{
-		{"cut, and ended", good[:30] + "\n", "ends within"},
+		{"cut, and not the last", good[:30] + "\n\n" + good, "ends within"},
 		{"cut, and then resumed", good[:30] + good, "not strict JSON"},
 		{"two objects", strings.TrimSpace(good) + good, "follows its JSON object"},
 		{"text", "epoch 1 \x1b[2J\n", `"epoch 1 \x1b[2J" is not a JSON object`},

@@ -25,11 +25,13 @@
 //
 // A step is skipped and counted if it overflowed, which a null norm says, or if
 // the workers' gradients were identical: within a thousandth of their length.
-// A step number that does not rise is a run resumed from a checkpoint, and the
-// measurement starts afresh.
+// Overflows aside, a step number that does not rise is a run resumed from a
+// checkpoint, and the measurement starts afresh.
 //
 // χ is for a batch of workers × row_size, in the larger of the last two steps,
-// so that the short batch at the end of an epoch does not move it.
+// so that the short batch at the end of an epoch does not move it. It is for
+// examples drawn independently. With -population N, the last report also gives
+// the factor (N − b)/(N − 1) by which shuffled epochs lower it.
 //
 // # JSON
 //
@@ -141,7 +143,7 @@ func until(ctx context.Context, r io.Reader) io.Reader {
 
 func track(log io.Reader, w io.Writer, o options) error {
 	f := follower{population: o.population}
-	p := printer{w: w, json: o.json}
+	p := printer{w: w, json: o.json, population: o.population}
 	var curve curve
 	unreported := 0
 	report := func() error {
@@ -160,7 +162,9 @@ func track(log io.Reader, w io.Writer, o options) error {
 		if err := f.add(e); err != nil {
 			return err
 		}
-		curve.dropFrom(e.step)
+		if !e.overflowed {
+			curve.dropFrom(e.step)
+		}
 		if unreported++; unreported < o.every || !f.measured {
 			return nil
 		}

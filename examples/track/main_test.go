@@ -161,6 +161,20 @@ func TestSkippedStepsChangeOnlyTheCounts(t *testing.T) {
 	}
 }
 
+func TestTheNumberOfAnOverflowRestartsNothing(t *testing.T) {
+	want := lastReading(t, demoSteps(1, 130))
+	want.counts.Overflowed += 3
+	overflow := func(step int) string { return entry{step: step, workers: 2, rowSize: 256, overflowed: true}.line() }
+	got := lastReading(t, demoSteps(1, 100)+overflow(100)+overflow(101)+demoSteps(101, 130)+overflow(7))
+	if got.counts != want.counts || got.report.NoiseScale != want.report.NoiseScale {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestShuffledEpochsLowerChi(t *testing.T) {
+	wantText(t, testkit.Must(execute(t, fourRows(1).line(), "-population", "13", "-")), "multiply χ by 0.75.")
+}
+
 func TestIdenticalWorkers(t *testing.T) {
 	for _, c := range []struct {
 		name   string
