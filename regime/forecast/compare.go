@@ -2,7 +2,9 @@ package forecast
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -86,7 +88,8 @@ func (c Comparison) Best() (best Result, decided bool) {
 	return c.Results[c.Leader], true
 }
 
-// Compare forecasts each of one or more settings over a budget.
+// Compare forecasts each of one or more settings over a budget, on up to
+// GOMAXPROCS workers.
 //
 // It names a best only if the paired 95% interval of every difference from it
 // excludes 0, and no forecast has a warning: a setting that is forecast to
@@ -98,12 +101,19 @@ func (s Spectrum) Compare(b Budget, settings []Setting) (Comparison, error) {
 		return Comparison{}, err
 	}
 	changes := make([]sampled, len(settings))
-	for i := range c.Results {
-		r := &c.Results[i]
-		var o Outlook
-		o, changes[i] = s.follow(momentum.Stage{Method: r.Setting.Method, Batch: r.Setting.Batch, Steps: r.Steps})
-		r.Change, r.Drift, r.Noise, r.Warnings = o.Change, o.Drift, o.Noise, o.Warnings
+	var running sync.WaitGroup
+	workers := min(len(settings), runtime.GOMAXPROCS(0))
+	for first := range workers {
+		running.Go(func() {
+			for i := first; i < len(settings); i += workers {
+				r := &c.Results[i]
+				var o Outlook
+				o, changes[i] = s.follow(momentum.Stage{Method: r.Setting.Method, Batch: r.Setting.Batch, Steps: r.Steps})
+				r.Change, r.Drift, r.Noise, r.Warnings = o.Change, o.Drift, o.Noise, o.Warnings
+			}
+		})
 	}
+	running.Wait()
 	c.judge(changes, s.sample.Loss)
 	return c, nil
 }

@@ -223,9 +223,6 @@ func TestCompareRefuses(t *testing.T) {
 }
 
 func BenchmarkCompareGrid(b *testing.B) {
-	s := survey(diagonal(decaying(1000)...), normalRows(16, 1000, 1, stream("benchmark")), estimator.Contract{})
 	settings := grid(powers(-91, 8, 8), 1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
-	for b.Loop() {
-		testkit.Must(s.Compare(forecast.Budget{Examples: 1 << 20}, settings))
-	}
+	benchmarkHorizons(b, func(s forecast.Spectrum, steps int) { testkit.Must(s.Compare(forecast.Budget{Steps: steps}, settings)) })
 }

@@ -36,6 +36,7 @@
 // run gains, by about (|drift| + noise)²/2f at a loss of f. With
 // [Options.CrossEntropy] every λⱼ and Vⱼ is scaled by 1 + drift/f as the run
 // goes, kept between 1/4 and 1. That is how the curvature of the tail f = e⁻ʷ falls.
+// The scale moves in strides, which mostly costs under 1% of a forecast, at times 5%.
 //
 // # Limits
 //

@@ -48,8 +48,8 @@ func ExampleSpectrum_Compare() {
 	// Forecast change of the loss over 6400 examples:
 	// setting  step   batch  steps  change              behind the leader   drift     noise
 	// keep     0.5    32     200    -0.0114 ± 0.00088                       -0.0142   +0.00276
-	// decay    0.125  32     200    -0.0066 ± 0.00022   +0.00482 ± 0.00066  -0.00724  +0.000639
-	// grow     0.5    128    50     -0.00656 ± 0.00023  +0.00485 ± 0.00065  -0.00723  +0.000666
+	// decay    0.125  32     200    -0.0066 ± 0.00022   +0.00482 ± 0.00066  -0.00723  +0.000639
+	// grow     0.5    128    50     -0.00656 ± 0.00023  +0.00485 ± 0.00065  -0.00723  +0.000667
 	// The best is keep.
 	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
 }

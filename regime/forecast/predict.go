@@ -27,7 +27,7 @@ type Outlook struct {
 
 // Predict forecasts a schedule that starts from rest at the surveyed weights.
 // Stages follow each other as in [momentum.Trace]. Each costs O(log Steps) a
-// mode, or its square for a cross-entropy. So the horizon has no limit, but the
+// mode, or at most its square for a cross-entropy. So the horizon has no limit, but the
 // model's error grows with it.
 //
 // An unstable stage is no error, but a [WarnUnstable]. The loss then grows, and

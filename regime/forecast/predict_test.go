@@ -99,6 +99,22 @@ func TestCrossEntropyFollowsAnExponentialTail(t *testing.T) {
 	}
 }
 
+// Claim: a tolerance of 2%, as above, against stages of one step, each of which takes
+// a fresh scale. Momentum that gathers speed outruns the scale, by the 5% of the godoc.
+func TestCrossEntropyAgainstAFreshScaleEachStep(t *testing.T) {
+	s := exactWith(forecast.Options{Loss: 4, CrossEntropy: true},
+		forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}, forecast.Mode{Curvature: 0.01, Signal: 0.02, ExampleVariance: 1})
+	for whole, tolerance := range map[momentum.Stage]float64{
+		stage(1e-3, 0, 1, 400): 0.02, stage(1e-3, 0.9, 1, 4000): 0.02, stage(0.1, 0, 1, 4000): 0.02, stage(0.01, 0.99, 8, 4000): 0.05,
+	} {
+		one := whole
+		one.Steps = 1
+		got, want := testkit.Must(s.Predict(whole)), testkit.Must(s.Predict(slices.Repeat([]momentum.Stage{one}, whole.Steps)...))
+		testkit.Close(t, fmt.Sprint("drift of ", whole), got.Drift, want.Drift, tolerance)
+		testkit.Close(t, fmt.Sprint("noise of ", whole), got.Noise, want.Noise, tolerance)
+	}
+}
+
 // Claim: a rounding tolerance. A first step of 1 takes all the drift of 1/2, and leaves
 // the scale s = 3/4. Noise then settles at the quadratic's αV/(2(2 − αλ)), for sλ and sV.
 func TestCrossEntropyScalesTheNoise(t *testing.T) {
@@ -232,22 +248,6 @@ func TestHardInputs(t *testing.T) {
 }
 
 // BenchmarkPredict makes a thousand forecasts from 96 modes.
-func BenchmarkPredict(b *testing.B) {
-	h, sample := diagonal(decaying(1000)...), estimator.Rows(normalRows(16, 1000, 1, stream("benchmark")))
-	for name, crossEntropy := range map[string]bool{"quadratic": false, "cross-entropy": true} {
-		s := testkit.Must(forecast.Survey(b.Context(), h, sample, estimator.Contract{}, forecast.Options{Loss: 1e6, CrossEntropy: crossEntropy}))
-		for _, steps := range []int{400, 1e9, math.MaxInt} {
-			b.Run(fmt.Sprintf("%s/%.0e steps", name, float64(steps)), func(b *testing.B) {
-				for b.Loop() {
-					for i := range 1000 {
-						testkit.Must(s.Predict(stage(float64(i+1)/1000, 0.9, 32, steps)))
-					}
-				}
-			})
-		}
-	}
-}
-
 // Claim: values worked by hand. Equal rows g = (1, 1) on the curvatures 1 and 3 give
 // one mode at depth 1, with λ = 2 and G = 2. Of g, a square of 2/5 is orthogonal to Hg.
 // Steps of 1/2 gain 1/2 at once, and k of them would gain k/5 on that part.
@@ -286,4 +286,27 @@ func TestTooShallowWarnsInTime(t *testing.T) {
 			}
 		}
 	}
+}
+
+// benchmarkHorizons gives a cross-entropy a loss of which a long run gains over a quarter.
+func benchmarkHorizons(b *testing.B, ask func(s forecast.Spectrum, steps int)) {
+	h, sample := diagonal(decaying(1000)...), estimator.Rows(normalRows(16, 1000, 1, stream("benchmark")))
+	for name, crossEntropy := range map[string]bool{"quadratic": false, "cross-entropy": true} {
+		s := testkit.Must(forecast.Survey(b.Context(), h, sample, estimator.Contract{}, forecast.Options{Loss: 1e6, CrossEntropy: crossEntropy}))
+		for _, steps := range []int{400, 1e9, math.MaxInt} {
+			b.Run(fmt.Sprintf("%s/%.0e steps", name, float64(steps)), func(b *testing.B) {
+				for b.Loop() {
+					ask(s, steps)
+				}
+			})
+		}
+	}
+}
+
+func BenchmarkPredict(b *testing.B) {
+	benchmarkHorizons(b, func(s forecast.Spectrum, steps int) {
+		for i := range 1000 {
+			testkit.Must(s.Predict(stage(float64(i+1)/1000, 0.9, 32, steps)))
+		}
+	})
 }

@@ -18,8 +18,10 @@ const (
 	maxUnresolvedDrift = 0.5
 )
 
-// minScale is where a cross-entropy stops flattening. A warning comes well before.
-const minScale = 0.25
+const (
+	minScale       = 0.25  // where a cross-entropy stops flattening; a warning comes well before
+	smallScaleMove = 0.005 // one that is not worth following
+)
 
 // A response is how each mode has answered a unit gradient and unit noise.
 //
@@ -71,7 +73,7 @@ func (r *response) advance(stage momentum.Stage) {
 	for left := stage.Steps; left > 0; left -= stage.Steps {
 		if stage.Steps = left; r.sample.CrossEntropy {
 			if r.steps >= r.scaleUntil {
-				r.rescale()
+				r.rescale(stage.Method)
 			}
 			stage.Steps = min(left, r.scaleUntil-r.steps)
 		}
@@ -79,22 +81,31 @@ func (r *response) advance(stage momentum.Stage) {
 	}
 }
 
-// rescale sets the scale from the drift, and holds it for a quarter of the stage
-// so far. The loss changes ever more slowly, and the cost stays logarithmic.
-func (r *response) rescale() {
+// rescale sets the scale from the drift. It holds it for a quarter of the stage so
+// far, which keeps the cost logarithmic, or for longer if it is slow to move.
+func (r *response) rescale(method momentum.Method) {
 	for j := range r.tracks {
 		t := &r.tracks[j]
-		t.banked, _ = t.scaledChanges(r.scale)
-		t.mark, _ = t.changes()
+		phi, _ := t.changes()
+		t.banked, t.mark = t.banked+(phi-t.mark)/r.scale, phi
 	}
-	var drift float64
+	var drift, squaredGradient float64
 	for j, m := range r.modes {
-		drift += r.tracks[j].banked * m.signal.estimate
+		t := &r.tracks[j]
+		drift += t.banked * m.signal.estimate
+		gradient := 1 + t.curvature*t.state.Mean.W.Round()
+		squaredGradient += gradient * gradient * math.Abs(m.signal.estimate)
 	}
 	if !math.IsNaN(drift) {
 		r.scale = max(minScale, min(1+drift/r.sample.Loss, 1))
 	}
-	r.scaleUntil = r.steps + min(1+(r.steps-r.stageStart)/4, math.MaxInt-r.steps)
+	hold, driftPerStep := 1+(r.steps-r.stageStart)/4, method.Step/(1-method.Beta)*squaredGradient
+	if still := smallScaleMove * r.sample.Loss / driftPerStep; still >= math.MaxInt || r.scale == minScale {
+		hold = math.MaxInt
+	} else if still > float64(hold) {
+		hold = int(still)
+	}
+	r.scaleUntil = r.steps + min(hold, math.MaxInt-r.steps)
 }
 
 func (r *response) move(stage momentum.Stage) {

@@ -34,7 +34,7 @@ type Options struct {
 
 	// CrossEntropy says that the loss is one, and needs Loss. Forecasts then let
 	// the curvature and the variance fall with the loss. That about halves their
-	// error, and they take some 20 times as long.
+	// error, and they take 5 to 20 times as long.
 	CrossEntropy bool
 
 	// Depth is the number of products for each row, at most 64; 0 means 6.
