@@ -120,7 +120,7 @@ func Example_step() {
 	check(err)
 	fmt.Printf("the safe step is %.1e, and descent is %v\n", report.SafeStep.Estimate, report.Descent)
 	// Output:
-	// the safe step is 2.6e-05, and descent is not_promised
+	// the safe step is 1.6e-05, and descent is not_promised
 }
 
 // Forecast the three levers, and check by running them.
