@@ -177,6 +177,23 @@ func TestGridTrustsOnlyAShortReach(t *testing.T) {
 	}
 }
 
+// Claim: a shallow survey sees no gain from larger steps, which in truth reach flat
+// modes. So it sets no limit on the step, nor on the batch that would allow it.
+func TestGridLeavesShallowForecastsOpen(t *testing.T) {
+	curvatures, sample := fourDecades()
+	c := testkit.Must(survey(diagonal(curvatures...), sample, estimator.Contract{}).Compare(forecast.Budget{Steps: 256}, grid(powers(-9, 0, 1), 1, 4, 16, 64)))
+	for _, b := range c.ByBatch {
+		drift, noise := textbook(curvatures, sample, nil, stage(b.Step.Estimate, 0, b.Batch, 256))
+		fartherDrift, fartherNoise := textbook(curvatures, sample, nil, stage(2*b.Step.Estimate, 0, b.Batch, 256))
+		if fartherDrift+fartherNoise < drift+noise && b.Step.High < 2*b.Step.Estimate {
+			t.Errorf("twice the step does better than %+v", b)
+		}
+	}
+	if len(c.ByBatch) != 4 || c.CriticalBatch.High != inf {
+		t.Errorf("got %v", c)
+	}
+}
+
 // Claim: where stability caps the step, a flat mode gains in proportion to the
 // number of steps. Beside a batch of 100, one of 111 gains 90.1% and one of 112 gains 89.3%.
 func TestCriticalBatchAtEqualExamples(t *testing.T) {

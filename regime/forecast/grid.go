@@ -26,7 +26,8 @@ type BestStep struct {
 	Leader int `json:"leader"`
 
 	// Step is that result's. The bounds take in the stable steps that sampling
-	// error cannot rank behind it. A bound is 0 or +Inf if the step there has a
+	// error cannot rank behind it, and those whose gain a warning says is
+	// understated. A bound is 0 or +Inf if the step there has a
 	// warning or is the last that was tried.
 	//
 	// High is also +Inf if the forecast's |drift| + noise is over a quarter of the
@@ -61,6 +62,11 @@ func (r Result) blowsUp() bool {
 	return slices.Contains(r.Warnings, WarnUnstable) || slices.Contains(r.Warnings, WarnDiverged)
 }
 
+// understated reports whether the gain may be far greater than forecast.
+func (r Result) understated() bool {
+	return slices.Contains(r.Warnings, WarnTooShallow) || slices.Contains(r.Warnings, WarnLargeDrift) && r.Drift < 0
+}
+
 // isEdge reports whether no step of a group is below, or above, that of result i.
 func (c *Comparison) isEdge(group []int, i int) (lowest, highest bool) {
 	step := c.Results[i].Setting.Method.Step
@@ -72,8 +78,8 @@ func (c *Comparison) stepRange(group []int, leader int, changes []sampled) estim
 	step := func(i int) float64 { return c.Results[i].Setting.Method.Step }
 	low, high := leader, leader
 	for _, i := range group {
-		switch {
-		case c.Results[i].blowsUp() || changes[i].minus(1, changes[leader]).Low > 0:
+		switch r := c.Results[i]; {
+		case r.blowsUp() || !r.understated() && changes[i].minus(1, changes[leader]).Low > 0:
 		case step(i) < step(low):
 			low = i
 		case step(i) > step(high):
@@ -96,7 +102,7 @@ func (c *Comparison) mayDoBetter(group []int, leader int) bool {
 	lowest, highest := c.isEdge(group, leader)
 	return lowest || highest || slices.ContainsFunc(group, func(i int) bool {
 		r := c.Results[i]
-		return r.Change.Estimate < c.Results[leader].Change.Estimate && !r.blowsUp() && !slices.Contains(r.Warnings, WarnNearlyUnstable)
+		return (r.understated() || r.Change.Estimate < c.Results[leader].Change.Estimate) && !r.blowsUp() && !slices.Contains(r.Warnings, WarnNearlyUnstable)
 	})
 }
 

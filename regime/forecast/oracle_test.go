@@ -51,6 +51,17 @@ func normalRows(rows, dim int, mean float64, g *seeds.Generator) [][]float64 {
 	return sample
 }
 
+// fourDecades returns more curvatures than a survey resolves, and rows for them.
+func fourDecades() (curvatures []float64, sample [][]float64) {
+	curvatures, sample = floats.LogSpan(make([]float64, 600), 1e-4, 1), normalRows(16, 600, 1, stream("four decades"))
+	for _, row := range sample {
+		for j, curvature := range curvatures {
+			row[j] *= math.Sqrt(curvature)
+		}
+	}
+	return curvatures, sample
+}
+
 // ample is a loss beside which no drift or noise of these tests is large.
 const ample = 1e9
 

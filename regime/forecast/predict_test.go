@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -267,12 +266,7 @@ func TestTooShallowThreshold(t *testing.T) {
 // Claim: against plain updates on every column. Curvatures over four decades are more
 // than a survey resolves, and a forecast is then within a fifth, or warns.
 func TestTooShallowWarnsInTime(t *testing.T) {
-	curvatures, sample := floats.LogSpan(make([]float64, 600), 1e-4, 1), normalRows(16, 600, 1, stream("four decades"))
-	for _, row := range sample {
-		for j, curvature := range curvatures {
-			row[j] *= math.Sqrt(curvature)
-		}
-	}
+	curvatures, sample := fourDecades()
 	for depth, reach := range map[int]int{2: 4, 6: 32, 24: 256} {
 		o := forecast.Options{Loss: ample, Depth: depth}
 		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{}, o))
