@@ -3,16 +3,13 @@ package estimator
 import (
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
 )
 
 const (
-	minWindow   = 20   // steps
-	driftScore  = 3.5  // standard errors between two windows that count as a change
-	spikeGrowth = 1000 // of the sum of V's squared deviations, from one window to the next
-	levelShare  = 0.1  // of each step in the running level of V
+	minWindow   = 20  // steps
+	levelShare  = 0.1 // of each step in the running level of V
 	maxOffLevel = 1e70
 
 	// maxPassedOver is how many of the last 20 steps may have had a signal that
@@ -74,12 +71,13 @@ type block struct {
 	Steps, Rows int64
 	V, G        float64 // means
 	VV, GG, VG  float64 // sums of products about those means
+	LogLevel    float64 // before the first step
 
 	MaxPrecondition                 float64
 	VarianceShortfall, SignalExcess float64 // means
 }
 
-// merge returns the block of the steps of both a and b.
+// merge returns the block of the steps of a and then b.
 func (a block) merge(b block) block {
 	share := float64(b.Steps) / float64(a.Steps+b.Steps)
 	dV, dG, weight := b.V-a.V, b.G-a.G, float64(a.Steps)*share
@@ -87,6 +85,7 @@ func (a block) merge(b block) block {
 		Steps: a.Steps + b.Steps, Rows: a.Rows + b.Rows,
 		V: a.V + share*dV, G: a.G + share*dG,
 		VV: a.VV + b.VV + weight*dV*dV, GG: a.GG + b.GG + weight*dG*dG, VG: a.VG + b.VG + weight*dV*dG,
+		LogLevel: a.LogLevel,
 
 		MaxPrecondition:   joinPrecondition(a.MaxPrecondition, b.MaxPrecondition),
 		VarianceShortfall: a.VarianceShortfall + share*(b.VarianceShortfall-a.VarianceShortfall),
@@ -117,6 +116,7 @@ func (m *Monitor) Add(step Moments) error {
 	level := math.Exp(logLevel)
 	b := block{
 		Steps: 1, Rows: int64(step.Rows), V: step.ExampleVariance / level, G: step.Signal / level,
+		LogLevel:          logLevel,
 		MaxPrecondition:   step.MaxPrecondition,
 		VarianceShortfall: step.VarianceShortfall / level, SignalExcess: step.SignalExcess / level,
 	}
@@ -164,10 +164,11 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 // [WarnDrifting] says that a longer one disagreed with it.
 //
 // The interval is that of [Tracker.Noise], widened by an allowance for the
-// jitter of G within a long window. With fewer than 10 steps, or no spread, its
+// jitter of G within a long window, or for a jump of V within a short one. With fewer than 10 steps, or no spread, its
 // bounds are 0 and +Inf and a warning says why. So they are, with
 // [WarnIdenticalRows], if the last 20 steps were all passed over, or over 2 of
-// them that had a signal; a Tracker counts such steps. The tail is never checked.
+// them that had a signal; a Tracker counts such steps. The tail is never checked,
+// but [WarnRecurringSpikes] withholds High between spikes that keep coming.
 //
 // An empty monitor gives [ErrTooFewRows].
 func (m *Monitor) Noise() (Noise, error) {
@@ -175,7 +176,7 @@ func (m *Monitor) Noise() (Noise, error) {
 		return Noise{}, check.Errorf(ErrTooFewRows, "the Monitor has had no step whose rows differ")
 	}
 	w, drifting := m.window()
-	n, level := float64(w.Steps), math.Exp(m.logLevel)
+	n, level, jump := float64(w.Steps), math.Exp(m.logLevel), m.levelJump(w)
 	p := pool{
 		mean: Moments{
 			Rows: int(w.Rows), ExampleVariance: w.V * level, Signal: w.G * level, MaxPrecondition: w.MaxPrecondition,
@@ -183,7 +184,7 @@ func (m *Monitor) Noise() (Noise, error) {
 		},
 		steps: int(w.Steps), effectiveSteps: n, stepsCarryingVariance: n,
 		varianceSD: math.Sqrt(w.VV/n) * level, signalSD: math.Sqrt(w.GG/n) * level,
-		jitter: 0.25 * max(0, 1-minWindow/n),
+		jitter: max(0, 1-minWindow/n)/4 + jump*jump/2,
 	}
 	p.identicalRows = m.passedOver.matters()
 	if p.mean.validate() != nil || !check.IsFinite(p.varianceSD+p.signalSD) {
@@ -197,68 +198,12 @@ func (m *Monitor) Noise() (Noise, error) {
 		return Noise{}, err
 	}
 	noise.RecentSteps = min(noise.Steps, max(minWindow, noise.Steps/2))
+	if m.tooCalm(w) { // then the next spike is no drift either
+		noise.NoiseScale.High = math.Inf(1)
+		noise.Warnings, drifting = append(noise.Warnings, WarnRecurringSpikes), false
+	}
 	noise.warnIf(drifting, WarnDrifting)
 	return noise, nil
-}
-
-// window chooses among the runs of newest blocks. From short to long it accepts
-// them until one differs from a shorter one, or adds a spike. Of those it takes
-// the longest that is within a fifth of the run, clear of the change, and no
-// longer than it takes to know G/V to a tenth.
-func (m *Monitor) window() (chosen block, drifting bool) {
-	steps, _ := m.totals()
-	var accepted []block
-	w := m.blocks[m.count-1]
-	for i := m.count - 1; i >= 0 && !drifting; i-- {
-		if i < m.count-1 {
-			w = m.blocks[i].merge(w)
-		}
-		if w.Steps < min(minWindow, steps) {
-			continue
-		}
-		if len(accepted) > 0 && 4*w.Steps > 3*steps {
-			break
-		}
-		drifting = slices.ContainsFunc(accepted, w.differsFrom) || len(accepted) > 0 && w.addsSpikeTo(accepted[len(accepted)-1])
-		if !drifting {
-			accepted = append(accepted, w)
-		}
-	}
-	longest, limit := accepted[len(accepted)-1], float64(steps)/5
-	if drifting {
-		limit = min(limit, float64(longest.Steps)/2)
-	}
-	if θ, s := longest.slope(); θ > 0 {
-		limit = min(limit, 100*s/(θ*θ))
-	}
-	for _, w := range slices.Backward(accepted) {
-		if float64(w.Steps) <= limit {
-			return w, drifting
-		}
-	}
-	return accepted[0], drifting
-}
-
-// slope returns θ = G/V, which unlike its inverse is well behaved where G is
-// near 0, and the variance s of one step's reading of it.
-func (b block) slope() (θ, s float64) {
-	θ = b.G / b.V
-	return θ, max(0, b.GG/b.V/b.V-2*θ*(b.VG/b.V/b.V)+θ*θ*(b.VV/b.V/b.V)) / float64(b.Steps-1)
-}
-
-// differsFrom reports whether a window has another θ than a shorter one within it.
-func (b block) differsFrom(shorter block) bool {
-	θa, sa := shorter.slope()
-	θb, sb := b.slope()
-	return (θa-θb)*(θa-θb) > driftScore*driftScore*max(sa, sb)*(1/float64(shorter.Steps)-1/float64(b.Steps))
-}
-
-// addsSpikeTo reports whether a step far out of line dominates a window, and is not
-// in the next shorter one. Where the signal is weak, a spike leaves θ as it was.
-func (b block) addsSpikeTo(shorter block) bool {
-	n := float64(b.Steps)
-	spread := pool{mean: Moments{ExampleVariance: b.V}, varianceSD: math.Sqrt(b.VV / n), effectiveSteps: n, stepsCarryingVariance: n}
-	return b.VV > spikeGrowth*shorter.VV && spread.fewStepsDominate()
 }
 
 // possible reports whether b is within the ranges that Add keeps, in which no
@@ -266,7 +211,7 @@ func (b block) addsSpikeTo(shorter block) bool {
 func (b block) possible() bool {
 	const most, mostSum = maxOffLevel, 4 * maxMonitorSteps * maxOffLevel * maxOffLevel
 	return b.Steps > 0 && b.Rows/2 >= b.Steps && within(b.V, 1/most, most) && within(b.G, -most, most) &&
-		within(b.VV, 0, mostSum) && within(b.GG, 0, mostSum) && within(b.VG, -mostSum, mostSum) &&
+		within(b.VV, 0, mostSum) && within(b.GG, 0, mostSum) && within(b.VG, -mostSum, mostSum) && within(b.LogLevel, -750, 710) &&
 		check.IsFinite(b.MaxPrecondition) && within(b.VarianceShortfall, 0, most) && within(b.SignalExcess, 0, most)
 }
 

@@ -14,9 +14,10 @@ var monitorFormat = encode.Format{Name: "Monitor", Tag: "GRmo", Version: 1}
 // Version 1 is "GRmo", the byte 1, little-endian 64-bit fields, and a CRC-32 of
 // all that. An empty monitor has no fields. Otherwise they are the running mean
 // of ln V; two 32-bit masks, of the last 20 steps that had no variance and of
-// those among them with a signal; and then ten for each block of steps, oldest
+// those among them with a signal; and then eleven for each block of steps, oldest
 // first: its counts of steps and of rows, as integers; its means of V and G; the
-// sums of products VV, GG and VG about them; and the last three fields of [Moments].
+// sums of products VV, GG and VG about them; that running mean before its first
+// step; and the last three fields of [Moments].
 func (m Monitor) MarshalBinary() ([]byte, error) {
 	if m.count == 0 {
 		return monitorFormat.Seal(nil), nil

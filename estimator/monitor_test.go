@@ -94,6 +94,61 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 	}
 }
 
+// levelled returns each V in units of the running level before it.
+func levelled(steps []estimator.Moments) (values []float64) {
+	logLevel := math.Log(steps[0].ExampleVariance)
+	for _, step := range steps {
+		values = append(values, step.ExampleVariance/math.Exp(logLevel))
+		logLevel += 0.1 * (math.Log(step.ExampleVariance) - logLevel)
+	}
+	return values
+}
+
+// Exact. The window of 136 steps is the first to hold a jump 120 steps back, and
+// its level may move by 3·exp(1.36), or 11.69. That of 104 comes before it.
+func TestMonitorKeepsClearOfAJumpInVariance(t *testing.T) {
+	for factor, want := range map[float64]int{11.6: 200, 11.8: 104, 1 / 11.6: 200, 1 / 11.8: 104} {
+		later := wobbling(120, 0, factor)
+		for i := range later {
+			later[i].ExampleVariance = factor
+		}
+		if got := monitor(t, wobbling(880, 0, 1), later); got.Steps != want || len(got.Warnings) != 1 {
+			t.Errorf("after a jump of %v: %+v, want a window of %d", factor, got, want)
+		}
+	}
+}
+
+// Exact, against plain sums. The oldest blocks of a run of 1,000 have 128 steps
+// each, so four of them hold over half of it.
+func TestMonitorRemembersRecurringSpikes(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		spike       float64
+		until       int
+		least, most float64 // the mean of V over its level
+		warns       bool
+	}{
+		{"just too small", 13.5, 512, 1.96, 2, false},
+		{"just large enough", 14, 512, 2, 2.04, true},
+		{"in under half of the run", 100, 384, 2, math.Inf(1), false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			steps := wobbling(1000, 1, 0.1)
+			for i := 7; i < c.until; i += 8 {
+				steps[i].ExampleVariance = c.spike
+			}
+			if mean := stat.Mean(levelled(steps)[128:256], nil); mean < c.least || mean > c.most {
+				t.Fatalf("the mean is %v", mean)
+			}
+			got := monitor(t, steps)
+			if slices.Contains(got.Warnings, estimator.WarnRecurringSpikes) != c.warns || math.IsInf(got.NoiseScale.High, 1) != c.warns ||
+				c.warns && slices.Contains(got.Warnings, estimator.WarnDrifting) {
+				t.Errorf("got %+v", got)
+			}
+		})
+	}
+}
+
 // Exact, against plain sums. A spike with no signal, 120 steps back, is in the window
 // of 136 steps and not in that of 104. It is cut off once it multiplies their sum of
 // squares by 1,000, if it also dominates them.
@@ -114,13 +169,7 @@ func TestMonitorCutsOffASpike(t *testing.T) {
 				steps[i].ExampleVariance += c.wobble * float64(1-2*(i/2%2))
 			}
 			steps[880].ExampleVariance = c.spike
-			var levelled []float64
-			logLevel := math.Log(steps[0].ExampleVariance)
-			for _, step := range steps {
-				levelled = append(levelled, step.ExampleVariance/math.Exp(logLevel))
-				logLevel += 0.1 * (math.Log(step.ExampleVariance) - logLevel)
-			}
-			squares := func(n int) float64 { return float64(n) * stat.PopVariance(levelled[1000-n:], nil) }
+			squares := func(n int) float64 { return float64(n) * stat.PopVariance(levelled(steps)[1000-n:], nil) }
 			if growth := squares(136) / squares(104); growth < c.least || growth > c.most {
 				t.Fatalf("the sum of squares grows by %v", growth)
 			}

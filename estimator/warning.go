@@ -53,6 +53,10 @@ const (
 	// WarnUnevenWeights: a few rows hold so much of the weight that V may be over
 	// a quarter too low. High cannot be trusted, and a pool makes it +Inf.
 	WarnUnevenWeights
+
+	// WarnRecurringSpikes: rare large steps have at least doubled V through most
+	// of a Monitor's run, and its window lacks them. High is +Inf.
+	WarnRecurringSpikes
 )
 
 var warningNames = encode.Names[Warning]{
@@ -69,6 +73,7 @@ var warningNames = encode.Names[Warning]{
 	WarnRepeatedRows:     "repeated_rows",
 	WarnDrifting:         "drifting",
 	WarnUnevenWeights:    "uneven_weights",
+	WarnRecurringSpikes:  "recurring_spikes",
 }
 
 var warningExplanations = encode.Names[Warning]{
@@ -85,6 +90,7 @@ var warningExplanations = encode.Names[Warning]{
 	WarnRepeatedRows:     "a block of rows is repeated, as when workers share a seed: give each worker its own",
 	WarnDrifting:         "the noise scale is drifting, so the window was shortened",
 	WarnUnevenWeights:    "a few rows hold so much of the weight that the variance may be far too low: measure more rows at once, or larger ones",
+	WarnRecurringSpikes:  "spikes in the variance keep coming and this window lacks them, so there is no upper limit: look for rare large examples, and reset the monitor once they are gone",
 }
 
 // String explains the warning and what to do about it.

@@ -23,6 +23,10 @@ func monitorExperiments() []experiment {
 		{name: "monitor, steady at B = 640", run: steadyMonitor},
 		{name: "monitor, B from 64 to 640", run: func(g *seeds.Generator) []reading { return monitorAfterJump(64, 640, g) }},
 		{name: "monitor, B from 640 to 64", run: func(g *seeds.Generator) []reading { return monitorAfterJump(640, 64, g) }},
+		{name: "monitor, V up thirtyfold", run: func(g *seeds.Generator) []reading { return monitorAfterVarianceJump(30, 900, g) }},
+		{name: "monitor, V down thirtyfold", quick: true, run: func(g *seeds.Generator) []reading { return monitorAfterVarianceJump(900, 30, g) }},
+		{name: "monitor, a spike in 1 step of 25", run: func(g *seeds.Generator) []reading { return monitorAmongSpikes(25, g) }},
+		{name: "monitor, a spike in 1 step of 150", run: func(g *seeds.Generator) []reading { return monitorAmongSpikes(150, g) }},
 		{name: "monitor, a spike of 1e3", run: func(g *seeds.Generator) []reading { return monitorAfterSpike(1e3, g) }},
 		{name: "monitor, a spike of 1e8", quick: true, run: func(g *seeds.Generator) []reading { return monitorAfterSpike(1e8, g) }},
 		{name: "monitor, a spike in one row", run: monitorAfterSpikedRow},
@@ -124,6 +128,63 @@ func monitorAfterJump(before, after float64, g *seeds.Generator) []reading {
 		atLeast(0.94, "Monitor, 200 steps after a jump: coverage").read(t.coverage()),
 		atLeast(0.95, "Monitor warns of a jump after 20 steps").read(flagged.share()),
 	}
+}
+
+// monitorAfterVarianceJump moves B through V, with G = 1 throughout, and reads
+// each of the next 40 steps.
+func monitorAfterVarianceJump(before, after float64, g *seeds.Generator) []reading {
+	const jump, steps = 500, 40
+	s := flat(100)
+	var all tally
+	var byStep [steps]tally
+	for range monitorTrials / 3 {
+		var monitor estimator.Monitor
+		for step := -jump; step < steps; step++ {
+			scale := before
+			if step >= 0 {
+				scale = after
+			}
+			m := s.step(gaussian, scale, g)
+			m.ExampleVariance, m.Signal = scale*m.ExampleVariance, scale*m.Signal
+			if succeed(monitor.Add(m)); step < 0 {
+				continue
+			}
+			noise := must(monitor.Noise())
+			truth := before + (after-before)*min(1, float64(step+1)/float64(noise.RecentSteps))
+			all.add(noise.NoiseScale, truth)
+			byStep[step].add(noise.NoiseScale, truth)
+		}
+	}
+	worst := 1.0
+	for _, t := range byStep {
+		worst = min(worst, t.coverage())
+	}
+	return []reading{
+		atLeast(0.94, "Monitor, 40 steps after a jump in V: coverage").read(all.coverage()),
+		atLeast(0, "The same, at the worst of those steps").read(worst),
+	}
+}
+
+// monitorAmongSpikes follows a steady run in which rare steps, one in every so many,
+// hold nine tenths of the variance. It counts the reports that are sure and wrong.
+func monitorAmongSpikes(every float64, g *seeds.Generator) []reading {
+	const scale = 16
+	s := flat(100)
+	var wrong rate
+	for range monitorTrials / 10 {
+		var monitor estimator.Monitor
+		for step := 1; step <= 3000; step++ {
+			m := s.step(gaussian, scale, g)
+			if g.Float64()*every < 1 {
+				m.ExampleVariance *= 1 + 9*every
+			}
+			if succeed(monitor.Add(m)); step >= 1000 && step%20 == 0 {
+				noise := must(monitor.Noise())
+				wrong.count(noise.NoiseScale.High < 10*scale && !slices.Contains(noise.Warnings, estimator.WarnFewStepsDominate))
+			}
+		}
+	}
+	return []reading{atMost(0, fmt.Sprintf("Monitor, spikes in 1 step of %v: High too low, with no warning", every)).read(wrong.share())}
 }
 
 // monitorAfterSpike finds the last step at which a monitor that saw a spike is
