@@ -80,6 +80,7 @@ func TestDiagnoseVerdicts(t *testing.T) {
 		{"a spike from 1 up", pooled(measured(16, 64, 128, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "afresh"},
 		{"uneven weights below 1", measured(2, 4, 8, estimator.WarnUnevenWeights), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyMoreRows, "much of the weight"},
 		{"uneven weights above 1", measured(32, 64, 128, estimator.WarnUnevenWeights), regime.NoiseDominated, 0, 0, "much of the weight"},
+		{"between spikes", pooled(measured(2, 4, inf, estimator.WarnRecurringSpikes)), regime.Undecided, regime.ReasonWideInterval, regime.RemedyMoreSteps, "keep coming"},
 		{"pooled identical", pooled(measured(0, 4, inf, estimator.WarnIdenticalSteps)), regime.Undecided, regime.ReasonNoInterval, regime.RemedyIndependentRows, "afresh"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -117,6 +118,7 @@ func TestDiagnoseStep(t *testing.T) {
 		{"no gradient", measured(inf, inf, inf), 0.125, regime.DescentNotPromised, [3]float64{inf, inf, inf}, "gradient is zero"},
 		{"heavy, small", heavy(plain), 0.125, regime.DescentUndecided, [3]float64{1, 1, 2}, "cannot tell"},
 		{"heavy, large", heavy(plain), 1, regime.DescentNotPromised, [3]float64{5, 13, 29}, "not promised"},
+		{"heavy, no upper limit to the batch", heavy(plain), 1, regime.DescentNotPromised, [3]float64{5, 13, 29}, "makes it safe is at least 5."},
 		{"correlated, small", correlated, 0.125, regime.DescentUndecided, [3]float64{1, 1, 2}, "cannot tell"},
 		{"correlated, large", correlated, 1, regime.DescentUndecided, [3]float64{5, 13, 29}, "cannot tell"},
 		{"correlated, Lα = 2", correlated, 2, regime.DescentNotPromised, [3]float64{inf, inf, inf}, "No batch"},
@@ -128,6 +130,9 @@ func TestDiagnoseStep(t *testing.T) {
 			}
 			requireSays(t, r, c.says)
 		})
+	}
+	if text := testkit.Must(regime.Diagnose(correlated, regime.Run{Batch: 4, Step: 0.125, Smoothness: 1})).String(); strings.Contains(text, "makes it safe") {
+		t.Errorf("correlated rows name a safe batch:\n%s", text)
 	}
 	requireSays(t, testkit.Must(regime.Diagnose(plain, regime.Run{Batch: 4, Step: 0.1})), "without the smoothness")
 	requireSays(t, testkit.Must(regime.Diagnose(plain, regime.Run{Batch: 4, Smoothness: 2})), "0.25 (0.125 to 0.5)")

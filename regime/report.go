@@ -118,7 +118,7 @@ func (r Report) describeNoise(p *page) {
 		source, signal = source+" under the preconditioner P", "‖P∇f‖²"
 	}
 	p.say("From %s, one example's variance is %s and the signal %s is %s.", source, encode.Number(r.ExampleVariance), signal, encode.Number(r.Signal))
-	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) && !r.warned(estimator.WarnUnevenWeights) {
+	if r.NoiseScale.Low > 0 && math.IsInf(r.NoiseScale.High, 1) && !r.warned(estimator.WarnUnevenWeights) && !r.warned(estimator.WarnRecurringSpikes) {
 		p.say("The signal cannot be told from zero, so χ has no upper limit.")
 	}
 	if r.MoreExamples > 0 {
@@ -165,7 +165,9 @@ func (r Report) describeStep(p *page) {
 		p.say("No batch would make it safe, as %s ≥ 2: the limit is curvature, not noise.", product)
 	case math.IsInf(r.SmallestBatch.Low, 1):
 		p.say("No batch would make it safe, as the gradient is zero.")
-	default:
+	case r.trustsLow() && !r.trustsHigh():
+		p.say("The smallest batch that makes it safe is at least %s.", encode.Number(r.SmallestBatch.Low))
+	case r.trustsLow():
 		p.say("The smallest batch that makes it safe is %s.", describeRising(*r.SmallestBatch))
 	}
 }
