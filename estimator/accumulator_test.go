@@ -140,7 +140,7 @@ func TestAccumulatorAllocatesNothingOnceWarm(t *testing.T) {
 			for _, s := range []estimator.Sample{estimator.Flat(values, shape[1]), estimator.Rows(slices.Collect(slices.Chunk(values, shape[1])))} {
 				var a estimator.Accumulator
 				add := func() { succeed(t, a.Add(s, estimator.Contract{})); values[0]++ }
-				if n := testing.AllocsPerRun(1, func() {
+				if n := testing.AllocsPerRun(10, func() { // a single run would count the runtime's own
 					a.Reset()
 					for range 20 {
 						add()
