@@ -19,7 +19,8 @@ const adamFloor = 0.01
 // multiplies its first gradient by 1/ε, since that gradient enters v̂ before the
 // step; but a measurement with yesterday's v̂ would, and see nothing else. Where
 // the gradients of layers differ by more than a hundredfold, call this once for
-// each layer, on its part of dst.
+// each layer, on its part of dst. No floor suits a large sparse embedding, whose
+// v̂ is mostly stale: leave it out of the rows.
 //
 // The result is stored in dst, which must be nil or as long as secondMoments.
 // Those must be finite and not negative, and not all 0, as they are before the

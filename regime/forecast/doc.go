@@ -43,6 +43,8 @@
 // Intervals cover the sampling of the rows, and not the error of the model. A
 // [Warning] marks where that error was found to be large, as it is early in
 // training. Like χ, a forecast needs several times the noise scale in examples.
+// Stability is judged on the mean curvature, so rare examples that are far
+// sharper can blow up a step with no warning. A [Trial] shows that.
 //
 // # Adam
 //

@@ -54,7 +54,8 @@ type Trial struct {
 // ruled out even if its loss stays finite.
 //
 // A setting with a run that diverged has a Change of +Inf and a [WarnDiverged].
-// Unless all its runs did, that leaves the comparison undecided.
+// Unless all its runs did, that leaves the comparison undecided. No interval
+// allows for what no run met: 16 runs often miss a blow-up of 1 run in 20.
 //
 // An error from Run ends the trial. So does a Run that leaves batches unread, or
 // that no longer finds the checkpoint's loss after it has trained. If ctx ends,
