@@ -163,12 +163,12 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 // and a 95% interval for their ratio. Steps is the length of the window, and
 // [WarnDrifting] says that a longer one disagreed with it.
 //
-// The interval is that of [Tracker.Noise], widened by an allowance for the
-// jitter of G within a long window, or for a jump of V within a short one. With fewer than 10 steps, or no spread, its
-// bounds are 0 and +Inf and a warning says why. So they are, with
-// [WarnIdenticalRows], if the last 20 steps were all passed over, or over 2 of
-// them that had a signal; a Tracker counts such steps. The tail is never checked,
-// but [WarnRecurringSpikes] withholds High between spikes that keep coming.
+// The interval is that of [Tracker.Noise], widened for the jitter of G within a
+// long window, or for a jump of V within a short one. With fewer than 10 steps,
+// or no spread, its bounds are 0 and +Inf and a warning says why. So they are,
+// with [WarnIdenticalRows], if the last 20 steps were all passed over, or over 2
+// of them that had a signal; a Tracker counts such steps. The tail is never
+// checked, but [WarnRecurringSpikes] withholds High between spikes that keep coming.
 //
 // An empty monitor gives [ErrTooFewRows].
 func (m *Monitor) Noise() (Noise, error) {

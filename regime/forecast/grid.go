@@ -27,8 +27,8 @@ type BestStep struct {
 
 	// Step is that result's. The bounds take in the stable steps that sampling
 	// error cannot rank behind it, and those whose gain a warning says is
-	// understated. A bound is 0 or +Inf if the step there has a
-	// warning or is the last that was tried.
+	// understated. A bound is 0 or +Inf if the step there has a warning or is the
+	// last that was tried.
 	//
 	// High is also +Inf if the forecast's |drift| + noise is over a quarter of the
 	// loss. Real runs that go so far often find flatter ground, and do best with a
