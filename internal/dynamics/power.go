@@ -32,11 +32,12 @@ func newBasis(centre, discriminant wide.Float) basis {
 func (s *basis) inUnits(x wide.Float) wide.Float { return x.Shift(-s.exp) }
 
 // raise returns Aᵏ for k ≥ 1, and the sum and gram of the k powers before it. It
-// doubles k, and adds one, as the binary digits of k direct.
+// doubles k, and adds one, as the binary digits of k direct, until the power has
+// decayed past recall.
 func (s *basis) raise(k int) (power, sum, gram) {
 	p := &power{a: s.centre, b: wide.Pair{Hi: 1}, exp: s.exp}
 	total, g := &sum{a: 1}, &gram{aa: 1}
-	for digit := bits.Len(uint(k)) - 2; digit >= 0; digit-- {
+	for digit := bits.Len(uint(k)) - 2; digit >= 0 && p.exp > -wide.MaxExp; digit-- {
 		total.double(p, s.discriminant.Hi)
 		g.double(p, s.discriminant.Hi)
 		p.square(s)

@@ -50,6 +50,8 @@ func Shift(x float64, exp int64) float64 {
 	return math.Ldexp(x, int(Saturate(exp)))
 }
 
-// Saturate limits an exponent to a size from which no product of a few float64
-// values can bring it back into range.
-func Saturate(exp int64) int64 { return max(-1<<20, min(exp, 1<<20)) }
+// MaxExp is an exponent that no product of a few float64 values can bring back into range.
+const MaxExp = 1 << 20
+
+// Saturate limits an exponent to ±MaxExp.
+func Saturate(exp int64) int64 { return max(-MaxExp, min(exp, MaxExp)) }
