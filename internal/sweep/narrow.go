@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/gradregime/gradregime/internal/kernel"
@@ -17,6 +18,9 @@ const (
 	maxRunRows  = 256 // bounds the rounding error of a run's plain sums
 )
 
+// unitGains serves a run and its last row's neighbour. It is never written to.
+var unitGains = slices.Repeat([]float64{1}, maxRunRows+1)
+
 // run returns a tile's rows as they lie in memory, or else a copy of them.
 func (w *worker) run(tile *rows.Block, rows span) kernel.Run {
 	r := kernel.Run{Stride: tile.Stride(), Float32: tile.Float32()}
@@ -32,13 +36,11 @@ func (w *worker) run(tile *rows.Block, rows span) kernel.Run {
 		}
 		r = kernel.Run{First: unsafe.Pointer(&stage[0]), Stride: width}
 	}
-	r.Gain = resize(&w.runGains, rows.len())
 	if w.gains.Values == nil {
-		for k := range r.Gain {
-			r.Gain[k] = 1
-		}
+		r.Gain = unitGains[:rows.len()]
 		return r
 	}
+	r.Gain = resize(&w.runGains, rows.len())
 	for k, gain := range w.gains.Values[rows.from:rows.to] {
 		r.Gain[k] = gain + w.gains.Offset
 	}

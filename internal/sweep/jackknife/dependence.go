@@ -121,10 +121,14 @@ func (j *Jackknife) searchedPrints() []uint32 {
 	}
 	const half, opening = searchedRows / 2, 16
 	head, rest := j.fingerprints[:half], j.fingerprints[half:]
-	for i, first := range rest[:len(rest)-opening+1] {
-		if first == head[0] && slices.Equal(rest[i:][:opening], head[:opening]) {
+	for {
+		i := slices.Index(rest, head[0])
+		if i < 0 || len(rest)-i < opening {
+			return head
+		}
+		if slices.Equal(rest[i:][:opening], head[:opening]) {
 			return slices.Concat(head, rest[i:min(i+half, len(rest))])
 		}
+		rest = rest[i+1:]
 	}
-	return head
 }
