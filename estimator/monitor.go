@@ -93,6 +93,23 @@ func (a block) merge(b block) block {
 	}
 }
 
+// pool returns the steps of b, evenly weighted, with V and G multiplied by level.
+func (b block) pool(level float64) pool {
+	n := float64(b.Steps)
+	p := pool{
+		mean: Moments{
+			Rows: int(b.Rows), ExampleVariance: b.V * level, Signal: b.G * level, MaxPrecondition: b.MaxPrecondition,
+			VarianceShortfall: b.VarianceShortfall * level, SignalExcess: b.SignalExcess * level,
+		},
+		steps: int(b.Steps), effectiveSteps: n, stepsCarryingVariance: n,
+		varianceSD: math.Sqrt(b.VV/n) * level, signalSD: math.Sqrt(b.GG/n) * level,
+	}
+	if b.VV > 0 && b.GG > 0 {
+		p.correlation = max(-1, min(1, b.VG/math.Sqrt(b.VV)/math.Sqrt(b.GG)))
+	}
+	return p
+}
+
 // Add pools one step. It allocates nothing, and on error changes nothing, so a
 // step that overflowed can just be skipped. A step with no variance has no
 // scale, and is passed over.
@@ -176,22 +193,12 @@ func (m *Monitor) Noise() (Noise, error) {
 		return Noise{}, check.Errorf(ErrTooFewRows, "the Monitor has had no step whose rows differ")
 	}
 	w, drifting := m.window()
-	n, level, jump := float64(w.Steps), math.Exp(m.logLevel), m.levelJump(w)
-	p := pool{
-		mean: Moments{
-			Rows: int(w.Rows), ExampleVariance: w.V * level, Signal: w.G * level, MaxPrecondition: w.MaxPrecondition,
-			VarianceShortfall: w.VarianceShortfall * level, SignalExcess: w.SignalExcess * level,
-		},
-		steps: int(w.Steps), effectiveSteps: n, stepsCarryingVariance: n,
-		varianceSD: math.Sqrt(w.VV/n) * level, signalSD: math.Sqrt(w.GG/n) * level,
-		jitter: max(0, 1-minWindow/n)/4 + jump*jump/2,
-	}
+	level, jump := math.Exp(m.logLevel), m.levelJump(w)
+	p := w.pool(level)
+	p.jitter = max(0, 1-minWindow/p.effectiveSteps)/4 + jump*jump/2
 	p.identicalRows = m.passedOver.matters()
 	if p.mean.validate() != nil || !check.IsFinite(p.varianceSD+p.signalSD) {
 		return Noise{}, check.Errorf(ErrOutOfRange, "the pooled moments, with a variance of about %.3g", level)
-	}
-	if w.VV > 0 && w.GG > 0 {
-		p.correlation = max(-1, min(1, w.VG/math.Sqrt(w.VV)/math.Sqrt(w.GG)))
 	}
 	noise, err := p.noise()
 	if err != nil {

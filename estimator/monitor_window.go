@@ -73,9 +73,7 @@ func (b block) differsFrom(shorter block) bool {
 // addsSpikeTo reports whether a step far out of line dominates a window, and is not
 // in the next shorter one. Where the signal is weak, a spike leaves θ as it was.
 func (b block) addsSpikeTo(shorter block) bool {
-	n := float64(b.Steps)
-	spread := pool{mean: Moments{ExampleVariance: b.V}, varianceSD: math.Sqrt(b.VV / n), effectiveSteps: n, stepsCarryingVariance: n}
-	return b.VV > spikeGrowth*shorter.VV && spread.fewStepsDominate()
+	return b.VV > spikeGrowth*shorter.VV && b.pool(1).fewStepsDominate()
 }
 
 // levelJump returns how much further the level of ln V moved over a window than
