@@ -178,8 +178,9 @@ func (l *lanczos) unresolved(sizes []float64) float64 {
 			products.Set(i, j, x/l.largestProduct)
 		}
 	}
+	examples := design(sizes, 0).Examples
 	for k, coordinates := range l.rows {
-		floats.AddScaled(mean[:len(coordinates)], sizes[k]/design(sizes, 0).Examples, coordinates)
+		floats.AddScaled(mean[:len(coordinates)], sizes[k]/examples, coordinates)
 	}
 	var qr mat.QR // the last columns of its Q are orthogonal to the products
 	var q mat.Dense

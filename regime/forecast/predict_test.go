@@ -246,7 +246,6 @@ func TestHardInputs(t *testing.T) {
 	}
 }
 
-// BenchmarkPredict makes a thousand forecasts from 96 modes.
 // Claim: values worked by hand. Equal rows g = (1, 1) on the curvatures 1 and 3 give
 // one mode at depth 1, with λ = 2 and G = 2. Of g, a square of 2/5 is orthogonal to Hg.
 // Steps of 1/2 gain 1/2 at once, and k of them would gain k/5 on that part.
@@ -297,6 +296,7 @@ func benchmarkHorizons(b *testing.B, ask func(s forecast.Spectrum, steps int)) {
 	}
 }
 
+// BenchmarkPredict makes a thousand forecasts from 96 modes.
 func BenchmarkPredict(b *testing.B) {
 	benchmarkHorizons(b, func(s forecast.Spectrum, steps int) {
 		for i := range 1000 {
