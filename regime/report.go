@@ -6,8 +6,6 @@ import (
 	"math"
 	"strings"
 
-	"gonum.org/v1/gonum/floats/scalar"
-
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
 )
@@ -128,7 +126,8 @@ func (r Report) describeNoise(p *page) {
 
 // roughly rounds a positive count to two significant digits.
 func roughly(count int) float64 {
-	return scalar.Round(float64(count), 1-int(math.Log10(float64(count))))
+	unit := math.Pow10(int(math.Log10(float64(count))) - 1)
+	return math.Round(float64(count)/unit) * unit
 }
 
 func (r Report) describeStep(p *page) {

@@ -7,7 +7,7 @@ replace github.com/gradregime/gradregime => ../..
 require (
 	github.com/gomlx/gomlx v0.27.2
 	github.com/gradregime/gradregime v0.0.0-00010101000000-000000000000
-	gonum.org/v1/gonum v0.17.0
+	gonum.org/v1/gonum v0.18.0
 )
 
 require (
@@ -17,6 +17,6 @@ require (
 	github.com/pkg/errors v0.9.1 // indirect
 	github.com/x448/float16 v0.8.4 // indirect
 	golang.org/x/exp v0.0.0-20261121134650-e1094eeca1b5 // indirect
-	golang.org/x/sys v0.50.0 // indirect
+	golang.org/x/sys v0.51.0 // indirect
 	k8s.io/klog/v2 v2.140.0 // indirect
 )
