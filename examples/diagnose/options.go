@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/gomlx/gomlx/pkg/ml/train/losses"
 	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
 
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 )
 
 const (

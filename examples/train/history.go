@@ -5,7 +5,7 @@ import (
 	"io"
 	"text/tabwriter"
 
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime"
 )

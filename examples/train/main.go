@@ -17,8 +17,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/examples/internal/figure"
-	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
 )

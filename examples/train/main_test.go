@@ -12,8 +12,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/examples/internal/figure"
-	"github.com/gradregime/gradregime/internal/digits"
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 

@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/internal/testkit/reference"
 	"github.com/gradregime/gradregime/seeds"
 )

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/internal/testkit/summary"
 	"github.com/gradregime/gradregime/seeds"
 )

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/gradregime/gradregime/internal/digits"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/seeds"
 )
