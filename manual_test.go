@@ -23,8 +23,10 @@ func pages() []string { return append(testkit.Must(filepath.Glob("docs/*.md")), 
 // test runs. A line that is only "…" stands for what was left out.
 func TestManualQuotesWhatIsRun(t *testing.T) {
 	var run string
-	for _, source := range []string{"readme_test.go", "recipes_test.go", "examples/diagnose/save_gradients.py", "examples/track/train.py"} {
-		run += bare(read(source))
+	for _, pattern := range []string{"readme_test.go", "recipe*_test.go", "*/example*_test.go", "regime/*/example*_test.go", "examples/*/*.py", "examples/*/testdata/*.golden"} {
+		for _, source := range testkit.Must(filepath.Glob(pattern)) {
+			run += bare(read(source))
+		}
 	}
 	blocks := 0
 	for _, page := range pages() {

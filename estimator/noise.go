@@ -14,6 +14,10 @@ type Interval struct {
 	High     float64 `json:"high"`
 }
 
+// String gives as many of the bounds as say anything, as in "4.2 (2.4 to 7.6)"
+// or "at least 2.4".
+func (i Interval) String() string { return encode.Interval(i).String() }
+
 // MarshalJSON writes +Inf as null.
 func (i Interval) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(i) }
 

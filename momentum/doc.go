@@ -21,7 +21,7 @@
 //   - Where does noise stop it? [Method.StationaryVariance], [Method.NoiseFloor]
 //     and [Method.Amplification].
 //   - Where is it after k steps? [Method.ExpectedLoss], or [Trace] for the whole
-//     path under a schedule of step and batch size. [TraceContext] can be stopped.
+//     path under a schedule of step and batch size.
 //   - Does a simulation agree? [Ensemble].
 //
 // # Limits

@@ -23,10 +23,6 @@ type Ensemble struct {
 
 // An Outcome is what one method of an [Ensemble] reached. Both fields are +Inf
 // if any of its runs overflowed; JSON writes that as null.
-//
-// Not to be confused with [regime.Outcome], which is a bound on one step.
-//
-// [regime.Outcome]: https://pkg.go.dev/github.com/gradregime/gradregime/regime#Outcome
 type Outcome struct {
 	// Loss is the mean over the replicates of the final loss.
 	Loss float64 `json:"loss"`

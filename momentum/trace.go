@@ -2,7 +2,6 @@ package momentum
 
 import (
 	"cmp"
-	"context"
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -65,19 +64,11 @@ func (p *Point) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(d
 // sooner. Unstable stages are no error. An entry that overflows is +Inf and one
 // that underflows is 0, and neither spoils the entries after it.
 //
-// Not to be confused with the type [regime.Trace], which records one random run.
 // For a real model, whose modes are not known, see [forecast.Spectrum.Path].
 //
-// [regime.Trace]: https://pkg.go.dev/github.com/gradregime/gradregime/regime#Trace
 // [forecast.Spectrum.Path]: https://pkg.go.dev/github.com/gradregime/gradregime/regime/forecast#Spectrum.Path
 func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
-	return TraceContext(context.Background(), modes, schedule)
-}
-
-// TraceContext is [Trace] for a schedule long enough to need stopping. If ctx
-// ends first, it returns ctx's error.
-func TraceContext(ctx context.Context, modes []Mode, schedule []Stage) ([]Point, error) {
-	if err := cmp.Or(check.Present("ctx", ctx != nil), validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
+	if err := cmp.Or(validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
 		return nil, err
 	}
 	updates := 0
@@ -107,9 +98,6 @@ func TraceContext(ctx context.Context, modes []Mode, schedule []Stage) ([]Point,
 			runs[i] = stage.Method.on(mode.Curvature).Repeat(1, wide.Of(mode.EstimatorVariance).Div(batch))
 		}
 		for range stage.Steps {
-			if err := ctx.Err(); err != nil {
-				return nil, err
-			}
 			points = append(points, observe(modes, states, noise))
 			for i := range states {
 				states[i].Advance(&runs[i])

@@ -1,13 +1,10 @@
 package momentum_test
 
 import (
-	"context"
-	"errors"
 	"math"
 	"slices"
 	"testing"
 
-	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/momentum"
 )
@@ -66,30 +63,4 @@ func TestTraceEntries(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", c.name, got, c.want)
 		}
 	}
-}
-
-// endingContext is cancelled once Err has been asked a given number of times.
-type endingContext struct {
-	context.Context
-	left int
-}
-
-func (c *endingContext) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
-// Claim: a context that ends is noticed at the next update, whichever that is.
-func TestTraceContextStops(t *testing.T) {
-	modes, schedule := []momentum.Mode{{Curvature: 1, Start: 1}}, []momentum.Stage{{Steps: 3}, {Steps: 2}}
-	for updates := range 5 {
-		ctx := &endingContext{t.Context(), updates}
-		if points, err := momentum.TraceContext(ctx, modes, schedule); !errors.Is(err, context.Canceled) || points != nil || ctx.left != -1 {
-			t.Errorf("ending after %d updates gives %v, %v", updates, points, err)
-		}
-	}
-	var none context.Context
-	testkit.Fails(t, testkit.Err(momentum.TraceContext(none, modes, schedule)), estimator.ErrInvalidArgument, "ctx is nil")
 }

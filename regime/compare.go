@@ -20,7 +20,7 @@ const (
 	Decay              // divide the step
 	Grow               // multiply the batch
 
-	// NoLever stands where no lever can be called best. It indexes no Outcome.
+	// NoLever stands where no lever can be called best. It indexes no Promise.
 	NoLever
 )
 
@@ -47,12 +47,9 @@ type Choice struct {
 	TimePerExample, TimePerStep float64
 }
 
-// An Outcome is the decrease in expected loss that Equation 13.2 promises for
+// A Promise is the decrease in expected loss that Equation 13.2 promises for
 // one step, under three budgets. It is negative where the bound allows a rise.
-//
-// Not to be confused with [github.com/gradregime/gradregime/momentum.Outcome],
-// which is the end of a simulation.
-type Outcome struct {
+type Promise struct {
 	Lever      Lever   `json:"lever"`
 	Step       float64 `json:"step"`
 	Batch      int     `json:"batch"`
@@ -64,7 +61,7 @@ type Outcome struct {
 // A Comparison sets the levers side by side, over a horizon of one step.
 type Comparison struct {
 	Horizon  string     `json:"horizon"`  // "one step"
-	Outcomes [3]Outcome `json:"outcomes"` // indexed by Lever
+	Outcomes [3]Promise `json:"outcomes"` // indexed by Lever
 
 	// The lever with the largest decrease under each budget, or the first of
 	// those that tie. If none descends it is the one that loses least. Without
@@ -87,18 +84,17 @@ type Comparison struct {
 // steps have a fixed cost. The horizon is one step, and the figures are bounds:
 // they do not foresee how ‖∇f‖ and σ² will answer the change, and over hundreds
 // of steps they often favour the wrong lever. For that question use
-// [github.com/gradregime/gradregime/regime/forecast]. For measured noise in
-// place of a known State, use [Report.Compare].
+// [github.com/gradregime/gradregime/regime/forecast].
 func (s State) Compare(c Choice) (Comparison, error) {
 	if err := cmp.Or(s.check(), c.check()); err != nil {
 		return Comparison{}, err
 	}
 	grown, err := s.Batched(c.Ratio)
 	first := firstError{err}
-	outcome := func(lever Lever, s State, step float64, batch int) Outcome {
+	outcome := func(lever Lever, s State, step float64, batch int) Promise {
 		decrease, examples := s.decrease(step), wide.Of(float64(batch))
 		time := wide.Of(c.TimePerStep).Add(examples.Mul(wide.Of(c.TimePerExample)))
-		o := Outcome{
+		o := Promise{
 			Lever:      lever,
 			Step:       step,
 			Batch:      batch,
@@ -111,23 +107,23 @@ func (s State) Compare(c Choice) (Comparison, error) {
 		return o
 	}
 	decayed := first.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
-	outcomes := [...]Outcome{
+	outcomes := [...]Promise{
 		outcome(Keep, s, c.Step, c.Batch),
 		outcome(Decay, s, decayed, c.Batch),
 		outcome(Grow, grown, c.Step, c.Batch*c.Ratio),
 	}
-	best := func(rate func(Outcome) float64) Lever {
-		return slices.MaxFunc(outcomes[:], func(a, b Outcome) int { return cmp.Compare(rate(a), rate(b)) }).Lever
+	best := func(rate func(Promise) float64) Lever {
+		return slices.MaxFunc(outcomes[:], func(a, b Promise) int { return cmp.Compare(rate(a), rate(b)) }).Lever
 	}
 	bestPerTime := NoLever
 	if c.TimePerExample > 0 || c.TimePerStep > 0 {
-		bestPerTime = best(func(o Outcome) float64 { return o.PerTime })
+		bestPerTime = best(func(o Promise) float64 { return o.PerTime })
 	}
 	return finish(&first, Comparison{
 		Horizon:        oneStep,
 		Outcomes:       outcomes,
-		BestPerStep:    best(func(o Outcome) float64 { return o.PerStep }),
-		BestPerExample: best(func(o Outcome) float64 { return o.PerExample }),
+		BestPerStep:    best(func(o Promise) float64 { return o.PerStep }),
+		BestPerExample: best(func(o Promise) float64 { return o.PerExample }),
 		BestPerTime:    bestPerTime,
 	})
 }

@@ -214,10 +214,10 @@ func TestTopCurvatureRefuses(t *testing.T) {
 	good, g := regime.Products(identity, 2), stream("refusals")
 	for mention, h := range map[string]regime.Hessian{
 		"zero value":        {},
-		"product is nil":    regime.Products(nil, 2),
+		"product is nil":    regime.Products(fallible(nil), 2),
 		"dim is 0":          regime.Products(identity, 0),
 		"must be at most":   regime.Products(identity, math.MaxInt),
-		"grad is nil":       regime.Differences(nil, []float64{1}, 1e-5),
+		"grad is nil":       regime.Differences(fallible(nil), []float64{1}, 1e-5),
 		"len(weights) is 0": regime.Differences(identity, nil, 1e-5),
 		"spacing is 0":      regime.Differences(identity, []float64{1}, 0),
 	} {

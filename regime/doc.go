@@ -19,7 +19,7 @@
 //
 // A [State] holds known values of ‖∇f‖, σ² and L. Its methods are the descent
 // bound, the safe step, and the choice between decaying the step and growing the
-// batch ([State.Compare], or [Report.Compare] for measured noise). [ScaleBatch]
+// batch ([State.Compare]). [ScaleBatch]
 // trades steps against examples.
 // [Quadratic] and [Online] are the model problem, exactly and by simulation.
 //

@@ -3,25 +3,19 @@ package regime
 import "github.com/gradregime/gradregime/regime/internal/hessian"
 
 // A Hessian is the second derivative H of a loss at fixed weights, known only
-// by its products with vectors. Make one with [Products] or [Differences], or
-// with [TryProducts] or [TryDifferences] if your function can fail. A malformed
-// one, or the zero value, gives its error where it is used.
+// by its products with vectors. Make one with [Products] or [Differences]. A
+// malformed one, or the zero value, gives its error where it is used.
 //
 // The function behind it must use the same examples at every call. It is called
-// from one goroutine, on slices that it may overwrite but must not keep. If the
-// context has ended when it returns, what it wrote is not used.
+// from one goroutine, on slices that it may overwrite but must not keep. It may
+// return an error, which ends the call that asked for the product. If the context
+// has ended when it returns, what it wrote is not used.
 type Hessian hessian.Source
 
 // Products returns the dim × dim Hessian for which product sets dst to Hv, as
 // automatic differentiation can. Prefer it to [Differences].
-func Products(product func(dst, v []float64), dim int) Hessian {
-	return TryProducts(hessian.Infallible(product), dim)
-}
-
-// TryProducts is [Products] for a function that can fail. Its first error ends
-// the call that asked for the product, which returns that error.
-func TryProducts(product func(dst, v []float64) error, dim int) Hessian {
-	return Hessian(hessian.Products(product, dim))
+func Products[F ~func(dst, v []float64) | ~func(dst, v []float64) error](product F, dim int) Hessian {
+	return Hessian(hessian.Products(hessian.FuncOf(product), dim))
 }
 
 // Differences returns the Hessian at the given weights w of a loss known by its
@@ -36,11 +30,6 @@ func TryProducts(product func(dst, v []float64) error, dim int) Hessian {
 // Every product is repeated at 2h, for four gradients in all, and results report
 // how far the two disagree. Expect that on ReLU networks: their gradient jumps,
 // and a jump inside the spacing passes for curvature of order 1/h.
-func Differences(grad func(grad, x []float64), weights []float64, spacing float64) Hessian {
-	return TryDifferences(hessian.Infallible(grad), weights, spacing)
-}
-
-// TryDifferences is [Differences] for a function that can fail, as in [TryProducts].
-func TryDifferences(grad func(grad, x []float64) error, weights []float64, spacing float64) Hessian {
-	return Hessian(hessian.Differences(grad, weights, spacing))
+func Differences[F ~func(grad, x []float64) | ~func(grad, x []float64) error](grad F, weights []float64, spacing float64) Hessian {
+	return Hessian(hessian.Differences(hessian.FuncOf(grad), weights, spacing))
 }

@@ -21,8 +21,8 @@ func TestHessianCallbackEndsTheCall(t *testing.T) {
 	errDevice := errors.New("device lost")
 	sample := estimator.Flat([]float64{1, 2, 3, 0, 2, 4, 6, 2}, 2)
 	for source, hessian := range map[string]func(fallible) regime.Hessian{
-		"TryProducts":    func(f fallible) regime.Hessian { return regime.TryProducts(f, 2) },
-		"TryDifferences": func(f fallible) regime.Hessian { return regime.TryDifferences(f, []float64{1, 2}, 1e-5) },
+		"Products":    func(f fallible) regime.Hessian { return regime.Products(f, 2) },
+		"Differences": func(f fallible) regime.Hessian { return regime.Differences(f, []float64{1, 2}, 1e-5) },
 	} {
 		for user, use := range map[string]func(context.Context, regime.Hessian) error{
 			"TopCurvature": func(ctx context.Context, h regime.Hessian) error {

@@ -27,13 +27,8 @@ type Online struct {
 	Noise estimator.Law
 }
 
-// A Trace records an [Online] run. Element t of a slice is from before step t.
-//
-// It is one random run. The function [momentum.Trace] gives the exact expected
-// path of a quadratic instead.
-//
-// [momentum.Trace]: https://pkg.go.dev/github.com/gradregime/gradregime/momentum#Trace
-type Trace struct {
+// A History records one [Online] run. Element t of a slice is from before step t.
+type History struct {
 	Loss              []float64 `json:"loss"`
 	EstimatorVariance []float64 `json:"estimator_variance"` // the batch's sample variance, over b
 	NoiseToSignal     []float64 `json:"noise_to_signal"`    // χ̂
@@ -62,37 +57,37 @@ const signalFloor = 1e-30
 // batch sizes. A run that leaves float64's range, as an unstable one will, is
 // an [estimator.ErrOutOfRange]. If ctx ends first, Simulate returns its error.
 // After any error g is as it was.
-func (o Online) Simulate(ctx context.Context, g *seeds.Generator) (Trace, error) {
+func (o Online) Simulate(ctx context.Context, g *seeds.Generator) (History, error) {
 	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), o.check()); err != nil {
-		return Trace{}, err
+		return History{}, err
 	}
 	stream := *g
 	buffer := make([]float64, min(o.Batch, 1024))
-	trace := Trace{Final: o.Start}
+	history := History{Final: o.Start}
 	for t := range o.Steps {
 		mean, variance, err := o.drawBatch(ctx, buffer, &stream)
 		if err != nil {
-			return Trace{}, err
+			return History{}, err
 		}
-		w := trace.Final
+		w := history.Final
 		gradient := float64(o.Curvature * w) // conversions keep the bits the same where Go fuses
 		loss := gradient * (w / 2)
 		chi := variance / math.Max(gradient*gradient, signalFloor)
 		if math.IsInf(gradient*gradient, 1) {
 			chi = variance / gradient / gradient
 		}
-		trace.Final = w - float64(o.Step*(gradient+mean))
-		if !check.IsFinite(loss) || !check.IsFinite(chi) || !check.IsFinite(trace.Final) {
-			return Trace{}, check.Errorf(check.ErrOutOfRange, "the run overflows at step %d, from w = %v with αλ = %v",
+		history.Final = w - float64(o.Step*(gradient+mean))
+		if !check.IsFinite(loss) || !check.IsFinite(chi) || !check.IsFinite(history.Final) {
+			return History{}, check.Errorf(check.ErrOutOfRange, "the run overflows at step %d, from w = %v with αλ = %v",
 				t, w, o.Step*o.Curvature)
 		}
-		trace.Loss = append(trace.Loss, loss)
-		trace.EstimatorVariance = append(trace.EstimatorVariance, variance)
-		trace.NoiseToSignal = append(trace.NoiseToSignal, chi)
+		history.Loss = append(history.Loss, loss)
+		history.EstimatorVariance = append(history.EstimatorVariance, variance)
+		history.NoiseToSignal = append(history.NoiseToSignal, chi)
 	}
-	trace.Crossing = slices.IndexFunc(trace.NoiseToSignal, func(chi float64) bool { return chi >= 1 })
+	history.Crossing = slices.IndexFunc(history.NoiseToSignal, func(chi float64) bool { return chi >= 1 })
 	*g = stream
-	return trace, nil
+	return history, nil
 }
 
 func (o Online) check() error {

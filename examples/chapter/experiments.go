@@ -67,7 +67,7 @@ func breakEven() (float64, error) {
 
 // results holds what both the claims and the figures draw on.
 type results struct {
-	online         regime.Trace
+	online         regime.History
 	batchVariances []float64          // by batchSizes
 	noiseless      [][]momentum.Point // by methods
 	noisy          []momentum.Outcome // by methods

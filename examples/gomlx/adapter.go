@@ -123,7 +123,7 @@ func (a *Adapter) Rows(batches []Batch) (Rows, error) {
 // It differentiates a backward pass, which GoMLX cannot do if the model or the
 // loss applies graph.Slice to what the weights affect. Products then give an error.
 func (a *Adapter) GaussNewton(batches []Batch) regime.Hessian {
-	return regime.TryProducts(func(dst, v []float64) error { return a.product(dst, v, batches) }, a.dim)
+	return regime.Products(func(dst, v []float64) error { return a.product(dst, v, batches) }, a.dim)
 }
 
 func (a *Adapter) product(dst, v []float64, batches []Batch) error {

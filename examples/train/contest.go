@@ -7,15 +7,13 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
-// A contest sets three ways to choose a lever side by side, under one budget.
+// A contest sets two ways to choose a lever side by side, under one budget.
 type contest struct {
-	unit               string       // "step" or "example"
-	size               int          // of the budget, in that unit
-	oneStep            regime.Lever // NoLever if the bound cannot tell
+	unit               string // "step" or "example"
+	size               int    // of the budget, in that unit
 	forecast, measured forecast.Comparison
 }
 
@@ -45,11 +43,7 @@ func (c contest) print(w io.Writer) {
 			f.Drift, f.Noise, f.Change.Estimate, f.Change.High-f.Change.Estimate, m.Estimate, m.High-m.Estimate)
 	}
 	table.Flush()
-	bound := "cannot tell"
-	if c.oneStep != regime.NoLever {
-		bound = "picks " + c.oneStep.String()
-	}
-	fmt.Fprintf(w, "The one-step bound %s, the forecast picks %s, and the trial finds %s.\n", bound, contenders(c.forecast), contenders(c.measured))
+	fmt.Fprintf(w, "The forecast picks %s, and the trial finds %s.\n", contenders(c.forecast), contenders(c.measured))
 	for _, r := range c.forecast.Results {
 		for _, warning := range r.Warnings {
 			fmt.Fprintf(w, "Warning for %s: %v.\n", r.Setting.Name, warning)

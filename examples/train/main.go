@@ -91,14 +91,10 @@ func runExperiment(ctx context.Context, p plan) (e experiment, err error) {
 	if e.report, err = t.diagnose(regime.Run{Batch: digits.Batch, Step: digits.Step, Smoothness: modes[len(modes)-1].Curvature}); err != nil {
 		return e, err
 	}
-	oneStep, err := e.report.Compare(regime.Choice{Ratio: leverRatio})
-	if err != nil {
-		return e, err
-	}
 	examples := p.horizon * leverRatio * digits.Batch
 	e.contests = [...]contest{
-		{unit: "step", size: p.horizon, oneStep: oneStep.BestPerStep},
-		{unit: "example", size: examples, oneStep: oneStep.BestPerExample},
+		{unit: "step", size: p.horizon},
+		{unit: "example", size: examples},
 	}
 	for i := range e.contests {
 		if err := e.contests[i].hold(ctx, e.spectrum, t.Weights, p.runs); err != nil {

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Number gives three significant digits, or a whole number of up to six.
@@ -37,4 +39,18 @@ func (i Interval) String() string {
 func (i Interval) Attrs(name string) []slog.Attr {
 	attrs := []slog.Attr{slog.Float64(name, i.Estimate), slog.Float64(name+"_low", i.Low), slog.Float64(name+"_high", i.High)}
 	return slices.DeleteFunc(attrs, func(a slog.Attr) bool { return math.IsInf(a.Value.Float64(), 1) })
+}
+
+// Text returns a user's text with whatever a terminal would act on or hide, such
+// as control codes and line breaks, spelled out as in Go source.
+func Text(text string) string {
+	var inert strings.Builder
+	for _, r := range text {
+		if strconv.IsPrint(r) {
+			inert.WriteRune(r)
+		} else {
+			inert.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return inert.String()
 }

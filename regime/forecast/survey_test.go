@@ -305,7 +305,7 @@ func TestSurveyProgressAndStopping(t *testing.T) {
 		run := func(stop int, failure error) (calls, total int, err error) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			h := regime.TryProducts(func(dst, v []float64) error {
+			h := regime.Products(func(dst, v []float64) error {
 				floats.MulTo(dst, curvatures, v)
 				if calls++; calls != stop {
 					return nil

@@ -4,6 +4,7 @@ package hessian
 
 import (
 	"cmp"
+	"reflect"
 
 	"github.com/gradregime/gradregime/internal/check"
 )
@@ -11,13 +12,18 @@ import (
 // A Func is the caller's product or gradient. It sets dst.
 type Func func(dst, argument []float64) error
 
-// Infallible returns f as a Func, which is nil if f is.
-func Infallible(f func(dst, argument []float64)) Func {
+// FuncOf returns either kind of callback as a Func, which is nil if f is.
+func FuncOf[F ~func(dst, argument []float64) | ~func(dst, argument []float64) error](f F) Func {
 	if f == nil {
 		return nil
 	}
+	value := reflect.ValueOf(f) // a type switch would miss named function types
+	if value.CanConvert(reflect.TypeFor[Func]()) {
+		return value.Convert(reflect.TypeFor[Func]()).Interface().(Func)
+	}
+	infallible := value.Convert(reflect.TypeFor[func(dst, argument []float64)]()).Interface().(func(dst, argument []float64))
 	return func(dst, argument []float64) error {
-		f(dst, argument)
+		infallible(dst, argument)
 		return nil
 	}
 }

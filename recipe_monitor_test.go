@@ -1,0 +1,57 @@
+package gradregime_test
+
+import (
+	"fmt"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/regime"
+)
+
+// Follow χ through a run, on the gradients that it takes anyway.
+func Example_monitor() {
+	model := newModel()
+	var gradient []float64
+	var monitor estimator.Monitor
+	for range 200 {
+		moments, mean, err := estimator.MeasureMean(gradient, model.rows(8, 16), estimator.Contract{RowSize: 16})
+		check(err)
+		check(monitor.Add(moments))
+		gradient = mean
+		floats.AddScaled(model.weights, -0.5, gradient)
+	}
+	noise, err := monitor.Noise()
+	check(err)
+	report, err := regime.Diagnose(noise, regime.Run{Batch: 8 * 16})
+	check(err)
+	fmt.Println(report)
+	fmt.Printf("The exact noise scale is now %.0f.\n", model.exactNoiseScale())
+	// Output:
+	// At batch 128 the step is noise-dominated.
+	// χ is at least 2.61 (point estimate 6.81).
+	// The noise scale, the batch at which χ = 1, is at least 334 (point estimate 871).
+	// From 40 pooled steps, one example's variance is 1.03 and the signal ‖∇f‖² is 0.00119.
+	// The signal cannot be told from zero, so χ has no upper limit.
+	// To learn more, measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does.
+	// The intervals are for the last 20 steps, from a window that the monitor chose.
+	// Warning: no rows were kept, so the tail was not checked.
+	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
+	// The exact noise scale is now 1333.
+}
+
+// Measure until the interval is narrow.
+func Example_probe() {
+	model := newModel()
+	probe, err := estimator.NewProbe(estimator.Goal{Ratio: 3, Budget: 100_000})
+	check(err)
+	for done := false; !done; {
+		done, err = probe.Add(model.rows(1, 32), estimator.Contract{RowSize: 32})
+		check(err)
+	}
+	noise, err := probe.Noise()
+	check(err)
+	fmt.Printf("%v: %.0f, where the truth is %.0f\n", probe.StopReason(), noise.NoiseScale, model.exactNoiseScale())
+	// Output:
+	// the interval is as narrow as asked: {543 351 872}, where the truth is 426
+}
