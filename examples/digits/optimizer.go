@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/momentum"
 )
 
@@ -58,6 +59,11 @@ func (o *Optimizer) SecondMoments() []float64 {
 		moments[j] = square * correction
 	}
 	return moments
+}
+
+// State returns a copy of Adam's state, for gradients of the given batch size.
+func (o *Optimizer) State(batch int) estimator.Adam {
+	return estimator.Adam{SecondMoments: slices.Clone(o.squares), Beta2: adamDecay, Epsilon: AdamEpsilon, Steps: o.updates, Batch: batch}
 }
 
 // Clone returns a copy that shares nothing with o.
