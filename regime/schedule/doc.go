@@ -1,0 +1,2 @@
+// Package schedule describes learning-rate schedules.
+package schedule
