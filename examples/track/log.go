@@ -1,20 +1,19 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"unicode/utf8"
+	"math"
+	"slices"
+
+	"github.com/gradregime/gradregime/examples/internal/runlog"
 )
 
-const (
-	maxLineBytes = 64 << 10
-	maxBatch     = 1e15 // so that counts of examples are exact in float64
-)
+const maxBatch = 1e15 // so that counts of examples are exact in float64
+
+var keys = [...]string{"step", "workers", "row_size", "mean_squared_norm", "squared_norm_of_mean"}
 
 // An entry is one step of the log.
 type entry struct {
@@ -22,103 +21,83 @@ type entry struct {
 	rowSize                            float64
 	overflowed                         bool
 	meanSquaredNorm, squaredNormOfMean float64
-}
-
-// readLog calls use with each entry as soon as its line is complete.
-func readLog(log io.Reader, use func(entry) error) error {
-	lines := bufio.NewReaderSize(log, maxLineBytes+len("\r\n"))
-	var cut error // no fault unless more follows
-	for number, last := 1, false; !last; number++ {
-		line, err := lines.ReadSlice('\n')
-		line = bytes.TrimSuffix(bytes.TrimSuffix(line, []byte("\n")), []byte("\r"))
-		if len(line) > maxLineBytes {
-			return fmt.Errorf("line %d is longer than %d KiB; a log has one JSON object a line", number, maxLineBytes>>10)
-		}
-		if last = err == io.EOF; err != nil && !last {
-			return err
-		}
-		e, err := parseLine(bytes.TrimPrefix(line, []byte("\ufeff")))
-		switch {
-		case errors.Is(err, errBlank):
-			continue
-		case cut != nil:
-			return cut
-		case errors.Is(err, errCut):
-			cut = fmt.Errorf("line %d: %w", number, err)
-			continue
-		case err == nil:
-			err = use(e)
-		}
-		if err != nil {
-			return fmt.Errorf("line %d: %w", number, err)
-		}
-	}
-	return nil
-}
-
-var (
-	errBlank = errors.New("it is blank")
-	errCut   = errors.New("it ends within its JSON object, which must be whole and on one line")
-)
-
-func parseLine(line []byte) (entry, error) {
-	var keys struct {
-		Step              json.RawMessage `json:"step"`
-		Workers           json.RawMessage `json:"workers"`
-		RowSize           json.RawMessage `json:"row_size"`
-		MeanSquaredNorm   json.RawMessage `json:"mean_squared_norm"`
-		SquaredNormOfMean json.RawMessage `json:"squared_norm_of_mean"`
-	}
-	line = bytes.TrimSpace(line)
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	switch err := decoder.Decode(&keys); {
-	case len(line) == 0:
-		return entry{}, errBlank
-	case line[0] == '{' && err == io.ErrUnexpectedEOF:
-		return entry{}, errCut
-	case err != nil && !utf8.Valid(line):
-		return entry{}, errors.New("it is not UTF-8 text; is the log compressed, or UTF-16?")
-	case line[0] != '{':
-		return entry{}, fmt.Errorf("%.40q is not a JSON object", line)
-	case err != nil:
-		return entry{}, fmt.Errorf("it is not strict JSON, which has null for NaN and Infinity: %w", err)
-	case decoder.InputOffset() < int64(len(line)):
-		return entry{}, fmt.Errorf("%.40q follows its JSON object", line[decoder.InputOffset():])
-	}
-
-	e := entry{overflowed: isNull(keys.MeanSquaredNorm) || isNull(keys.SquaredNormOfMean)}
-	if err := cmp.Or(
-		parseNumber(&e.step, "step", keys.Step, 0),
-		parseNumber(&e.workers, "workers", keys.Workers, 2),
-		parseNumber(&e.rowSize, "row_size", keys.RowSize, 1),
-		parseNorm(&e.meanSquaredNorm, "mean_squared_norm", keys.MeanSquaredNorm),
-		parseNorm(&e.squaredNormOfMean, "squared_norm_of_mean", keys.SquaredNormOfMean),
-	); err != nil {
-		return entry{}, err
-	}
-	if e.batch() > maxBatch {
-		return entry{}, fmt.Errorf("workers × row_size is %g, must be at most %g", e.batch(), maxBatch)
-	}
-	return e, nil
+	rate                               float64 // 0 if the log does not give it
 }
 
 func (e entry) batch() float64 { return float64(e.workers) * e.rowSize }
 
-func isNull(value json.RawMessage) bool { return string(value) == "null" }
-
-func parseNorm(dst *float64, key string, value json.RawMessage) error {
-	if isNull(value) {
-		return nil
+// readLog calls use with each entry as soon as its line is complete.
+func readLog(log io.Reader, use func(entry) error) error {
+	known := func(name string) bool {
+		return slices.ContainsFunc(keys[:], func(key string) bool { return runlog.Same(name, key) })
 	}
-	return parseNumber(dst, key, value, 0)
+	err := runlog.Read(log, known, func(row runlog.Row) error {
+		e, ok, err := parseRow(row)
+		if !ok {
+			return err
+		}
+		return use(e)
+	})
+	if errors.Is(err, runlog.ErrNoHeader) {
+		return fmt.Errorf("%w; the columns are %q", err, keys)
+	}
+	return err
 }
 
-func parseNumber[T int | float64](dst *T, key string, value json.RawMessage, least T) error {
-	if value == nil {
-		return fmt.Errorf("the key %q is missing", key)
+// parseRow returns a row's entry. It has none if the row logs something else,
+// such as an evaluation.
+func parseRow(row runlog.Row) (e entry, ok bool, err error) {
+	var cells [len(keys)]runlog.Cell
+	for i, key := range keys {
+		if cells[i], err = row.Find(key); err != nil {
+			return entry{}, false, err
+		}
 	}
-	if isNull(value) || json.Unmarshal(value, dst) != nil || *dst < least {
-		return fmt.Errorf("%s is %#.40q, must be a plain %T of at least %v", key, string(value), least, least)
+	step, workers, rowSize, own, mean := cells[0], cells[1], cells[2], cells[3], cells[4]
+	if own.Name == "" && mean.Name == "" || unset(own) && unset(mean) && unset(rowSize) {
+		return entry{}, false, nil
 	}
-	return nil
+	if i := slices.Index(cells[:], runlog.Cell{}); i >= 0 {
+		return entry{}, false, fmt.Errorf("%q is missing", keys[i])
+	}
+	if err := cmp.Or(
+		parse(&e.step, step, step.Count, 0),
+		parse(&e.workers, workers, workers.Count, 2),
+		parse(&e.rowSize, rowSize, rowSize.Number, 1),
+		e.parseNorm(&e.meanSquaredNorm, own),
+		e.parseNorm(&e.squaredNormOfMean, mean),
+	); err != nil {
+		return entry{}, false, err
+	}
+	if e.batch() > maxBatch {
+		return entry{}, false, fmt.Errorf("workers × row_size is %g, must be at most %g", e.batch(), maxBatch)
+	}
+	if rate, err := row.Find("lr"); err == nil && !unset(rate) {
+		e.rate, _ = rate.Number() // the measurement does not need it, so it may be anything
+	}
+	return e, true, nil
+}
+
+// unset says whether a cell is empty, NaN or infinite.
+func unset(c runlog.Cell) bool {
+	if c.Empty() {
+		return true
+	}
+	x, _ := c.Number()
+	return math.IsNaN(x) || math.IsInf(x, 1)
+}
+
+func (e *entry) parseNorm(dst *float64, c runlog.Cell) error {
+	if unset(c) {
+		e.overflowed = true
+		return nil
+	}
+	return parse(dst, c, c.Number, 0)
+}
+
+func parse[T int | float64](dst *T, c runlog.Cell, value func() (T, error), least T) (err error) {
+	if *dst, err = value(); err == nil && !(*dst >= least) {
+		return fmt.Errorf("%s is %#.40q, must be at least %v", c.Name, c.Text, least)
+	}
+	return err
 }

@@ -32,55 +32,44 @@ func entriesOf(log string) (entries []entry, err error) {
 	return entries, err
 }
 
-func padTo(line string, length int) string {
-	line = strings.TrimSpace(line)
-	return line + strings.Repeat(" ", length-len(line))
-}
-
 func TestHarmlessChangesToALog(t *testing.T) {
 	want := []entry{fourRows(0), {step: 1, workers: 2, rowSize: 1.5, overflowed: true}, fourRows(2)}
 	clean := want[0].line() + want[1].line() + want[2].line()
-	same := func(t *testing.T, log string) {
-		t.Helper()
-		if got, err := entriesOf(log); err != nil || !slices.Equal(got, want) {
-			t.Errorf("%.500q gave %+v, %v; want %+v", log, got, err, want)
-		}
-	}
+	with := func(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
+	const csv = "step,workers,row_size,mean_squared_norm,squared_norm_of_mean,eval_loss\n0,4,1,18.5,13,\n0,,,,,0.3\n1,2,1.5,,,\n2,4,1,18.5,13,\n"
 	for name, log := range map[string]string{
-		"none":              clean,
-		"Windows line ends": strings.ReplaceAll(clean, "\n", "\r\n"),
-		"blank lines":       "\n" + strings.ReplaceAll(clean, "\n", "\n \t\r\n\n"),
-		"no final line end": strings.TrimSpace(clean),
-		"byte order mark":   "\ufeff" + clean,
-		"other keys":        strings.ReplaceAll(clean, "{", `{"loss": [1, {"step": "é"}], `),
-		"the longest line":  padTo(want[0].line(), maxLineBytes) + "\r\n" + want[1].line() + want[2].line(),
+		"none":                        clean,
+		"other keys":                  with("{", `{"loss": [1, {"step": "é"}], "lr": "high", `),
+		"Infinity under another key":  with("{", `{"grad_norm": Infinity, `),
+		"NaN for a norm":              with("null", "NaN"),
+		"Infinity for a norm":         with("null", "Infinity"),
+		"lines of evaluation":         with("\n", "\n"+`{"step": 50, "eval_loss": 0.3}`+"\n"),
+		"a line of settings":          `{"workers": 4, "row_size": 1}` + "\n" + clean,
+		"whole numbers with a point":  with(`, "row_size"`, `.0, "row_size"`),
+		"steps with a point":          with(`, "workers"`, `.0, "workers"`),
+		"a key in another case after": with("}", `, "Workers": 8}`),
+		"a key in another case first": with("{", `{"Workers": 8, `),
+		"only another case":           with("workers", "Workers"),
+		"CSV":                         csv,
+		"CSV with nan in its gaps":    strings.NewReplacer("0,,,,,", "0,nan,nan,nan,nan,", "5,,,", "5,nan,nan,").Replace(csv),
+		"CSV from a spreadsheet":      "\ufeffRun 7\r\n" + strings.NewReplacer(",", ";", ".", ",", "row_size", "Row size").Replace(csv),
 	} {
-		t.Run(name, func(t *testing.T) { same(t, log) })
+		t.Run(name, func(t *testing.T) {
+			if got, err := entriesOf(log); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%.500q gave %+v, %v; want %+v", log, got, err, want)
+			}
+		})
 	}
-	t.Run("a last line cut anywhere", func(t *testing.T) {
-		next := `{"note": "é", "step": 3, "workers": 2, "row_size": 1.5, "mean_squared_norm": null, "squared_norm_of_mean": 1e-05}`
-		for length := range len(next) {
-			same(t, clean+next[:length])
-			same(t, clean+next[:length]+"\r\n\r\n")
-		}
-	})
 }
 
 func TestBadLinesAreNamed(t *testing.T) {
 	good := fourRows(1).line()
 	with := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
 	for _, c := range []struct{ name, line, want string }{
-		{"cut, and not the last", good[:30] + "\n\n" + good, "ends within"},
-		{"cut, and then resumed", good[:30] + good, "not strict JSON"},
-		{"two objects", strings.TrimSpace(good) + good, "follows its JSON object"},
-		{"text", "epoch 1 \x1b[2J\n", `"epoch 1 \x1b[2J" is not a JSON object`},
-		{"text with no line end", "tru", "not a JSON object"},
-		{"array", "[" + good, "not a JSON object"},
-		{"null", "null\n", "not a JSON object"},
-		{"UTF-16", "\xff\xfe{\x00\n", "UTF-16"},
-		{"Python's infinity", with("18.5", "Infinity"), "not strict JSON"},
+		{"text", "epoch 1\n", "not a JSON object"},
 		{"missing norm", with("mean_squared_norm", "norm"), `"mean_squared_norm" is missing`},
-		{"quoted number", with("18.5", `"18.5"`), "mean_squared_norm is `\"18.5\"`"},
+		{"two spellings", with(`"workers": 4`, `"WORKERS": 4, "Workers": 8`), `both "WORKERS" and "Workers"`},
+		{"a word for a norm", with("18.5", `"large"`), "mean_squared_norm is `large`"},
 		{"huge norm", with("18.5", "1e999"), "mean_squared_norm is `1e999`"},
 		{"negative norm", with("13", "-13"), "squared_norm_of_mean is `-13`"},
 		{"null step", with(`"step": 1`, `"step": null`), "step is `null`"},
@@ -88,9 +77,8 @@ func TestBadLinesAreNamed(t *testing.T) {
 		{"one worker", with("4", "1"), "workers is `1`"},
 		{"part of a worker", with("4", "2.5"), "workers is `2.5`"},
 		{"part of an example", with(`size": 1`, `size": 0.99`), "row_size is `0.99`"},
+		{"no size", with(`size": 1`, `size": NaN`), "row_size is `NaN`"},
 		{"huge batch", with(`size": 1`, `size": 2.6e14`), "at most 1e+15"},
-		{"too long", padTo(good, maxLineBytes+1) + "\n", "longer than 64 KiB"},
-		{"endless", strings.Repeat("x", 10*maxLineBytes), "longer than 64 KiB"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			entries, err := entriesOf(good + "\n" + c.line)
@@ -109,8 +97,8 @@ func FuzzLog(f *testing.F) {
 	f.Fuzz(func(t *testing.T, log string) {
 		var output strings.Builder
 		err := track(strings.NewReader(log), &output, options{json: true, every: 1})
-		if err != nil && strings.ContainsAny(err.Error(), "\x1b\r\n") {
-			t.Errorf("the error %q holds control characters", err)
+		if err == nil && output.Len() == 0 {
+			t.Error("neither a report nor an error")
 		}
 		for line := range strings.Lines(output.String()) {
 			if !json.Valid([]byte(line)) {
@@ -119,7 +107,7 @@ func FuzzLog(f *testing.F) {
 		}
 		entries, _ := entriesOf(log)
 		for _, e := range entries {
-			if again, err := parseLine([]byte(e.line())); err != nil || again != e && !e.overflowed {
+			if again, err := entriesOf(e.line()); err != nil || again[0] != e && !e.overflowed && e.rate == 0 {
 				t.Errorf("%+v was read back as %+v, %v", e, again, err)
 			}
 		}

@@ -1,4 +1,4 @@
-// Track follows χ through a run on several workers, from the run's log.
+// Track follows χ through a run, from the run's log.
 //
 //	track [flags] [FILE]
 //	tail -n +1 -f noise.jsonl | track -
@@ -6,38 +6,25 @@
 // It prints χ with its 95% band as the lines arrive, and a full report when
 // they end or it is interrupted. FILE may be a pipe, or "-" for standard input.
 // With no file it reads a log that train.py wrote. With -out it draws track.png.
-// Its memory does not grow with the log, except for the plot.
 //
-// # The log
-//
-// The class in noise_log.py writes it from PyTorch's DistributedDataParallel.
-// Each step is a line of at most 64 KiB, with one JSON object:
+// The class in noise_log.py writes the log from PyTorch. Each step is a JSON
+// object on a line, or a row of CSV, with
 //
 //	step                  its number
 //	workers               how many gradients were averaged, at least 2
 //	row_size              the examples behind each; their harmonic mean, if unequal
 //	mean_squared_norm     the mean of the gradients' squared norms
 //	squared_norm_of_mean  the squared norm of their mean
+//	lr                    the learning rate, if it is known
 //
-// The norms are free of any loss scale, and taken before clipping. Other keys,
-// blank lines, Windows line ends and a cut last line are ignored. Any other bad
-// line is an error that gives its number, with exit status 1.
-//
-// A step is skipped and counted if it overflowed, which a null norm says, or if
-// the workers' gradients were identical: within a thousandth of their length.
-// Overflows aside, a step number that does not rise is a run resumed from a
-// checkpoint, and the measurement starts afresh.
-//
-// χ is for a batch of workers × row_size, in the larger of the last two steps,
-// so that the short batch at the end of an epoch does not move it. It is for
-// examples drawn independently. With -population N, the last report also gives
-// the factor (N − b)/(N − 1) by which shuffled epochs lower it.
-//
-// # JSON
+// The norms are free of any loss scale, and taken before clipping.
 //
 // With -json each report is a line, in which null stands for +Inf. It has
-// "training_step", the counts "overflowed", "identical" and "restarts", and the
-// keys of [regime.Report].
+// "training_step", the counts "overflowed", "identical", "rounded" and
+// "restarts", and the keys of [regime.Report].
+//
+// docs/logs.md gives the formats, and says which steps are skipped and when
+// the measurement starts afresh.
 package main
 
 import (
@@ -51,16 +38,16 @@ import (
 	"os"
 	"os/signal"
 	"strings"
-	"unicode"
 
 	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 const usage = `usage: track [flags] [FILE]
 
-FILE is a log that noise_log.py wrote, or "-" for standard input. With no file,
-track reads a log of its own. To follow a run as it goes:
+FILE is a log that noise_log.py wrote, the same columns as CSV, or "-" for
+standard input. With no file, track reads a log of its own. To follow a run:
 
 	tail -n +1 -f noise.jsonl | track -
 
@@ -73,17 +60,9 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	context.AfterFunc(ctx, stop) // a second interrupt kills
 	if err := run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr); err != nil {
-		fmt.Fprintln(os.Stderr, "track:", strings.Map(printable, err.Error()))
+		fmt.Fprintln(os.Stderr, "track:", encode.Text(err.Error()))
 		os.Exit(1)
 	}
-}
-
-// printable keeps a file's name from acting on the terminal.
-func printable(r rune) rune {
-	if unicode.IsPrint(r) {
-		return r
-	}
-	return unicode.ReplacementChar
 }
 
 type options struct {
@@ -97,7 +76,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	flags := flag.NewFlagSet("track", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.BoolVar(&o.json, "json", false, "print JSON lines, in which null stands for +Inf")
-	flags.IntVar(&o.every, "every", 20, "report after every `K` steps")
+	flags.IntVar(&o.every, "every", 20, "report after every `K` logged steps")
 	flags.IntVar(&o.population, "population", 0, "the workers share out shuffled epochs of `N` examples, as with DistributedSampler")
 	flags.StringVar(&o.out, "out", "", "draw track.png in `DIR`")
 
@@ -130,10 +109,11 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	return track(until(ctx, file), stdout, o)
 }
 
-// until reads r, and ends when ctx does, even while r is waiting for more.
+// until reads r, and fails when ctx ends, even while r is waiting for more. A
+// plain end would pass off half a row of CSV as a whole one.
 func until(ctx context.Context, r io.Reader) io.Reader {
 	out, in := io.Pipe()
-	context.AfterFunc(ctx, func() { in.Close() })
+	context.AfterFunc(ctx, func() { in.CloseWithError(ctx.Err()) })
 	go func() {
 		_, err := io.Copy(in, r)
 		in.CloseWithError(err)
@@ -165,12 +145,15 @@ func track(log io.Reader, w io.Writer, o options) error {
 		if !e.overflowed {
 			curve.dropFrom(e.step)
 		}
-		if unreported++; unreported < o.every || !f.measured {
+		if unreported++; unreported < o.every || !f.measured() {
 			return nil
 		}
 		return report()
 	})
-	if err == nil && (unreported > 0 || !f.measured) {
+	if errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	if err == nil && (unreported > 0 || !f.measured()) {
 		err = report()
 	}
 	if err != nil {

@@ -46,12 +46,17 @@ func wantText(t *testing.T, text string, mentions ...string) {
 }
 
 // readings runs track -json on a log, and reads back what it printed.
-func readings(t *testing.T, log string, args ...string) (all []reading) {
+func readings(t *testing.T, log string, args ...string) []reading {
 	t.Helper()
 	output, err := execute(t, log, append(args, "-json", "-")...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	return parseReadings(t, output)
+}
+
+func parseReadings(t *testing.T, output string) (all []reading) {
+	t.Helper()
 	for line := range strings.Lines(output) {
 		var r reading
 		step := struct {
@@ -184,7 +189,9 @@ func TestIdenticalWorkers(t *testing.T) {
 		{"equal", 0, "1 with identical workers (does each"},
 		{"rounded up", 0.9e-6, "1 with identical workers"},
 		{"rounded down", -0.9e-6, "1 with identical workers"},
-		{"swapped", -1.1e-6, "line 1: "},
+		{"crossed", -1.1e-6, "1 with workers that differ by no more than rounding"},
+		{"crossed as far as bfloat16 can", -0.0156, "no more than rounding"},
+		{"swapped", -0.0157, "line 1: squared_norm_of_mean is"},
 		{"distinct", 1.1e-6, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -195,6 +202,88 @@ func TestIdenticalWorkers(t *testing.T) {
 				t.Error(err)
 			}
 		})
+	}
+}
+
+func TestNormsThatRoundingHasCrossed(t *testing.T) {
+	near := func(step int, share float64) string {
+		return entry{step: step, workers: 2, rowSize: 256, meanSquaredNorm: 1, squaredNormOfMean: 1 + share}.line()
+	}
+	want := lastReading(t, demoSteps(1, 100)+demoSteps(103, 130))
+	want.counts.Rounded = 2 // the second is no further apart than the first showed rounding to be
+	got := lastReading(t, demoSteps(1, 100)+near(101, 2e-4)+near(102, -3.9e-4)+demoSteps(103, 130))
+	if got.counts != want.counts || got.report.NoiseScale != want.report.NoiseScale {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got := lastReading(t, near(1, 2e-4)+near(2, -4.1e-4)); got.counts.Rounded != 1 || got.step != 2 {
+		t.Errorf("got %+v, want step 2 measured", got)
+	}
+}
+
+// The reports are what the first release of track printed for the same log.
+func TestALogOfVersion1GivesTheSameReports(t *testing.T) {
+	got := readings(t, string(testkit.Must(os.ReadFile("testdata/version1.jsonl"))))
+	want := parseReadings(t, string(testkit.Must(os.ReadFile("testdata/version1_reports.jsonl"))))
+	if len(got) != len(want) {
+		t.Fatalf("got %d reports, want %d", len(got), len(want))
+	}
+	for i, w := range want {
+		g := got[i]
+		if g.step != w.step || g.counts != w.counts || g.report.Regime != w.report.Regime || g.report.RecentSteps != w.report.RecentSteps {
+			t.Errorf("got %+v, want %+v", g, w)
+		}
+		testkit.Close(t, "χ", g.report.NoiseToSignal.Estimate, w.report.NoiseToSignal.Estimate, 1e-12)
+		testkit.Close(t, "its lower limit", g.report.NoiseToSignal.Low, w.report.NoiseToSignal.Low, 1e-12)
+	}
+}
+
+func TestAThinnedLogGivesTheTrueSpan(t *testing.T) {
+	thinned := func(from, to, every int) (log string) {
+		for step := from; step <= to; step += every {
+			log += demoSteps(step, step)
+		}
+		return log
+	}
+	wantText(t, testkit.Must(execute(t, thinned(10, 400, 10), "-")), "the last 200 steps")
+	for _, c := range []struct {
+		name, log string
+		want      int
+	}{
+		{"the first line too", thinned(10, 120, 10), 120},
+		{"a lone line", thinned(10, 10, 1), 1},
+		{"thinned part-way", thinned(1, 30, 1) + thinned(40, 80, 10), 15 + 50},
+		{"resumed", thinned(10, 400, 10) + thinned(2, 60, 2), 40},
+	} {
+		if got := lastReading(t, c.log).report.RecentSteps; got != c.want {
+			t.Errorf("%s: the report spans %d steps, want %d", c.name, got, c.want)
+		}
+	}
+}
+
+func TestADropOfTheRateStartsAfresh(t *testing.T) {
+	withRates := func(rate func(step int) float64) (log string) {
+		for step := 1; step <= 100; step++ {
+			log += strings.Replace(demoSteps(step, step), "{", fmt.Sprintf(`{"lr": %g, `, rate(step)), 1)
+		}
+		return log
+	}
+	dropTo := func(after float64) string {
+		return withRates(func(step int) float64 { return []float64{1, after}[step/61] })
+	}
+	got, want := lastReading(t, dropTo(0.5)), lastReading(t, demoSteps(61, 100))
+	if got.counts.Restarts != 1 || got.report.NoiseScale != want.report.NoiseScale {
+		t.Errorf("got %+v, want one restart and %+v", got, want)
+	}
+	wantText(t, testkit.Must(execute(t, dropTo(0.5), "-")), "The learning rate dropped")
+	for name, log := range map[string]string{
+		"a smaller drop": dropTo(0.51),
+		"a warm-up":      withRates(func(step int) float64 { return float64(min(step-1, 50)) }),
+		"a cooldown":     withRates(func(step int) float64 { return float64(100 - step) }),
+		"a cosine":       withRates(func(step int) float64 { return 1 + math.Cos(math.Pi*float64(step)/100) }),
+	} {
+		if lastReading(t, log).counts.Restarts > 0 {
+			t.Errorf("%s restarts the measurement", name)
+		}
 	}
 }
 
@@ -265,18 +354,24 @@ func TestReportsComeEveryKStepsAndAtTheEnd(t *testing.T) {
 }
 
 func TestAPipeIsFollowedUntilInterrupted(t *testing.T) {
-	ctx, interrupt := context.WithCancel(t.Context())
-	stdin, trainer := io.Pipe()
-	defer trainer.Close()
-	screen, stdout := io.Pipe()
-	go func() { stdout.CloseWithError(run(ctx, []string{"-"}, stdin, stdout, io.Discard)) }()
+	table := strings.Join(keys[:], ",") + "\n"
+	for step := 1; step <= 20; step++ {
+		table += fmt.Sprintf("%d,4,1,%d,13\n", step, 18+step%3)
+	}
+	for _, log := range []string{demoSteps(1, 20) + `{"step": 21, "wor`, table + "21,4,1,18,1"} {
+		ctx, interrupt := context.WithCancel(t.Context())
+		stdin, trainer := io.Pipe()
+		defer trainer.Close()
+		screen, stdout := io.Pipe()
+		go func() { stdout.CloseWithError(run(ctx, []string{"-"}, stdin, stdout, io.Discard)) }()
 
-	testkit.Must(io.WriteString(trainer, demoSteps(1, 20)+`{"step": 21, "wor`))
-	lines := bufio.NewReader(screen)
-	wantText(t, testkit.Must(lines.ReadString('\n')), "χ")
-	wantText(t, testkit.Must(lines.ReadString('\n')), " 20 ")
-	interrupt()
-	wantText(t, string(testkit.Must(io.ReadAll(lines))), "The report at step 20")
+		testkit.Must(io.WriteString(trainer, log))
+		lines := bufio.NewReader(screen)
+		wantText(t, testkit.Must(lines.ReadString('\n')), "χ")
+		wantText(t, testkit.Must(lines.ReadString('\n')), " 20 ")
+		interrupt()
+		wantText(t, string(testkit.Must(io.ReadAll(lines))), "The report at step 20")
+	}
 }
 
 func TestMistakes(t *testing.T) {
@@ -287,6 +382,8 @@ func TestMistakes(t *testing.T) {
 		want      string
 	}{
 		{"empty log", "\n", []string{"-"}, "no step to measure"},
+		{"another log", `{"step": 1, "loss": 2}`, []string{"-"}, "no line gives mean_squared_norm"},
+		{"another table", "step,loss\n1,2\n", []string{"-"}, `the columns are ["step" "workers"`},
 		{"only overflows", overflowed, []string{"-", "-every", "1"}, "no step to measure: 1 overflowed"},
 		{"no such file", "", []string{"absent.jsonl"}, "absent.jsonl"},
 		{"a folder", "", []string{"."}, "read ."},

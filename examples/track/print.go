@@ -38,14 +38,14 @@ func (p *printer) print(r reading) error {
 		fmt.Fprintf(&text, row, "step", "batch", "χ (95% band)", "over last", "skipped", "regime")
 	}
 	if r.counts.Restarts > p.last.counts.Restarts {
-		text.WriteString("The step numbers went back, so the measurement starts afresh.\n")
+		text.WriteString(r.restartCause + ", so the measurement starts afresh.\n")
 	}
 	verdict := r.report.Regime.String()
 	if slices.Contains(r.report.Warnings, estimator.WarnDrifting) {
 		verdict += ", drifting"
 	}
 	fmt.Fprintf(&text, row, r.step, r.report.Batch, encode.Interval(r.report.NoiseToSignal),
-		r.report.RecentSteps, r.counts.Overflowed+r.counts.Identical, verdict)
+		r.report.RecentSteps, r.counts.skipped(), verdict)
 	p.started, p.last = true, r
 	_, err := io.WriteString(p.w, text.String())
 	return err
