@@ -11,23 +11,41 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// Judge the next step under Adam's preconditioner.
-func Example_step() {
-	ctx, model, adam := context.Background(), newModel(), digits.Optimizer{Method: momentum.Method{Step: 1e-3}, Adam: true}
-	for range 20 {
-		adam.Update(model.weights, model.Gradient(nil, model.weights, digits.Draw(32, model.g)))
+// Measure the noise of Adam's next step, and judge its learning rate.
+func Example_adam() {
+	const batch, rowSize, learningRate = 32, 32, 0.003
+	ctx, g, network := context.Background(), seeds.New(1), digits.Network{Hidden: 16}
+	weights, optimizer := network.Start(g), digits.Optimizer{Method: momentum.Method{Step: learningRate}, Adam: true}
+	for range 200 {
+		optimizer.Update(weights, network.Gradient(nil, weights, digits.Draw(batch, g)))
 	}
-	precondition, err := estimator.AdamPrecondition(nil, adam.SecondMoments(), 1e-8)
-	check(err)
-	sample, contract := model.rows(256, 64), estimator.Contract{RowSize: 64, Precondition: precondition}
+	v := optimizer.State(batch).SecondMoments
+	sample := estimator.Flat(network.Rows(nil, weights, digits.Draw(128*rowSize, g), rowSize), network.Dim())
+	hessian := regime.Products(network.GaussNewton(weights, digits.All()), network.Dim())
+
+	adam := estimator.Adam{SecondMoments: v, Beta2: 0.999, Epsilon: 1e-8, Steps: 200, Batch: batch}
+	contract := estimator.Contract{RowSize: rowSize}
+	precondition, err := adam.Precondition(nil, sample, contract)
+	if err != nil {
+		panic(err)
+	}
+	contract.Precondition = precondition
 	noise, err := estimator.Estimate(sample, contract)
-	check(err)
-	hessian := regime.Products(model.gaussNewton(), digits.Dim)
-	curvature, err := regime.TopCurvature(ctx, hessian, 100, seeds.New(1))
-	check(err)
-	report, err := regime.Diagnose(noise, regime.Run{Batch: 32, Step: 1e-3, Smoothness: curvature.Top})
-	check(err)
-	fmt.Printf("the safe step is %.1e, and descent is %v\n", report.SafeStep.Estimate, report.Descent)
+	if err != nil {
+		panic(err)
+	}
+	report, err := regime.Diagnose(noise, regime.Run{Batch: batch})
+	if err != nil {
+		panic(err)
+	}
+	fmt.Println("χ is", report.NoiseToSignal)
+
+	prediction, err := regime.PredictThreshold(ctx, hessian, sample, contract, batch)
+	if err != nil {
+		panic(err)
+	}
+	fmt.Printf("the loss falls below a learning rate of %.2g; reliable: %v\n", prediction.Threshold, prediction.Reliable)
 	// Output:
-	// the safe step is 1.6e-05, and descent is not_promised
+	// χ is 9.3 (6.95 to 12.5)
+	// the loss falls below a learning rate of 0.0031; reliable: true
 }

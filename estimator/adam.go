@@ -13,6 +13,7 @@ type Adam struct {
 	Beta2, Epsilon float64
 	Steps, Batch   int     // the updates taken so far, and their batch size
 	Clip           float64 // the global norm to which its gradients are clipped; 0 means none
+	AMSGrad        bool    // SecondMoments is a running maximum, which never falls
 }
 
 // Precondition returns the [Contract].Precondition under which the rows vary as

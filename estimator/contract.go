@@ -21,8 +21,8 @@ import "github.com/gradregime/gradregime/internal/rows"
 // Factor is a loss scale, or the 1/n of a mean loss.
 //
 // Precondition is the diagonal P of a step w ← w − αPg. It must come from
-// earlier steps than the rows; [AdamPrecondition] makes Adam's. Results remember
-// it, in [Moments].MaxPrecondition.
+// earlier steps than the rows, or from [Adam.Precondition]. Results remember it,
+// in [Moments].MaxPrecondition.
 //
 // # Weights
 //

@@ -63,26 +63,6 @@ func ExampleMean() {
 	// Output: [2.5] <nil>
 }
 
-// Adam steps along the gradient divided by √v̂, so that is the noise to measure.
-// Here it lifts a quiet column with a faint gradient, and B rises.
-func ExampleAdamPrecondition() {
-	rows := estimator.Rows([][]float64{{9, -0.1}, {11, 0.2}, {10, 0.1}, {10, -0.1}})
-	precondition, err := estimator.AdamPrecondition(nil, []float64{100, 0.02}, 1e-8)
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, c := range []estimator.Contract{{}, {Precondition: precondition}} {
-		m, err := estimator.Measure(rows, c)
-		if err != nil {
-			log.Fatal(err)
-		}
-		fmt.Printf("B = %.3f\n", m.ExampleVariance/m.Signal)
-	}
-	// Output:
-	// B = 0.007
-	// B = 1.512
-}
-
 // A mean over tokens: each row is one sequence's own mean gradient, and its
 // weight is its length. The all-padding sequence has no gradient to read.
 func ExampleContract_weights() {

@@ -22,8 +22,9 @@ func TestSafeStepUnderAdam(t *testing.T) {
 	for range 600 {
 		adam.Update(weights, n.Gradient(nil, weights, digits.Draw(digits.Batch, g)))
 	}
-	c := estimator.Contract{Population: digits.Examples, Precondition: testkit.Must(estimator.AdamPrecondition(nil, adam.SecondMoments(), digits.AdamEpsilon))}
-	noise := testkit.Must(estimator.Estimate(estimator.Flat(n.Rows(nil, weights, all, 1), n.Dim()), c))
+	sample, c := estimator.Flat(n.Rows(nil, weights, all, 1), n.Dim()), estimator.Contract{Population: digits.Examples}
+	c.Precondition = testkit.Must(adam.State(digits.Batch).Precondition(nil, sample, c))
+	noise := testkit.Must(estimator.Estimate(sample, c))
 	top := testkit.Must(regime.TopCurvature(t.Context(), regime.Products(n.GaussNewton(weights, all), n.Dim()), 100, g)).Top
 	safe := testkit.Must(regime.Diagnose(noise, regime.Run{Batch: digits.Batch, Smoothness: top})).SafeStep.Estimate
 

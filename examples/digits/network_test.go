@@ -100,7 +100,7 @@ func TestOptimizerMatchesPyTorch(t *testing.T) {
 			}
 			testkit.Close(t, "weight", weights[0], c.want, 1e-13)
 			if c.optimizer.Adam {
-				testkit.Close(t, "second moment", c.optimizer.SecondMoments()[0], 7.005003001333675, 1e-12)
+				testkit.Close(t, "second moment", c.optimizer.State(1).SecondMoments[0]/(1-0.999*0.999*0.999), 7.005003001333675, 1e-12)
 			}
 		})
 	}

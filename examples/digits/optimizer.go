@@ -52,15 +52,6 @@ func (o *Optimizer) Update(weights, gradient []float64) {
 
 func (o *Optimizer) correction() float64 { return 1 / (1 - math.Pow(adamDecay, float64(o.updates))) }
 
-// SecondMoments returns Adam's bias-corrected v̂, after at least one update.
-func (o *Optimizer) SecondMoments() []float64 {
-	moments, correction := make([]float64, len(o.squares)), o.correction()
-	for j, square := range o.squares {
-		moments[j] = square * correction
-	}
-	return moments
-}
-
 // State returns a copy of Adam's state, for gradients of the given batch size.
 func (o *Optimizer) State(batch int) estimator.Adam {
 	return estimator.Adam{SecondMoments: slices.Clone(o.squares), Beta2: adamDecay, Epsilon: AdamEpsilon, Steps: o.updates, Batch: batch}

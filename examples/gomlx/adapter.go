@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"reflect"
 	"slices"
 
 	"github.com/gomlx/gomlx/backends"
@@ -25,9 +27,38 @@ import (
 )
 
 // A Batch is one yield of a train.Dataset, with its examples along the first axis.
+// As in GoMLX's losses, a boolean tensor among its later labels is a mask.
 type Batch struct{ Inputs, Labels []*tensors.Tensor }
 
-func (b Batch) size() int { return b.Inputs[0].Shape().Dim(0) }
+// count returns the number of examples that are not padding, and of terms in
+// the mean loss. They differ under a mask over tokens.
+func (b Batch) count() (examples, terms int) {
+	size := b.Inputs[0].Shape().Dim(0)
+	mask := b.mask()
+	if mask == nil {
+		return size, size
+	}
+	for example := range slices.Chunk(tensors.MustCopyFlatData[bool](mask), mask.Size()/size) {
+		if slices.Contains(example, true) {
+			examples++
+		}
+		for _, counts := range example {
+			if counts {
+				terms++
+			}
+		}
+	}
+	return examples, terms
+}
+
+func (b Batch) mask() *tensors.Tensor {
+	for i, label := range b.Labels {
+		if i > 0 && label.DType() == dtypes.Bool {
+			return label
+		}
+	}
+	return nil
+}
 
 // Take returns the next n batches of a dataset, or as many as it has left.
 func Take(ds train.Dataset, n int) (batches []Batch, err error) {
@@ -47,8 +78,9 @@ func Take(ds train.Dataset, n int) (batches []Batch, err error) {
 // of each call. Its columns are the trainable variables, in order of creation.
 //
 // The loss must be a mean over examples that do not affect each other, plus any
-// penalty from train.AddLoss. The model is given a nil spec. A model that updates
-// variables as it runs, as batch normalization does, is refused.
+// penalty from train.AddLoss. The model is given a nil spec. A loss that is a sum
+// is refused, and so is a model that updates variables as it runs, as batch
+// normalization does.
 type Adapter struct {
 	ctx     *context.Context
 	model   train.ModelFn
@@ -57,7 +89,7 @@ type Adapter struct {
 	dim     int
 	inputs  int // how many of a batch's tensors come before its labels
 
-	gradientExec, productExec, momentsExec *context.Exec
+	gradientExec, productExec, flattenExec *context.Exec
 }
 
 // NewAdapter takes what train.NewTrainer takes. The model's variables must
@@ -80,7 +112,7 @@ func NewAdapter(backend backends.Backend, ctx *context.Context, model train.Mode
 			return result
 		})
 	}
-	a.gradientExec, a.productExec, a.momentsExec = compile(a.gradientGraph), compile(a.productGraph), compile(a.momentsGraph)
+	a.gradientExec, a.productExec, a.flattenExec = compile(a.gradientGraph), compile(a.productGraph), compile(flatten)
 	return a, nil
 }
 
@@ -89,23 +121,27 @@ type Rows struct {
 	Sample estimator.Sample
 	Layers []estimator.Layer
 
-	// Contract has only RowSizes. Add Population if the batches were drawn without
-	// replacement, as in a shuffled epoch.
+	// Contract has RowSizes, which leave out padding, and Weights under a mask over
+	// tokens. Add Population if the batches were drawn without replacement, as in a
+	// shuffled epoch.
 	Contract estimator.Contract
 }
 
 // Rows returns a row for each batch: the gradient that a training step would
 // take from it. Dropout counts as noise, and advances the context's generator.
 func (a *Adapter) Rows(batches []Batch) (Rows, error) {
-	gradients, sizes := make([][]float64, len(batches)), make([]int, len(batches))
+	gradients := make([][]float64, len(batches))
 	for i, b := range batches {
-		gradient, err := a.runOn(a.gradientExec, b)
-		if err != nil {
+		var err error
+		if gradients[i], err = a.gradient(b); err != nil {
 			return Rows{}, fmt.Errorf("batch %d: %w", i, err)
 		}
-		gradients[i], sizes[i] = gradient, b.size()
 	}
-	r := Rows{Sample: estimator.Rows(gradients), Contract: estimator.Contract{RowSizes: sizes}}
+	contract, err := contractOf(batches)
+	if err != nil {
+		return Rows{}, err
+	}
+	r := Rows{Sample: estimator.Rows(gradients), Contract: contract}
 	from, to := 0, 0
 	for i, v := range a.weights {
 		to += v.Shape().Size()
@@ -115,6 +151,32 @@ func (a *Adapter) Rows(batches []Batch) (Rows, error) {
 		}
 	}
 	return r, nil
+}
+
+func (a *Adapter) gradient(b Batch) ([]float64, error) {
+	values, err := a.runOn(a.gradientExec, b)
+	if err != nil {
+		return nil, err
+	}
+	if once, twice := values[a.dim], values[a.dim+1]; math.Abs(twice) > 1.5*math.Abs(once) {
+		return nil, fmt.Errorf("gomlx: the loss must be a mean over examples, but it is %.3g, and %.3g with each example twice", once, twice)
+	}
+	return values[:a.dim], nil
+}
+
+// contractOf counts the examples and tokens of batches that the model has run on.
+func contractOf(batches []Batch) (c estimator.Contract, err error) {
+	for _, b := range batches {
+		examples, terms := b.count()
+		c.RowSizes = append(c.RowSizes, examples)
+		if mask := b.mask(); mask != nil && mask.Size() > mask.Shape().Dim(0) {
+			c.Weights = append(c.Weights, float64(terms))
+		}
+	}
+	if c.Weights != nil && len(c.Weights) < len(batches) {
+		return estimator.Contract{}, errors.New("gomlx: only some batches have a mask over tokens: give one to all, so that their tokens can be counted")
+	}
+	return c, nil
 }
 
 // GaussNewton returns the Gauss-Newton curvature of the mean loss of the batches'
@@ -127,36 +189,72 @@ func (a *Adapter) GaussNewton(batches []Batch) regime.Hessian {
 }
 
 func (a *Adapter) product(dst, v []float64, batches []Batch) error {
-	if len(batches) == 0 {
-		return errors.New("gomlx: no batches to take the curvature from")
-	}
 	clear(dst)
-	direction, examples := tensors.FromValue(v), 0.0
+	direction, total := tensors.FromValue(v), 0
 	for i, b := range batches {
 		product, err := a.runOn(a.productExec, b, direction)
 		if err != nil {
 			return fmt.Errorf("batch %d: %w", i, err)
 		}
-		floats.AddScaled(dst, float64(b.size()), product)
-		examples += float64(b.size())
+		if _, terms := b.count(); terms > 0 {
+			floats.AddScaled(dst, float64(terms), product)
+			total += terms
+		}
 	}
-	floats.Scale(1/examples, dst)
+	if total == 0 {
+		return errors.New("gomlx: no examples to take the curvature from")
+	}
+	floats.Scale(1/float64(total), dst)
 	return nil
 }
 
-// AdamPrecondition is [estimator.AdamPrecondition] of what optimizers.Adam keeps in
-// its default scope. Rows must come from other batches than Adam has stepped on.
-func (a *Adapter) AdamPrecondition(beta2, epsilon float64) ([]float64, error) {
-	moments, err := execute(a.momentsExec, []*tensors.Tensor{tensors.FromScalar(beta2)})
-	if err != nil {
-		return nil, err
+// Adam returns the state of the trainer's optimizer, which must be GoMLX's Adam,
+// AdamW or RMSProp. Its steps are on batches of that many examples, without padding.
+func (a *Adapter) Adam(optimizer optimizers.Interface, batch int) (estimator.Adam, error) {
+	// GoMLX has no getters for these settings, and Adamax's variables have Adam's names.
+	var config reflect.Value
+	if reflect.TypeOf(optimizer) == reflect.TypeOf(optimizers.Adam().Done()) {
+		config = reflect.ValueOf(optimizer).Elem().FieldByName("config").Elem()
 	}
-	return estimator.AdamPrecondition(nil, moments, epsilon)
+	switch {
+	case !config.IsValid():
+		return estimator.Adam{}, fmt.Errorf("gomlx: the optimizer is %T, must be Adam, AdamW or RMSProp", optimizer)
+	case config.FieldByName("adamax").Bool():
+		return estimator.Adam{}, errors.New("gomlx: the optimizer is Adamax, which keeps the largest gradient in place of Adam's second moments")
+	case config.FieldByName("amsGrad").Bool():
+		return estimator.Adam{}, errors.New("gomlx: the optimizer is AMSGrad, whose maximum this adapter cannot find")
+	}
+	scope := a.ctx.InAbsPath(context.RootScope + config.FieldByName("scopeName").String())
+	moments := make([]*tensors.Tensor, len(a.weights))
+	for i, w := range a.weights {
+		moment := scope.GetVariableByScopeAndName(scope.Scope()+w.Scope(), w.Name()+"_2nd_moment")
+		if moment == nil {
+			return estimator.Adam{}, fmt.Errorf("gomlx: Adam has taken no step on %q", w.ScopeAndName())
+		}
+		moments[i] = moment.MustValue()
+	}
+	v, err := execute(a.flattenExec, moments)
+	if err != nil {
+		return estimator.Adam{}, err
+	}
+	return estimator.Adam{
+		SecondMoments: v,
+		Beta2:         config.FieldByName("beta2").Float(),
+		Epsilon:       config.FieldByName("epsilon").Float(),
+		Steps:         int(optimizers.GetGlobalStep(scope)),
+		Batch:         batch,
+	}, nil
 }
 
 func (a *Adapter) runOn(exec *context.Exec, b Batch, more ...*tensors.Tensor) ([]float64, error) {
-	if len(b.Inputs) == 0 || b.Inputs[0] == nil || b.Inputs[0].Rank() == 0 {
+	if len(b.Inputs) == 0 || b.Inputs[0] == nil || b.Inputs[0].Rank() == 0 || b.Inputs[0].Size() == 0 {
 		return nil, errors.New("gomlx: a batch needs a first input with an axis of examples")
+	}
+	if slices.Contains(b.Labels, nil) {
+		return nil, errors.New("gomlx: a label is nil")
+	}
+	if mask := b.mask(); mask != nil && (mask.Rank() == 0 || mask.Size() == 0 || mask.Shape().Dim(0) != b.Inputs[0].Shape().Dim(0)) {
+		return nil, fmt.Errorf("gomlx: the mask %v and the first input %v differ in their axis of examples", mask.Shape(), b.Inputs[0].Shape())
 	}
 	a.inputs = len(b.Inputs)
 	return execute(exec, slices.Concat(b.Inputs, b.Labels, more))
@@ -186,10 +284,20 @@ func (a *Adapter) forward(batch []*graph.Node, training bool) (labels, predictio
 	return batch[a.inputs:], predictions, train.GetLosses(a.ctx, g)
 }
 
+// gradientGraph builds the gradient. After it come the loss of the batch and that
+// of the batch given twice, which for a mean are equal.
 func (a *Adapter) gradientGraph(batch []*graph.Node) *graph.Node {
 	labels, predictions, penalty := a.forward(batch, true)
-	loss := graph.Add(graph.ReduceAllMean(a.loss(labels, predictions)), penalty)
-	return flatten(graph.Gradient(loss, a.weightNodes(loss.Graph())...))
+	repeat := func(x *graph.Node) *graph.Node {
+		if x.IsScalar() || x.Shape().Dim(0) != batch[0].Shape().Dim(0) {
+			return x
+		}
+		return graph.Concatenate([]*graph.Node{x, x}, 0)
+	}
+	once := graph.ReduceAllMean(a.loss(labels, predictions))
+	twice := graph.ReduceAllMean(a.loss(xslices.Map(labels, repeat), xslices.Map(predictions, repeat)))
+	gradient := graph.Gradient(graph.Add(once, penalty), a.weightNodes(once.Graph())...)
+	return flatten(append(gradient, once, twice))
 }
 
 // productGraph builds JᵀHJv + Rv. J is the Jacobian of the predictions p, H the
@@ -213,21 +321,6 @@ func (a *Adapter) productGraph(nodes []*graph.Node) *graph.Node {
 	hjv := flatten(graph.Gradient(dot(slope, graph.StopGradient(jv)), u...))
 
 	return flatten(graph.Gradient(graph.Add(dot(p, graph.StopGradient(hjv)), dot(graph.Gradient(penalty, w...), v)), w...))
-}
-
-// momentsGraph builds Adam's v̂ = v/(1 − β₂ᵗ).
-func (a *Adapter) momentsGraph(args []*graph.Node) *graph.Node {
-	beta2, g := args[0], args[0].Graph()
-	adam := a.ctx.InAbsPath(context.RootScope + optimizers.AdamDefaultScope)
-	v := flatten(xslices.Map(a.weights, func(w *context.Variable) *graph.Node {
-		moment := adam.GetVariableByScopeAndName(adam.Scope()+w.Scope(), w.Name()+"_2nd_moment")
-		if moment == nil {
-			exceptions.Panicf("gomlx: Adam has taken no step on %q", w.ScopeAndName())
-		}
-		return moment.ValueGraph(g)
-	}))
-	t := graph.ConvertDType(optimizers.GetGlobalStepVar(adam).ValueGraph(g), dtypes.Float64)
-	return graph.Div(v, graph.OneMinus(graph.Pow(beta2, t)))
 }
 
 func (a *Adapter) weightNodes(g *graph.Graph) []*graph.Node {

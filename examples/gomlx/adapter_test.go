@@ -81,6 +81,7 @@ type fixture struct {
 	*Adapter
 	t       *testing.T
 	g       *seeds.Generator
+	adam    optimizers.Interface
 	trainer *train.Trainer
 }
 
@@ -92,7 +93,7 @@ func newFixture(t *testing.T, b body, l2 float64) fixture {
 	}
 	backend, loss := simplego.GetBackend(), losses.SparseCategoricalCrossEntropyLogits
 	adam := optimizers.Adam().LearningRate(testRate).Betas(0, testBeta2).Epsilon(testEpsilon).Done()
-	f := fixture{t: t, g: seeds.New(seeds.Derive("adapter")), trainer: train.NewTrainer(backend, ctx, model, loss, adam, nil, nil)}
+	f := fixture{t: t, g: seeds.New(seeds.Derive("adapter")), adam: adam, trainer: train.NewTrainer(backend, ctx, model, loss, adam, nil, nil)}
 	f.step(f.batch(8))
 	f.Adapter = must(NewAdapter(backend, ctx, model, loss))
 	return f
@@ -253,7 +254,8 @@ func TestTakeStopsAtTheEndOfTheData(t *testing.T) {
 	for _, want := range [][]int{{500, 500, 500}, {297}, nil} {
 		var sizes []int
 		for _, b := range must(Take(data, 3)) {
-			sizes = append(sizes, b.size())
+			examples, _ := b.count()
+			sizes = append(sizes, examples)
 		}
 		if !slices.Equal(sizes, want) {
 			t.Errorf("batches of %v, want %v", sizes, want)
@@ -279,17 +281,96 @@ func TestLayersAreTheScopes(t *testing.T) {
 	}
 }
 
-// With β₁ = 0, Adam's update is −rate·P·g, for the P that the step leaves behind.
-func TestAdamPreconditionGivesAdamsUpdate(t *testing.T) {
+// With β₁ = 0, Adam's update is −rate·g/(√v̂ + ε), for the state that the step leaves behind.
+func TestAdamsStateGivesItsUpdate(t *testing.T) {
+	for name, config := range map[string]*optimizers.AdamConfig{"Adam": optimizers.Adam(), "RMSProp": optimizers.RMSProp()} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t, tanhBody, 0.01)
+			adam := config.Scope("second").LearningRate(testRate).Betas(0, 0.9).Epsilon(0.02).Done()
+			f.trainer = train.NewTrainer(simplego.GetBackend(), f.ctx.Checked(false), f.model, f.loss, adam, nil, nil)
+			for range 3 {
+				b := f.batch(8)
+				before, gradient := f.position(), f.gradient(b)
+				f.step(b)
+				after, state := f.position(), must(f.Adam(adam, 8))
+				for j, v := range state.SecondMoments {
+					corrected := v / (1 - math.Pow(state.Beta2, float64(state.Steps)))
+					near(t, "update", -testRate*gradient[j]/(math.Sqrt(corrected)+state.Epsilon), after[j]-before[j])
+				}
+			}
+		})
+	}
+}
+
+// masked returns b with a mask that keeps its first examples, and those alone.
+func masked(b Batch, kept int) (padded, bare Batch) {
+	inputs, labels := tensors.MustCopyFlatData[float64](b.Inputs[0]), tensors.MustCopyFlatData[int32](b.Labels[0])
+	mask := slices.Concat(slices.Repeat([]bool{true}, kept), make([]bool, len(labels)-kept))
+	padded = Batch{b.Inputs, []*tensors.Tensor{b.Labels[0], tensors.FromValue(mask)}}
+	if kept == 0 {
+		return padded, Batch{}
+	}
+	return padded, Batch{
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs[:kept*testFeatures], kept, testFeatures)},
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels[:kept], kept, 1)},
+	}
+}
+
+// Rounding tolerance: padded batches give what their real examples give alone.
+func TestPaddingIsNotCounted(t *testing.T) {
 	f := newFixture(t, tanhBody, 0.01)
-	for range 3 {
-		b := f.batch(8)
-		before, gradient := f.position(), f.gradient(b)
-		f.step(b)
-		after := f.position()
-		for j, p := range must(f.AdamPrecondition(testBeta2, testEpsilon)) {
-			near(t, "update", -testRate*p*gradient[j], after[j]-before[j])
+	for _, kept := range [][]int{{4, 4, 4, 4}, {16, 0, 1, 4}} {
+		var padded, bare []Batch
+		for _, n := range kept {
+			p, b := masked(f.batch(16), n)
+			if padded = append(padded, p); n > 0 {
+				bare = append(bare, b)
+			}
 		}
+		measure := func(batches []Batch) estimator.Moments {
+			rows := must(f.Rows(batches))
+			return must(estimator.Measure(rows.Sample, rows.Contract))
+		}
+		got, want, u, v := measure(padded), measure(bare), f.normal(f.dim), f.normal(f.dim)
+		near(t, "V", got.ExampleVariance, want.ExampleVariance)
+		near(t, "G", got.Signal, want.Signal)
+		near(t, "uᵀGv", floats.Dot(u, f.product(v, padded...)), floats.Dot(u, f.product(v, bare...)))
+	}
+}
+
+// Rounding tolerance: under a mask over tokens the examples are the sequences,
+// and the gradient and curvature are those of all real tokens in one batch.
+func TestAMaskOverTokensGivesWeights(t *testing.T) {
+	const length = 3
+	f := newFixture(t, tanhBody, 0)
+	var sequences []Batch
+	var inputs []float64
+	var labels []int32
+	for _, kept := range []int{6, 2, 4} { // of two sequences
+		padded, bare := masked(f.batch(2*length), kept)
+		sequences = append(sequences, Batch{
+			[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[float64](padded.Inputs[0]), 2, length, testFeatures)},
+			[]*tensors.Tensor{
+				tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[int32](padded.Labels[0]), 2, length, 1),
+				tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[bool](padded.Labels[1]), 2, length),
+			},
+		})
+		inputs = append(inputs, tensors.MustCopyFlatData[float64](bare.Inputs[0])...)
+		labels = append(labels, tensors.MustCopyFlatData[int32](bare.Labels[0])...)
+	}
+	tokens := Batch{
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs, len(labels), testFeatures)},
+		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, len(labels), 1)},
+	}
+	if sizes := must(f.Rows(sequences)).Contract.RowSizes; !slices.Equal(sizes, []int{2, 1, 2}) {
+		t.Errorf("RowSizes = %v, want [2 1 2]", sizes)
+	}
+	u, v := f.normal(f.dim), f.normal(f.dim)
+	near(t, "slope", floats.Dot(u, f.gradient(sequences...)), floats.Dot(u, f.gradient(tokens)))
+	near(t, "uᵀGv", floats.Dot(u, f.product(v, sequences...)), floats.Dot(u, f.product(v, tokens)))
+
+	if _, err := f.Rows([]Batch{sequences[0], tokens}); err == nil || !strings.Contains(err.Error(), "only some batches") {
+		t.Errorf("with and without a mask: error %v", err)
 	}
 }
 
@@ -326,7 +407,13 @@ func TestFaultsAreErrors(t *testing.T) {
 	untrained.VariableWithValue("w", 1.0)
 
 	_, noVariables := NewAdapter(backend, mlx.New(), f.model, f.loss)
-	_, noAdam := must(NewAdapter(backend, untrained, f.model, f.loss)).AdamPrecondition(testBeta2, testEpsilon)
+	_, noAdam := must(NewAdapter(backend, untrained, f.model, f.loss)).Adam(f.adam, 8)
+	_, adamax := f.Adam(optimizers.Adam().Adamax().Done(), 8)
+	_, sgd := f.Adam(optimizers.StochasticGradientDescent().Done(), 8)
+	summed := must(NewAdapter(backend, f.ctx, f.model, func(_, predictions []*graph.Node) *graph.Node {
+		return graph.ReduceAllSum(graph.Square(predictions[0]))
+	}))
+	allPadding, _ := masked(good, 0)
 	for _, c := range []struct {
 		name string
 		err  error
@@ -334,7 +421,11 @@ func TestFaultsAreErrors(t *testing.T) {
 	}{
 		{"no variables", noVariables, "no trainable variables"},
 		{"no Adam", noAdam, `no step on "/w"`},
-		{"no batches", f.Adapter.product(nil, nil, nil), "no batches"},
+		{"Adamax", adamax, "is Adamax"},
+		{"SGD", sgd, "must be Adam"},
+		{"summed loss", rows(summed, good), "must be a mean"},
+		{"only padding", f.Adapter.product(f.normal(f.dim), f.normal(f.dim), []Batch{allPadding}), "no examples"},
+		{"mask of another batch", rows(f.Adapter, Batch{good.Inputs, []*tensors.Tensor{good.Labels[0], tensors.FromValue([]bool{true})}}), "differ in their axis"},
 		{"empty batch", rows(f.Adapter, Batch{}), "batch 1: gomlx: a batch needs a first input"},
 		{"scalar input", rows(f.Adapter, Batch{[]*tensors.Tensor{tensors.FromScalar(1.0)}, good.Labels}), "axis of examples"},
 		{"labels that are not classes", rows(f.Adapter, Batch{good.Inputs, good.Inputs}), "must be integer"},

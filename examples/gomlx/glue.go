@@ -26,7 +26,7 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 	for step := 2; step <= p.steps; step++ {
 		l.step(digits.Draw(batchSize, g))
 		rows := must(adapter.Rows(must(Take(microBatches, 8))))
-		rows.Contract.Precondition = must(adapter.AdamPrecondition(beta2, epsilon))
+		rows.Contract.Precondition = must(must(adapter.Adam(l.adam, batchSize)).Precondition(nil, rows.Sample, rows.Contract))
 		check(monitor.Add(must(estimator.Measure(rows.Sample, rows.Contract))))
 		if step%100 == 0 {
 			printProgress(w, step, l.loss(), must(regime.Diagnose(must(monitor.Noise()), regime.Run{Batch: batchSize})))
@@ -36,7 +36,9 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 	// Look at each layer, with all the data in 16 rows.
 	all := must(Take(l.dataset(digits.Examples/16+1), 16))
 	rows := must(adapter.Rows(all))
-	rows.Contract.Precondition, rows.Contract.Population = must(adapter.AdamPrecondition(beta2, epsilon)), digits.Examples
+	adam := must(adapter.Adam(l.adam, batchSize))
+	rows.Contract.Population = digits.Examples
+	rows.Contract.Precondition = must(adam.Precondition(nil, rows.Sample, rows.Contract))
 	fmt.Fprintf(w, "\n%v\n", must(estimator.EstimateLayers(rows.Layers, rows.Contract)))
 
 	// With its preconditioner frozen, Adam is heavy ball with the step lr·(1 − β₁).

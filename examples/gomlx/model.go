@@ -39,12 +39,13 @@ func network(ctx *context.Context, _ any, inputs []*graph.Node) []*graph.Node {
 type learner struct {
 	backend backends.Backend
 	ctx     *context.Context
+	adam    optimizers.Interface
 	trainer *train.Trainer
 }
 
 func newLearner(backend backends.Backend, ctx *context.Context, rate float64) learner {
 	adam := optimizers.Adam().LearningRate(rate).Betas(beta1, beta2).Epsilon(epsilon).Done()
-	return learner{backend, ctx, train.NewTrainer(backend, ctx, network, crossEntropy, adam, nil, nil)}
+	return learner{backend, ctx, adam, train.NewTrainer(backend, ctx, network, crossEntropy, adam, nil, nil)}
 }
 
 // step takes one update, on the examples that a batch lists.

@@ -66,7 +66,7 @@ func recordStreams(g *seeds.Generator) (all []stream) {
 func (r run) record(rowSize, laterRowSize int, g *seeds.Generator) stream {
 	s := stream{name: fmt.Sprintf("%s, rows of %d", r.name, rowSize), draws: make([][]estimator.Moments, streamDraws)}
 	weights, optimizer := r.network.Start(g), digits.Optimizer{Method: r.method, Adam: r.adam}
-	dim := r.network.Dim()
+	dim, forAdam := r.network.Dim(), seeds.New(seeds.Derive(s.name))
 	rows := make([]float64, stepRows*dim)
 	optimizer.Update(weights, r.network.Gradient(nil, weights, digits.Draw(stepRows*rowSize, g))) // gives Adam its first v̂
 	for step := range streamSteps {
@@ -78,7 +78,8 @@ func (r run) record(rowSize, laterRowSize int, g *seeds.Generator) stream {
 		}
 		c := estimator.Contract{RowSize: rowSize}
 		if r.adam {
-			c.Precondition = must(estimator.AdamPrecondition(nil, optimizer.SecondMoments(), digits.AdamEpsilon))
+			r.network.Rows(rows, weights, digits.Draw(stepRows*rowSize, forAdam), rowSize)
+			c.Precondition = must(optimizer.State(stepRows*rowSize).Precondition(nil, estimator.Flat(rows, dim), c))
 		}
 		var exact estimator.Moments
 		exact.ExampleVariance, exact.Signal = r.network.ExactMoments(weights, c.Precondition)

@@ -97,11 +97,11 @@ func (r run) sweep() []forecast.Setting {
 	})
 }
 
-func (r run) precondition() []float64 {
+func (r run) precondition(rows []float64, c estimator.Contract) []float64 {
 	if !r.optimizer.Adam {
 		return nil
 	}
-	return must(estimator.AdamPrecondition(nil, r.optimizer.SecondMoments(), digits.AdamEpsilon))
+	return must(r.optimizer.State(digits.Batch).Precondition(nil, estimator.Flat(rows, r.network.Dim()), c))
 }
 
 // The surveys of each checkpoint. The others each differ from the first in one way.
@@ -117,7 +117,7 @@ const (
 func (r run) surveys(weights []float64, g *seeds.Generator) [surveys]forecast.Spectrum {
 	n, all := r.network, digits.All()
 	survey := func(curvatureBatch []int, rows []float64, c estimator.Contract, crossEntropy bool) forecast.Spectrum {
-		c.Precondition = r.precondition()
+		c.Precondition = r.precondition(rows, c)
 		h := regime.Products(n.GaussNewton(weights, curvatureBatch), n.Dim())
 		return must(forecast.Survey(context.Background(), h, estimator.Flat(rows, n.Dim()), c, forecast.Options{CrossEntropy: crossEntropy, Loss: n.Loss(weights, all)}))
 	}
@@ -140,7 +140,7 @@ func (r run) surveys(weights []float64, g *seeds.Generator) [surveys]forecast.Sp
 // oneStepLever gives the descent bound its best chance: exact moments, the top
 // curvature, and momentum's effective step.
 func (r run) oneStepLever(weights []float64, spectrum forecast.Spectrum) regime.Lever {
-	root := r.precondition()
+	root := r.precondition(r.network.Rows(nil, weights, digits.All(), 1), estimator.Contract{Population: digits.Examples})
 	for j, p := range root {
 		root[j] = math.Sqrt(p)
 	}
