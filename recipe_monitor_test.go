@@ -28,14 +28,14 @@ func Example_monitor() {
 	fmt.Println(report)
 	fmt.Printf("The exact noise scale is now %.0f.\n", model.exactNoiseScale())
 	// Output:
-	// At batch 128 the step is noise-dominated.
-	// χ is at least 2.61 (point estimate 6.81).
-	// The noise scale, the batch at which χ = 1, is at least 334 (point estimate 871).
+	// At batch 128 the last 20 steps, taken together, are noise-dominated.
+	// χ is at least 2.61.
+	// The noise scale, the batch at which χ = 1, is at least 334.
 	// From 40 pooled steps, one example's variance is 1.03 and the signal ‖∇f‖² is 0.00119.
 	// The signal cannot be told from zero, so χ has no upper limit.
+	// The point estimate of χ is 6.81.
 	// To learn more, measure more examples at each step, or pause the run and measure at fixed weights, as an estimator.Probe does.
 	// The intervals are for the last 20 steps, from a window that the monitor chose.
-	// Warning: no rows were kept, so the tail was not checked.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
 	// The exact noise scale is now 1333.
 }
@@ -51,7 +51,7 @@ func Example_probe() {
 	}
 	noise, err := probe.Noise()
 	check(err)
-	fmt.Printf("%v: %.0f, where the truth is %.0f\n", probe.StopReason(), noise.NoiseScale, model.exactNoiseScale())
+	fmt.Printf("%v: %v, where the truth is %.0f\n", probe.StopReason(), noise.NoiseScale, model.exactNoiseScale())
 	// Output:
-	// the interval is as narrow as asked: {543 351 872}, where the truth is 426
+	// the interval is as narrow as asked: 543 (351 to 872), where the truth is 426
 }

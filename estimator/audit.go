@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
@@ -119,6 +120,6 @@ func meanSquaredNorm(s Sample) (Interval, error) {
 	for _, norm := range norms {
 		relativeSquares += (norm/mean - 1) * (norm/mean - 1)
 	}
-	m := skewedMargins(critical(0.975, n-1) * math.Sqrt(relativeSquares/(n*(n-1))))
+	m := skewedMargins(margin.Student(0.975, n-1) * math.Sqrt(relativeSquares/(n*(n-1))))
 	return Interval{Estimate: mean, Low: mean * (1 - m.below), High: mean * (1 + m.above)}, nil
 }

@@ -48,7 +48,7 @@ func (t *Tracker) UnmarshalBinary(data []byte) error {
 // MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
 func (t Tracker) MarshalJSON() ([]byte, error) { return encode.MarshalState(t) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Tracker.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (t *Tracker) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, t) }
 
 // holdsVectors reports whether so many values are n vectors, and perhaps a preconditioner.
@@ -113,5 +113,5 @@ func (a *Accumulator) UnmarshalBinary(data []byte) error {
 // MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
 func (a Accumulator) MarshalJSON() ([]byte, error) { return encode.MarshalState(a) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Accumulator.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (a *Accumulator) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, a) }

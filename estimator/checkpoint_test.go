@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -167,17 +166,16 @@ func TestStateSurvivesJSONAndGob(t *testing.T) {
 	}
 }
 
-func TestEmptyJSONOpensAsTheZeroValue(t *testing.T) {
-	s := state{Tracker: *track(t, 0.9, fourRows, 2, 2)}
-	before := s.Tracker
+// Identical bits.
+func TestEmptyJSONChangesNothing(t *testing.T) {
+	s := state{Tracker: *track(t, 0.99, fourRows, 2, 2), Probe: newProbe(estimator.Goal{Ratio: 3})}
+	succeed(t, errors.Join(s.Accumulator.Add(estimator.Flat(fourRows, 2), estimator.Contract{}), s.Monitor.Add(measure(fourRows, 2, estimator.Contract{}))))
+	before := testkit.Must(json.Marshal(s))
 	succeed(t, json.Unmarshal([]byte(`{"Tracker":null}`), &s))
-	testkit.Fails(t, json.Unmarshal([]byte(`{"Tracker":{"decay":1}}`), &s), estimator.ErrInvalidArgument, "Tracker", "base64")
-	if s.Tracker != before {
-		t.Error("null or a refused value changed the tracker")
-	}
 	succeed(t, json.Unmarshal([]byte(`{"Tracker":{ },"Accumulator":{},"Monitor":{},"Probe":{}}`), &s))
-	if !reflect.DeepEqual(s, state{Probe: new(estimator.Probe)}) {
-		t.Error("{} did not open as the zero value")
+	testkit.Fails(t, json.Unmarshal([]byte(`{"Tracker":{"decay":1}}`), &s), estimator.ErrInvalidArgument, "Tracker", "base64")
+	if !slices.Equal(testkit.Must(json.Marshal(s)), before) {
+		t.Error("null, {} or a refused value changed the state")
 	}
 }
 

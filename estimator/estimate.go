@@ -3,6 +3,7 @@ package estimator
 import (
 	"math"
 
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/sweep/jackknife"
@@ -67,7 +68,7 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	j := jackknife.SecondPass(survey, d)
 
 	// The interval. A census has its point already.
-	r, err := jackknifeRatio(j, noise.Moments, critical(0.975, d.EffectiveRows()-1), d.Drawn())
+	r, err := jackknifeRatio(j, noise.Moments, margin.Student(0.975, d.EffectiveRows()-1), d.Drawn())
 	if err != nil {
 		return Noise{}, margins{}, err
 	}

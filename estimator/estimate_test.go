@@ -21,7 +21,7 @@ func TestEstimateCheckValue(t *testing.T) {
 		got := estimate(times(unit, diabetes(64)), diabetesColumns, estimator.Contract{})
 		closeInterval(t, got.NoiseScale, want, 1e-12)
 		testkit.Close(t, "CorrelationScore", got.CorrelationScore, 0.9927570399657483, 1e-12)
-		testkit.Close(t, "TailIndex", got.TailIndex, plain.TailIndex, 1e-12)
+		testkit.Close(t, "TailIndex", float64(got.TailIndex), float64(plain.TailIndex), 1e-12)
 		if got.Tail != plain.Tail || !slices.Equal(got.Warnings, plain.Warnings) {
 			t.Errorf("in units of %v: %v, %v; want %v, %v", unit, got.Tail, got.Warnings, plain.Tail, plain.Warnings)
 		}
@@ -104,7 +104,7 @@ func TestAccuracyEstimate(t *testing.T) {
 			bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d, mean %v", rows, dim, mean)
 			bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d, mean %v", rows, dim, mean)
 			checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d, mean %v", rows, dim, mean)
-			checks.Compare(got.TailIndex, hill, "index, %d × %d, mean %v", rows, dim, mean)
+			checks.Compare(float64(got.TailIndex), hill, "index, %d × %d, mean %v", rows, dim, mean)
 		}
 	}
 	bounds.Require(t, "Estimate, bounds", 5e-13)
@@ -126,7 +126,7 @@ func TestAccuracyEstimateWithOffset(t *testing.T) {
 		bounds.Compare(got.NoiseScale.Low, want.Low, "low, %d × %d", rows, dim)
 		bounds.Compare(got.NoiseScale.High, want.High, "high, %d × %d", rows, dim)
 		checks.Record(math.Abs(got.CorrelationScore-z), "score, %d × %d", rows, dim)
-		checks.Compare(got.TailIndex, hill, "index, %d × %d", rows, dim)
+		checks.Compare(float64(got.TailIndex), hill, "index, %d × %d", rows, dim)
 	}
 	bounds.Require(t, "Estimate at an offset of 1e8, bounds", 5e-9)
 	checks.Require(t, "Estimate at an offset of 1e8, tail index and correlation score", 3e-7)
@@ -145,7 +145,7 @@ func TestEstimateWithUnequalSizes(t *testing.T) {
 		want, z, hill := textbookInterval(values, dim, 0, sizes)
 		closeInterval(t, got.NoiseScale, want, 5e-13)
 		testkit.Close(t, "CorrelationScore", got.CorrelationScore, z, 4e-12)
-		testkit.Close(t, "TailIndex", got.TailIndex, hill, 4e-12)
+		testkit.Close(t, "TailIndex", float64(got.TailIndex), hill, 4e-12)
 	}
 }
 
@@ -249,7 +249,7 @@ func TestNoiseJSON(t *testing.T) {
 	testkit.JSON(t, estimator.Noise{
 		Moments:    estimator.Moments{Rows: 32, ExampleVariance: 2, Signal: -0.5},
 		NoiseScale: estimator.Interval{Estimate: math.Inf(1), Low: 40, High: math.Inf(1)},
-		Tail:       estimator.TailLight, TailIndex: math.Inf(1), CorrelationScore: 3,
+		Tail:       estimator.TailLight, TailIndex: estimator.Float(math.Inf(1)), CorrelationScore: 3,
 		Warnings: []estimator.Warning{estimator.WarnCorrelatedRows},
 	}, `{"moments":{"rows":32,"example_variance":2,"signal":-0.5},"noise_scale":{"estimate":null,"low":40,"high":null},`+
 		`"tail":"light","tail_index":null,"correlation_score":3,"warnings":["correlated_rows"]}`)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"log"
 	"math"
-	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/seeds"
@@ -31,14 +30,13 @@ func ExampleMonitor() {
 			if err != nil {
 				log.Fatal(err)
 			}
-			fmt.Printf("step %d: B is in [%.1f, %.1f], drifting %v\n", step,
-				noise.NoiseScale.Low, noise.NoiseScale.High, slices.Contains(noise.Warnings, estimator.WarnDrifting))
+			fmt.Printf("step %d: B is in [%.1f, %.1f], changed %v\n", step, noise.NoiseScale.Low, noise.NoiseScale.High, noise.Changed)
 			mean = 0.2
 		}
 	}
 	// Output:
-	// step 500: B is in [3.8, 4.2], drifting false
-	// step 520: B is in [22.1, 29.7], drifting true
+	// step 500: B is in [3.8, 4.2], changed false
+	// step 520: B is in [22.1, 29.7], changed true
 }
 
 // Micro-batches of 32 examples, until a noise scale of 2500 is known to a factor of 2.

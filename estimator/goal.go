@@ -51,31 +51,21 @@ const (
 	StopOutOfRange                   // the result is out of float64's range; Probe.Noise has the error
 )
 
-var stopNames = encode.Names[StopReason]{
-	StopNotYet:     "not_yet",
-	StopRatio:      "ratio",
-	StopBatch:      "batch",
-	StopData:       "data",
-	StopBudget:     "budget",
-	StopCorrelated: "correlated",
-	StopOutOfRange: "out_of_range",
-}
-
-var stopExplanations = encode.Names[StopReason]{
-	StopNotYet:     "more rows are wanted",
-	StopRatio:      "the interval is as narrow as asked",
-	StopBatch:      "the batch size is decided",
-	StopData:       "the data have ended",
-	StopBudget:     "the budget has ended",
-	StopCorrelated: "the rows are correlated, so their interval decides nothing",
-	StopOutOfRange: "the result is out of range",
+var stopGlossary = encode.Glossary[StopReason]{
+	StopNotYet:     {Key: "not_yet", Text: "more rows are wanted"},
+	StopRatio:      {Key: "ratio", Text: "the interval is as narrow as asked"},
+	StopBatch:      {Key: "batch", Text: "the batch size is decided"},
+	StopData:       {Key: "data", Text: "the data have ended"},
+	StopBudget:     {Key: "budget", Text: "the budget has ended"},
+	StopCorrelated: {Key: "correlated", Text: "the rows are correlated, so their interval decides nothing"},
+	StopOutOfRange: {Key: "out_of_range", Text: "the result is out of range"},
 }
 
 // String explains the stop.
-func (s StopReason) String() string { return stopExplanations.String(s) }
+func (s StopReason) String() string { return stopGlossary.String(s) }
 
 // MarshalText writes a stable key, such as "budget".
-func (s StopReason) MarshalText() ([]byte, error) { return stopNames.Marshal(s) }
+func (s StopReason) MarshalText() ([]byte, error) { return stopGlossary.Keys().Marshal(s) }
 
 // UnmarshalText reverses MarshalText.
-func (s *StopReason) UnmarshalText(text []byte) error { return stopNames.Unmarshal(text, s) }
+func (s *StopReason) UnmarshalText(text []byte) error { return stopGlossary.Keys().Unmarshal(text, s) }

@@ -3,8 +3,6 @@ package estimator
 import (
 	"math"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -83,9 +81,4 @@ func (r ratio) moreExamples(d rows.Design) int {
 // empirical allowance for that.
 func skewedMargins(x float64) margins {
 	return margins{below: -math.Expm1(-x), above: math.Expm1(x + 3*x*x)}
-}
-
-// critical returns a quantile of Student's law.
-func critical(probability, degreesOfFreedom float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: degreesOfFreedom}.Quantile(probability)
 }

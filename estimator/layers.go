@@ -3,7 +3,6 @@ package estimator
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -89,7 +88,7 @@ func (l Layer) checkBeside(first Layer) error {
 func (l Layer) blame(err error) error { return fmt.Errorf("layer %.80q: %w", l.Name, err) }
 
 // String returns a table with a line for each layer and one for the whole, with
-// no final newline. A name that would not print as it is stands in quotes.
+// no final newline. Control characters in a name are spelled out as in Go source.
 func (b Breakdown) String() string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
@@ -105,17 +104,13 @@ func (b Breakdown) String() string {
 }
 
 func (l LayerNoise) print(table *tabwriter.Writer) {
-	name := l.Name
-	if quoted := strconv.Quote(name); quoted != `"`+name+`"` {
-		name = quoted
-	}
 	var doubts []string
 	if l.Noise.Tail == TailHeavy {
 		doubts = append(doubts, "heavy tail")
 	}
 	for _, w := range l.Noise.Warnings {
-		doubts = append(doubts, strings.ReplaceAll(warningNames.String(w), "_", " "))
+		doubts = append(doubts, strings.ReplaceAll(warningGlossary.Keys().String(w), "_", " "))
 	}
-	fmt.Fprintf(table, "\n%s\t%d\t%.1f%%\t%v\t%s", name, l.Columns, 100*l.VarianceShare,
-		encode.Interval(l.Noise.NoiseScale), cmp.Or(strings.Join(doubts, ", "), "none"))
+	fmt.Fprintf(table, "\n%s\t%d\t%.1f%%\t%v\t%s", encode.Text(l.Name), l.Columns, 100*l.VarianceShare,
+		l.Noise.NoiseScale, cmp.Or(strings.Join(doubts, ", "), "none"))
 }

@@ -24,7 +24,7 @@ func TestEstimateLayers(t *testing.T) {
 		testkit.Close(t, "VarianceShare", l.VarianceShare, want.variance/(128.0/3), 1e-15)
 		testkit.Close(t, "MaxPrecondition", l.Noise.Moments.MaxPrecondition, want.precondition, 0)
 	}
-	if text := b.String(); strings.ContainsAny(text, "\x1b\t") || !strings.Contains(text, `"a\x1b[2J\tb"`) || !strings.Contains(text, "too few rows") {
+	if text := b.String(); strings.ContainsAny(text, "\x1b\t") || !strings.Contains(text, `a\x1b[2J\tb`) || !strings.Contains(text, "too few rows") {
 		t.Errorf("the table is\n%s", text)
 	}
 	frozen := testkit.Must(estimator.EstimateLayers(twoLayers("frozen", 0, 0, 0, 0)[1:], estimator.Contract{}))

@@ -90,7 +90,8 @@ func deliverMean(dst, mean []float64, d rows.Design) ([]float64, error) {
 		if d.Precondition != nil {
 			mean[j] *= d.Precondition[j]
 		}
-		if mean[j] /= d.Factor; !check.IsFinite(mean[j]) {
+		mean[j] /= d.Factor
+		if !check.IsFinite(mean[j]) {
 			return nil, check.Errorf(ErrOutOfRange, "the mean of column %d, with Contract.Factor %v", j, d.Factor)
 		}
 	}

@@ -54,7 +54,8 @@ const last20 = 1<<minWindow - 1
 func (p *passedOver) note(step Moments) {
 	p.All, p.WithSignal = p.All<<1&last20, p.WithSignal<<1&last20
 	if step.ExampleVariance == 0 {
-		if p.All++; step.Signal != 0 {
+		p.All++
+		if step.Signal != 0 {
 			p.WithSignal++
 		}
 	}
@@ -178,7 +179,7 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 
 // Noise returns the moments of the window, in the units of today's gradients,
 // and a 95% interval for their ratio. Steps is the length of the window, and
-// [WarnDrifting] says that a longer one disagreed with it.
+// Changed says that a longer one disagreed with it.
 //
 // The interval is that of [Tracker.Noise], widened for the jitter of G within a
 // long window, or for a jump of V within a short one. With fewer than 10 steps,
@@ -192,7 +193,7 @@ func (m *Monitor) Noise() (Noise, error) {
 	if m.count == 0 {
 		return Noise{}, check.Errorf(ErrTooFewRows, "the Monitor has had no step whose rows differ")
 	}
-	w, drifting := m.window()
+	w, changed := m.window()
 	level, jump := math.Exp(m.logLevel), m.levelJump(w)
 	p := w.pool(level)
 	p.jitter = max(0, 1-minWindow/p.effectiveSteps)/4 + jump*jump/2
@@ -205,11 +206,12 @@ func (m *Monitor) Noise() (Noise, error) {
 		return Noise{}, err
 	}
 	noise.RecentSteps = min(noise.Steps, max(minWindow, noise.Steps/2))
-	if m.tooCalm(w) { // then the next spike is no drift either
+	if m.tooCalm(w) { // then the next spike is no change either
 		noise.NoiseScale.High = math.Inf(1)
-		noise.Warnings, drifting = append(noise.Warnings, WarnRecurringSpikes), false
+		noise.Warnings = append(noise.Warnings, WarnRecurringSpikes)
+	} else {
+		noise.Changed = changed
 	}
-	noise.warnIf(drifting, WarnDrifting)
 	return noise, nil
 }
 

@@ -44,7 +44,8 @@ func (m *Monitor) UnmarshalBinary(data []byte) error {
 		return err
 	}
 	saved := Monitor{logLevel: header.LogLevel, passedOver: header.PassedOver, count: len(blocks)}
-	if copy(saved.blocks[:], blocks); !saved.possible() {
+	copy(saved.blocks[:], blocks)
+	if !saved.possible() {
 		return monitorFormat.Damaged("it holds impossible values")
 	}
 	*m = saved
@@ -60,7 +61,8 @@ func (m *Monitor) possible() bool {
 		if b.Steps == 2*length && run > 0 {
 			length, run = b.Steps, 0
 		}
-		if run++; b.Steps != length || run > blocksPerLength || !b.possible() || b.Rows > math.MaxInt-rows {
+		run++
+		if b.Steps != length || run > blocksPerLength || !b.possible() || b.Rows > math.MaxInt-rows {
 			return false
 		}
 		steps, rows = steps+b.Steps, rows+b.Rows
@@ -71,5 +73,5 @@ func (m *Monitor) possible() bool {
 // MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
 func (m Monitor) MarshalJSON() ([]byte, error) { return encode.MarshalState(m) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Monitor.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (m *Monitor) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, m) }

@@ -30,9 +30,8 @@ func requireMonitorCheckValue(t *testing.T, m *estimator.Monitor) {
 	t.Helper()
 	got := testkit.Must(m.Noise())
 	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 4.269280596, Low: 2.610262288, High: 7.078399043}, 2e-10)
-	want := []estimator.Warning{estimator.WarnTailNotChecked, estimator.WarnDrifting}
-	if got.Steps != 64 || got.RecentSteps != 32 || got.Moments.Rows != 64*8 || !slices.Equal(got.Warnings, want) {
-		t.Errorf("got %+v, want a drifting window of 64", got)
+	if got.Steps != 64 || got.RecentSteps != 32 || got.Moments.Rows != 64*8 || !got.Changed || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
+		t.Errorf("got %+v, want a change, a window of 64 and no warning", got)
 	}
 }
 
@@ -71,7 +70,7 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 		name           string
 		steps          []estimator.Moments
 		window, recent int
-		drifting       bool
+		changed        bool
 	}{
 		{"all of a short run", wobbling(15, 0, 1), 15, 15, false},
 		{"at least 20 steps", wobbling(100, 0, 1), 20, 20, false},
@@ -87,8 +86,8 @@ func TestMonitorChoosesItsWindow(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := monitor(t, c.steps)
-			if drifting := slices.Contains(got.Warnings, estimator.WarnDrifting); got.Steps != c.window || got.RecentSteps != c.recent || drifting != c.drifting {
-				t.Errorf("window %d, recent %d, drifting %v; want %d, %d, %v", got.Steps, got.RecentSteps, drifting, c.window, c.recent, c.drifting)
+			if got.Steps != c.window || got.RecentSteps != c.recent || got.Changed != c.changed {
+				t.Errorf("window %d, recent %d, changed %v; want %d, %d, %v", got.Steps, got.RecentSteps, got.Changed, c.window, c.recent, c.changed)
 			}
 		})
 	}
@@ -112,7 +111,7 @@ func TestMonitorKeepsClearOfAJumpInVariance(t *testing.T) {
 		for i := range later {
 			later[i].ExampleVariance = factor
 		}
-		if got := monitor(t, wobbling(880, 0, 1), later); got.Steps != want || len(got.Warnings) != 1 {
+		if got := monitor(t, wobbling(880, 0, 1), later); got.Steps != want || got.Changed || got.Warnings != nil {
 			t.Errorf("after a jump of %v: %+v, want a window of %d", factor, got, want)
 		}
 	}
@@ -142,7 +141,7 @@ func TestMonitorRemembersRecurringSpikes(t *testing.T) {
 			}
 			got := monitor(t, steps)
 			if slices.Contains(got.Warnings, estimator.WarnRecurringSpikes) != c.warns || math.IsInf(got.NoiseScale.High, 1) != c.warns ||
-				c.warns && slices.Contains(got.Warnings, estimator.WarnDrifting) {
+				c.warns && got.Changed {
 				t.Errorf("got %+v", got)
 			}
 		})
@@ -173,7 +172,7 @@ func TestMonitorCutsOffASpike(t *testing.T) {
 			if growth := squares(136) / squares(104); growth < c.least || growth > c.most {
 				t.Fatalf("the sum of squares grows by %v", growth)
 			}
-			if got := monitor(t, steps); got.Steps != c.window || slices.Contains(got.Warnings, estimator.WarnDrifting) != (c.window == 48) {
+			if got := monitor(t, steps); got.Steps != c.window || got.Changed != (c.window == 48) {
 				t.Errorf("got %+v, want a window of %d", got, c.window)
 			}
 		})
@@ -199,7 +198,7 @@ func TestMonitorWarns(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := monitor(t, c.steps)
-			if want := append(c.want, estimator.WarnTailNotChecked); !slices.Equal(got.Warnings, want) || (c.want == nil) != (got.NoiseScale.Low > 0) {
+			if want := c.want; !slices.Equal(got.Warnings, want) || (c.want == nil) != (got.NoiseScale.Low > 0) {
 				t.Errorf("%+v, want warnings %q", got, want)
 			}
 		})

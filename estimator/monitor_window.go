@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	driftScore  = 3.5  // standard errors between two windows that count as a change
+	changeScore = 3.5  // standard errors between two windows that count as a change
 	spikeGrowth = 1000 // of the sum of V's squared deviations, from one window to the next
 
 	// Within a window, the level of V may move by this factor, and by this share a step.
@@ -20,11 +20,11 @@ const (
 // them until one differs from a shorter one, or adds a spike. Of those it takes
 // the longest that is within a fifth of the run, clear of the change and of any
 // jump in V, and no longer than it takes to know G/V to a tenth.
-func (m *Monitor) window() (chosen block, drifting bool) {
+func (m *Monitor) window() (chosen block, changed bool) {
 	steps, _ := m.totals()
 	var accepted []block
 	w := m.blocks[m.count-1]
-	for i := m.count - 1; i >= 0 && !drifting; i-- {
+	for i := m.count - 1; i >= 0 && !changed; i-- {
 		if i < m.count-1 {
 			w = m.blocks[i].merge(w)
 		}
@@ -34,13 +34,13 @@ func (m *Monitor) window() (chosen block, drifting bool) {
 		if len(accepted) > 0 && 4*w.Steps > 3*steps {
 			break
 		}
-		drifting = slices.ContainsFunc(accepted, w.differsFrom) || len(accepted) > 0 && w.addsSpikeTo(accepted[len(accepted)-1])
-		if !drifting {
+		changed = slices.ContainsFunc(accepted, w.differsFrom) || len(accepted) > 0 && w.addsSpikeTo(accepted[len(accepted)-1])
+		if !changed {
 			accepted = append(accepted, w)
 		}
 	}
 	longest, limit := accepted[len(accepted)-1], float64(steps)/5
-	if drifting {
+	if changed {
 		limit = min(limit, float64(longest.Steps)/2)
 	}
 	if θ, s := longest.slope(); θ > 0 {
@@ -53,7 +53,7 @@ func (m *Monitor) window() (chosen block, drifting bool) {
 		}
 		chosen = w
 	}
-	return chosen, drifting
+	return chosen, changed
 }
 
 // slope returns θ = G/V, which unlike its inverse is well behaved where G is
@@ -67,7 +67,7 @@ func (b block) slope() (θ, s float64) {
 func (b block) differsFrom(shorter block) bool {
 	θa, sa := shorter.slope()
 	θb, sb := b.slope()
-	return (θa-θb)*(θa-θb) > driftScore*driftScore*max(sa, sb)*(1/float64(shorter.Steps)-1/float64(b.Steps))
+	return (θa-θb)*(θa-θb) > changeScore*changeScore*max(sa, sb)*(1/float64(shorter.Steps)-1/float64(b.Steps))
 }
 
 // addsSpikeTo reports whether a step far out of line dominates a window, and is not

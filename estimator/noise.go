@@ -6,6 +6,16 @@ import (
 	"github.com/gradregime/gradregime/internal/encode"
 )
 
+// A Float is a figure of a result that may be +Inf. JSON has no infinity, and
+// writes it as null.
+type Float float64
+
+// MarshalJSON writes +Inf as null.
+func (f Float) MarshalJSON() ([]byte, error) { return encode.Float(f).MarshalJSON() }
+
+// UnmarshalJSON reads null as +Inf.
+func (f *Float) UnmarshalJSON(data []byte) error { return (*encode.Float)(f).UnmarshalJSON(data) }
+
 // An Interval is an estimate with its 95% bounds. Estimate and High are +Inf
 // where the data set no limit; JSON writes that as null.
 type Interval struct {
@@ -48,25 +58,24 @@ type Noise struct {
 	// many of the newest steps.
 	RecentSteps int `json:"recent_steps,omitzero"`
 
+	// Changed says that a Monitor saw the noise scale change, and kept its window
+	// clear of the change. Noise hides most changes, so false proves nothing.
+	Changed bool `json:"changed,omitzero"`
+
 	// Tail is the verdict on the largest rows, and TailIndex the Hill index of
 	// the rows' distances from their mean, or 0 where none was fitted. A
 	// Pareto law's index is its shape; smaller is heavier.
-	Tail      Tail    `json:"tail"`
-	TailIndex float64 `json:"tail_index,omitzero"`
+	Tail      Tail  `json:"tail"`
+	TailIndex Float `json:"tail_index,omitzero"`
 
 	// CorrelationScore is near standard normal for independent rows, positive when
 	// neighbours resemble each other, and negative when they oppose each other.
 	// It is 0 where it was not computed.
 	CorrelationScore float64 `json:"correlation_score,omitzero"`
 
+	// Warnings are the reasons to doubt the interval. A healthy run has none.
 	Warnings []Warning `json:"warnings,omitempty"`
 }
-
-// MarshalJSON writes +Inf as null.
-func (n Noise) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(n) }
-
-// UnmarshalJSON reads null as +Inf.
-func (n *Noise) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, n) }
 
 // LogValue gives [log/slog] a few numbers in place of the whole: noise_scale,
 // noise_scale_low, noise_scale_high, example_variance, signal, rows, steps and
@@ -94,11 +103,14 @@ const (
 	// trusted at this sample size. It is no claim of infinite variance:
 	// bounded gradients often earn it late in training.
 	TailHeavy
+
+	// TailNotChecked comes from a [Monitor], [Tracker] or [Probe], which keep no rows.
+	TailNotChecked
 )
 
-var tailNames = encode.Names[Tail]{TailInconclusive: "inconclusive", TailLight: "light", TailHeavy: "heavy"}
+var tailNames = encode.Names[Tail]{TailInconclusive: "inconclusive", TailLight: "light", TailHeavy: "heavy", TailNotChecked: "not_checked"}
 
-// String returns "inconclusive", "light" or "heavy".
+// String returns "inconclusive", "light", "heavy" or "not_checked".
 func (t Tail) String() string { return tailNames.String(t) }
 
 // MarshalText writes the same word as String.

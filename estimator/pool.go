@@ -1,6 +1,10 @@
 package estimator
 
-import "math"
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/internal/margin"
+)
 
 const (
 	// The pooled interval is calibrated from this many steps, and this many in effect.
@@ -30,7 +34,8 @@ func (p pool) noise() (Noise, error) {
 	if err != nil {
 		return Noise{}, err
 	}
-	switch noise.Steps = p.steps; {
+	noise.Steps, noise.Tail = p.steps, TailNotChecked
+	switch {
 	case p.steps < minSteps || p.effectiveSteps < minEffectiveSteps:
 		noise.Warnings = []Warning{WarnTooFewSteps}
 	case p.mean.ExampleVariance == 0 || p.identicalRows:
@@ -42,7 +47,6 @@ func (p pool) noise() (Noise, error) {
 		noise.warnIf(p.fewStepsDominate(), WarnFewStepsDominate)
 		noise.warnIf(p.mean.unevenWeights(), WarnUnevenWeights)
 	}
-	noise.Warnings = append(noise.Warnings, WarnTailNotChecked)
 	return noise, nil
 }
 
@@ -62,7 +66,7 @@ func (p pool) interval(estimate float64) Interval {
 // their upper margins are wider, by the factor f.
 func (p pool) ratio(V, G float64) ratio {
 	m, unit := p.effectiveSteps, max(V, math.Abs(G), p.signalSD)
-	t := critical(0.975, m-1)
+	t := margin.Student(0.975, m-1)
 	f := 1 + t/math.Sqrt(m)
 	x := t * (p.varianceSD / V) / math.Sqrt(m-1)
 	h := t * (p.signalSD / unit) / math.Sqrt(m-1)

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/sweep/jackknife"
@@ -227,10 +228,9 @@ func (p *Probe) Noise() (Noise, error) {
 	if err != nil {
 		return Noise{}, err
 	}
+	noise.Tail = TailNotChecked
 	switch {
-	case d.Census():
-		return noise, nil
-	case len(noise.Warnings) > 0:
+	case d.Census(), len(noise.Warnings) > 0:
 	case tooFewRows(grouped):
 		noise.Warnings = []Warning{WarnTooFewRows}
 	default:
@@ -238,7 +238,6 @@ func (p *Probe) Noise() (Noise, error) {
 			return Noise{}, err
 		}
 	}
-	noise.Warnings = append(noise.Warnings, WarnTailNotChecked)
 	return noise, nil
 }
 
@@ -263,7 +262,7 @@ func (p *Probe) bound(noise *Noise, survey *sweep.Survey, grouped rows.Design) e
 	if s.Batch > 0 { // a decision is tested again at every look
 		level /= float64(s.Looks + 1)
 	}
-	t := critical(1-level, grouped.EffectiveRows()-1)
+	t := margin.Student(1-level, grouped.EffectiveRows()-1)
 
 	// c is the squared variation of w. Of rows that use up the population, only
 	// what chance in grouping their examples adds is left.

@@ -71,5 +71,5 @@ func (s *probeState) possible() bool {
 // MarshalJSON writes the checkpoint of MarshalBinary as a base64 string.
 func (p Probe) MarshalJSON() ([]byte, error) { return encode.MarshalState(p) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as a Probe with the zero Goal.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (p *Probe) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, p) }

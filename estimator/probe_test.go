@@ -41,7 +41,7 @@ func requireProbeCheckValue(t *testing.T, p *estimator.Probe) {
 	t.Helper()
 	got := testkit.Must(p.Noise())
 	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 13.52885739, Low: 8.799919685, High: 23.78617845}, 5e-10)
-	if p.Examples() != 288 || p.StopReason() != estimator.StopRatio || !slices.Equal(got.Warnings, []estimator.Warning{estimator.WarnTailNotChecked}) {
+	if p.Examples() != 288 || p.StopReason() != estimator.StopRatio || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
 		t.Errorf("after %d examples, %v: %+v", p.Examples(), p.StopReason(), got)
 	}
 }
@@ -180,7 +180,7 @@ func TestProbeWarns(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := testkit.Must(feed(newProbe(estimator.Goal{}), c.values, dim, 1, estimator.Contract{}).Noise())
-			if want := append(c.want, estimator.WarnTailNotChecked); !slices.Equal(got.Warnings, want) {
+			if want := c.want; !slices.Equal(got.Warnings, want) {
 				t.Errorf("warnings %q, want %q", got.Warnings, want)
 			}
 		})

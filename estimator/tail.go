@@ -17,7 +17,7 @@ const minTailRows = 32
 // sorted shares are standard exponential, so that their sum is Gamma(k). One
 // outlier must not decide for "heavy", so that test counts the second largest
 // spacing in place of the largest.
-func judgeTail(j *jackknife.Jackknife, n int) (verdict Tail, index float64) {
+func judgeTail(j *jackknife.Jackknife, n int) (verdict Tail, index Float) {
 	// Where most rows are equally far out, a fit would measure that gap, not a tail.
 	if n < minTailRows || j.MostlyTied() {
 		return TailInconclusive, 0
@@ -40,5 +40,5 @@ func judgeTail(j *jackknife.Jackknife, n int) (verdict Tail, index float64) {
 	case distuv.Gamma{Alpha: float64(k), Beta: 1}.CDF(total) < 0.01 && top[0] <= float64(n-1)/4:
 		verdict = TailLight
 	}
-	return verdict, 2 * float64(k) / total
+	return verdict, Float(2 * float64(k) / total)
 }

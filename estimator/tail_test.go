@@ -53,7 +53,7 @@ func TestTailVerdicts(t *testing.T) {
 			if got.Tail != c.want {
 				t.Errorf("tail %v, want %v", got.Tail, c.want)
 			}
-			testkit.Close(t, "TailIndex", got.TailIndex, 64/(c.first+31*c.rest), 1e-12)
+			testkit.Close(t, "TailIndex", float64(got.TailIndex), 64/(c.first+31*c.rest), 1e-12)
 		})
 	}
 }

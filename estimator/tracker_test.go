@@ -28,7 +28,7 @@ func TestTrackerCheckValue(t *testing.T) {
 		got := testkit.Must(track(t, 0.99, times(unit, diabetes(440)), 8, diabetesColumns).Noise())
 		testkit.Close(t, "Low", got.NoiseScale.Low, 7.297493755272155, 1e-12)
 		testkit.Close(t, "High", got.NoiseScale.High, 17.835550439614273, 1e-12)
-		if got.Steps != 55 || got.Moments.Rows != 440 || !slices.Equal(got.Warnings, []estimator.Warning{estimator.WarnTailNotChecked}) {
+		if got.Steps != 55 || got.Moments.Rows != 440 || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
 			t.Errorf("in units of %v: %+v", unit, got)
 		}
 	}
@@ -113,7 +113,7 @@ func TestTrackerWarns(t *testing.T) {
 		{"one spike", 0.99, spiked, true, []estimator.Warning{estimator.WarnFewStepsDominate}},
 	} {
 		got := testkit.Must(track(t, c.decay, c.values, 8, 10).Noise())
-		if want := append(c.want, estimator.WarnTailNotChecked); !slices.Equal(got.Warnings, want) || c.bounded != (got.NoiseScale.Low > 0) {
+		if want := c.want; !slices.Equal(got.Warnings, want) || c.bounded != (got.NoiseScale.Low > 0) {
 			t.Errorf("%s: %+v, want warnings %q", c.name, got, want)
 		}
 	}

@@ -35,9 +35,7 @@ const (
 	// interval is [0, +Inf].
 	WarnIdenticalSteps
 
-	// WarnTailNotChecked comes with every result of a Tracker, Monitor or Probe,
-	// which keep no rows.
-	WarnTailNotChecked
+	storedTailNotChecked // only in stored results; now TailNotChecked
 
 	// WarnAlternatingRows: neighbouring rows oppose each other, as the gradients
 	// of successive steps do.
@@ -46,9 +44,7 @@ const (
 	// WarnRepeatedRows: a block of rows occurs again, in the same order.
 	WarnRepeatedRows
 
-	// WarnDrifting: a Monitor saw the noise scale change, and shortened its
-	// window. The absence of this warning does not show that a run is steady.
-	WarnDrifting
+	storedChanged // only in stored results; now Noise.Changed
 
 	// WarnUnevenWeights: a few rows hold so much of the weight that V may be over
 	// a quarter too low. High cannot be trusted, and a pool makes it +Inf.
@@ -59,45 +55,28 @@ const (
 	WarnRecurringSpikes
 )
 
-var warningNames = encode.Names[Warning]{
-	0:                    "none",
-	WarnTooFewRows:       "too_few_rows",
-	WarnFewRowsDominate:  "few_rows_dominate",
-	WarnCorrelatedRows:   "correlated_rows",
-	WarnIdenticalRows:    "identical_rows",
-	WarnTooFewSteps:      "too_few_steps",
-	WarnFewStepsDominate: "few_steps_dominate",
-	WarnIdenticalSteps:   "identical_steps",
-	WarnTailNotChecked:   "tail_not_checked",
-	WarnAlternatingRows:  "alternating_rows",
-	WarnRepeatedRows:     "repeated_rows",
-	WarnDrifting:         "drifting",
-	WarnUnevenWeights:    "uneven_weights",
-	WarnRecurringSpikes:  "recurring_spikes",
-}
-
-var warningExplanations = encode.Names[Warning]{
-	0:                    "none",
-	WarnTooFewRows:       "too few rows for an interval: take at least 16 of similar size, or pool steps",
-	WarnFewRowsDominate:  "fewer than 10 rows carry the variance, so it may be off by a factor of two or more: take more rows",
-	WarnCorrelatedRows:   "the rows are correlated, so the interval may be far off: look for sorted or duplicated data, or parts of one sequence",
-	WarnIdenticalRows:    "all rows are identical, as when they are read after the all-reduce: read each worker's own gradient",
-	WarnTooFewSteps:      "too few steps for an interval: pool at least 10, and give a Tracker a decay of 0.7 or more",
-	WarnFewStepsDominate: "one step or a few steps dominate the window, so the variance cannot be trusted: look for a spike, or check one step's rows for a heavy tail",
-	WarnIdenticalSteps:   "every step has the same moments, as when one batch is measured again and again: draw fresh rows",
-	WarnTailNotChecked:   "no rows were kept, so the tail was not checked",
-	WarnAlternatingRows:  "neighbouring rows are negatively correlated, as the gradients of successive steps are: take all rows at the same weights",
-	WarnRepeatedRows:     "a block of rows is repeated, as when workers share a seed: give each worker its own",
-	WarnDrifting:         "the noise scale is drifting, so the window was shortened",
-	WarnUnevenWeights:    "a few rows hold so much of the weight that the variance may be far too low: measure more rows at once, or larger ones",
-	WarnRecurringSpikes:  "spikes in the variance keep coming and this window lacks them, so there is no upper limit: look for rare large examples, and reset the monitor once they are gone",
+var warningGlossary = encode.Glossary[Warning]{
+	0:                    {Key: "none", Text: "none"},
+	WarnTooFewRows:       {Key: "too_few_rows", Text: "too few rows for an interval: take at least 16 of similar size, or pool steps"},
+	WarnFewRowsDominate:  {Key: "few_rows_dominate", Text: "fewer than 10 rows carry the variance, so it may be off by a factor of two or more: take more rows"},
+	WarnCorrelatedRows:   {Key: "correlated_rows", Text: "the rows are correlated, so the interval may be far off: look for sorted or duplicated data, or parts of one sequence"},
+	WarnIdenticalRows:    {Key: "identical_rows", Text: "all rows are identical, as when they are read after the all-reduce: read each worker's own gradient"},
+	WarnTooFewSteps:      {Key: "too_few_steps", Text: "too few steps for an interval: pool at least 10, and give a Tracker a decay of 0.7 or more"},
+	WarnFewStepsDominate: {Key: "few_steps_dominate", Text: "one step or a few steps dominate the window, so the variance cannot be trusted: look for a spike, or check one step's rows for a heavy tail"},
+	WarnIdenticalSteps:   {Key: "identical_steps", Text: "every step has the same moments, as when one batch is measured again and again: draw fresh rows"},
+	storedTailNotChecked: {Key: "tail_not_checked", Text: "no rows were kept, so the tail was not checked"},
+	WarnAlternatingRows:  {Key: "alternating_rows", Text: "neighbouring rows are negatively correlated, as the gradients of successive steps are: take all rows at the same weights"},
+	WarnRepeatedRows:     {Key: "repeated_rows", Text: "a block of rows is repeated, as when workers share a seed: give each worker its own"},
+	storedChanged:        {Key: "drifting", Text: "the noise scale was changing, so the window was shortened"},
+	WarnUnevenWeights:    {Key: "uneven_weights", Text: "a few rows hold so much of the weight that the variance may be far too low: measure more rows at once, or larger ones"},
+	WarnRecurringSpikes:  {Key: "recurring_spikes", Text: "spikes in the variance keep coming and this window lacks them, so there is no upper limit: look for rare large examples, and reset the monitor once they are gone"},
 }
 
 // String explains the warning and what to do about it.
-func (w Warning) String() string { return warningExplanations.String(w) }
+func (w Warning) String() string { return warningGlossary.String(w) }
 
 // MarshalText writes a stable key, such as "too_few_rows".
-func (w Warning) MarshalText() ([]byte, error) { return warningNames.Marshal(w) }
+func (w Warning) MarshalText() ([]byte, error) { return warningGlossary.Keys().Marshal(w) }
 
 // UnmarshalText reverses MarshalText.
-func (w *Warning) UnmarshalText(text []byte) error { return warningNames.Unmarshal(text, w) }
+func (w *Warning) UnmarshalText(text []byte) error { return warningGlossary.Keys().Unmarshal(text, w) }

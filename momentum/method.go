@@ -29,6 +29,9 @@ var ErrUnstable = check.ErrUnstable
 // Beware of look-alikes. The moving average v ← βv + (1 − β)g is heavy ball with
 // the step α(1 − β). Keras folds the step into the velocity, v ← βv − αg, which
 // is the same method only for as long as α stays the same.
+//
+// For PyTorch's dampening d, give the step α(1 − d). That is exact from the second
+// update on, as PyTorch does not dampen its very first gradient.
 type Method struct {
 	Step     float64 `json:"step"`
 	Beta     float64 `json:"beta"`

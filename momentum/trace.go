@@ -18,14 +18,7 @@ type Stage struct {
 	Steps  int    // the number of updates; a stage with none has no effect
 }
 
-func (s Stage) validate() error {
-	return cmp.Or(
-		check.NonNegative("Method.Step", s.Method.Step),
-		dynamics.Method(s.Method).CheckBeta(),
-		check.AtLeast("Stage.Batch", s.Batch, 0),
-		check.Length("Stage.Steps", s.Steps, 0),
-	)
-}
+func (s Stage) validate() error { return dynamics.Method(s.Method).CheckStage(s.Batch, s.Steps) }
 
 // A Point is the state of a run between two updates. JSON writes +Inf as null.
 type Point struct {
@@ -73,11 +66,12 @@ func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 	}
 	updates := 0
 	for _, stage := range schedule {
-		if updates += stage.Steps; updates > check.MaxLength {
-			break
+		if stage.Steps > check.MaxLength-updates {
+			return nil, check.Invalidf("the schedule's total of Steps must be at most %d", check.MaxLength)
 		}
+		updates += stage.Steps
 	}
-	if err := check.Length("the schedule's total of Steps", updates, 1); err != nil {
+	if err := check.AtLeast("the schedule's total of Steps", updates, 1); err != nil {
 		return nil, err
 	}
 

@@ -60,7 +60,6 @@ type Promise struct {
 
 // A Comparison sets the levers side by side, over a horizon of one step.
 type Comparison struct {
-	Horizon  string     `json:"horizon"`  // "one step"
 	Outcomes [3]Promise `json:"outcomes"` // indexed by Lever
 
 	// The lever with the largest decrease under each budget, or the first of
@@ -120,7 +119,6 @@ func (s State) Compare(c Choice) (Comparison, error) {
 		bestPerTime = best(func(o Promise) float64 { return o.PerTime })
 	}
 	return finish(&first, Comparison{
-		Horizon:        oneStep,
 		Outcomes:       outcomes,
 		BestPerStep:    best(func(o Promise) float64 { return o.PerStep }),
 		BestPerExample: best(func(o Promise) float64 { return o.PerExample }),
@@ -129,16 +127,16 @@ func (s State) Compare(c Choice) (Comparison, error) {
 }
 
 func (c Choice) check() error {
-	switch err := cmp.Or(
+	if err := cmp.Or(
 		check.Positive("Choice.Step", c.Step),
 		check.AtLeast("Choice.Batch", c.Batch, 1),
 		check.AtLeast("Choice.Ratio", c.Ratio, 2),
 		check.NonNegative("Choice.TimePerExample", c.TimePerExample),
 		check.NonNegative("Choice.TimePerStep", c.TimePerStep),
-	); {
-	case err != nil:
+	); err != nil {
 		return err
-	case c.Batch > math.MaxInt/c.Ratio:
+	}
+	if c.Batch > math.MaxInt/c.Ratio {
 		return check.Invalidf("Choice.Batch is %d and Choice.Ratio is %d, their product must fit an int", c.Batch, c.Ratio)
 	}
 	return nil
@@ -147,15 +145,17 @@ func (c Choice) check() error {
 // String returns a table that names its horizon and its budgets.
 func (c Comparison) String() string {
 	var table strings.Builder
-	table.WriteString("Decrease in expected loss that the bound promises, over one step:\n")
-	layout := "%-5v %9v %7v %11v %12v %14v"
-	if c.BestPerTime == NoLever {
-		layout = "%-5v %9v %7v %11v %12[5]v" // an index lets the last argument go unused
+	table.WriteString("Decrease in expected loss that the bound promises, over one step:")
+	line := func(lever, step, batch, perStep, perExample, perTime any) {
+		fmt.Fprintf(&table, "\n%-5v %9v %7v %11v %12v", lever, step, batch, perStep, perExample)
+		if c.BestPerTime != NoLever {
+			fmt.Fprintf(&table, " %14v", perTime)
+		}
 	}
-	fmt.Fprintf(&table, layout+"\n", "lever", "step", "batch", "per step", "per example", "per unit time")
+	line("lever", "step", "batch", "per step", "per example", "per unit time")
 	for _, o := range c.Outcomes {
-		fmt.Fprintf(&table, layout+"\n", o.Lever, encode.Number(o.Step), o.Batch, encode.Number(o.PerStep), encode.Number(o.PerExample), encode.Number(o.PerTime))
+		line(o.Lever, encode.Number(o.Step), o.Batch, encode.Number(o.PerStep), encode.Number(o.PerExample), encode.Number(o.PerTime))
 	}
-	fmt.Fprintf(&table, layout, "best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
+	line("best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
 	return table.String()
 }

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/seeds"
@@ -35,14 +35,8 @@ type Curvature struct {
 	// matrix, relative to the largest of them. It grows when the two spacings
 	// of [Differences] disagree or are lost in rounding, and when the caller's
 	// function changes its examples between calls. It can be +Inf.
-	Disagreement float64 `json:"disagreement"`
+	Disagreement estimator.Float `json:"disagreement"`
 }
-
-// MarshalJSON writes +Inf as null.
-func (c Curvature) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(c) }
-
-// UnmarshalJSON reads null as +Inf.
-func (c *Curvature) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, c) }
 
 const productLimit = 1000 // the tridiagonal problem is solved densely, at cubic cost
 
@@ -170,6 +164,6 @@ func (l *lanczos) solve() (Curvature, error) {
 		Converged:    converged,
 		Residual:     residual,
 		Products:     k,
-		Disagreement: l.Disagreement(),
+		Disagreement: estimator.Float(l.Disagreement()),
 	})
 }

@@ -205,7 +205,7 @@ func TestTopCurvatureReportsNonConvergence(t *testing.T) {
 func TestTopCurvatureOfZero(t *testing.T) {
 	got := testkit.Must(regime.TopCurvature(t.Context(), regime.Products(func(_, _ []float64) {}, 3), 10, stream("zero")))
 	testkit.JSON(t, got, `{"top":0,"reliable":true,"converged":true,"residual":0,"products":1,"disagreement":0}`)
-	testkit.JSON(t, regime.Curvature{Disagreement: inf}, `{"top":0,"reliable":false,"converged":false,"residual":0,"products":0,"disagreement":null}`)
+	testkit.JSON(t, regime.Curvature{Disagreement: estimator.Float(inf)}, `{"top":0,"reliable":false,"converged":false,"residual":0,"products":0,"disagreement":null}`)
 }
 
 func TestTopCurvatureRefuses(t *testing.T) {

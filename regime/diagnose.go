@@ -54,6 +54,7 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 		Rows:             n.Moments.Rows,
 		Steps:            n.Steps,
 		RecentSteps:      n.RecentSteps,
+		Changed:          n.Changed,
 		MoreExamples:     n.MoreExamples,
 		MaxPrecondition:  n.Moments.MaxPrecondition,
 		ExampleVariance:  n.Moments.ExampleVariance,
@@ -62,8 +63,6 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 		Batch:            r.Batch,
 		Smoothness:       r.Smoothness,
 		Step:             r.Step,
-		Horizon:          oneStep,
-		Budget:           "per step",
 		Tail:             n.Tail,
 		TailIndex:        n.TailIndex,
 		CorrelationScore: n.CorrelationScore,
@@ -74,11 +73,8 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 	}
 	report.Regime, report.Reason = report.judgeRegime()
 	report.Descent = report.judgeDescent()
-	report.Remedy = report.chooseRemedy()
 	return report, nil
 }
-
-const oneStep = "one step"
 
 func checkMeasurement(n estimator.Noise) error {
 	m, scale := n.Moments, n.NoiseScale
@@ -92,13 +88,13 @@ func checkMeasurement(n estimator.Noise) error {
 		check.AtLeast("Noise.Steps", n.Steps, 0),
 		check.AtLeast("Noise.RecentSteps", n.RecentSteps, 0),
 		check.AtLeast("Noise.MoreExamples", n.MoreExamples, 0),
-		checkRatio("Noise.TailIndex", n.TailIndex),
+		checkRatio("Noise.TailIndex", float64(n.TailIndex)),
 		check.Finite("Noise.CorrelationScore", n.CorrelationScore),
 	); err != nil {
 		return err
 	}
 	if !(0 <= scale.Low && scale.Low <= scale.Estimate && scale.Estimate <= scale.High) {
-		return check.Invalidf("Noise.NoiseScale is %+v, must have 0 ≤ Low ≤ Estimate ≤ High", scale)
+		return check.Invalidf("Noise.NoiseScale has Low %v, Estimate %v and High %v, must have 0 ≤ Low ≤ Estimate ≤ High", scale.Low, scale.Estimate, scale.High)
 	}
 	// An interval left unset would otherwise pass for proof that there is no noise.
 	if scale.High == 0 && (m.ExampleVariance > 0 || m.Signal <= 0) {
@@ -196,21 +192,4 @@ func (r Report) judgeDescent() Descent {
 		return DescentPromised
 	}
 	return DescentUndecided
-}
-
-func (r Report) chooseRemedy() Remedy {
-	oneSided := math.IsInf(r.NoiseScale.High, 1) && !math.IsInf(r.NoiseScale.Low, 1)
-	switch {
-	case r.Regime != Undecided && (r.Descent != DescentUndecided || r.SmallestBatch == nil) && !oneSided:
-		return 0
-	case r.correlated(), r.warned(estimator.WarnIdenticalRows), r.warned(estimator.WarnIdenticalSteps):
-		return RemedyIndependentRows
-	case r.warned(estimator.WarnFewStepsDominate):
-		return RemedyFreshWindow
-	case r.RecentSteps > 0 && !r.warned(estimator.WarnTooFewSteps), r.Steps > 0 && r.warned(estimator.WarnUnevenWeights):
-		return RemedyLargerSample
-	case r.Steps > 0:
-		return RemedyMoreSteps
-	}
-	return RemedyMoreRows
 }

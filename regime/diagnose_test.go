@@ -57,36 +57,39 @@ func TestDiagnoseVerdicts(t *testing.T) {
 		noise  estimator.Noise
 		regime regime.Regime
 		reason regime.Reason
-		remedy regime.Remedy
+		remedy string // how "To learn more," goes on
 		says   string
 	}{
-		{"below 1", measured(2, 4, 15.9), regime.GradientDominated, 0, 0, "gradient-dominated"},
-		{"from 1 up", measured(16, 32, 64), regime.NoiseDominated, 0, 0, "χ is 2 (1 to 4)"},
-		{"up to 1", measured(2, 4, 16), regime.Undecided, regime.ReasonWideInterval, regime.RemedyMoreRows, "more rows, or pool"},
-		{"across 1", measured(15, 32, 64), regime.Undecided, regime.ReasonWideInterval, regime.RemedyMoreRows, "both sides of 1"},
-		{"one-sided", measured(48, inf, inf), regime.NoiseDominated, 0, regime.RemedyMoreRows, "χ is at least 3."},
-		{"one-sided across 1", measured(8, 64, inf), regime.Undecided, regime.ReasonWideInterval, regime.RemedyMoreRows, "at least 0.5 (point estimate 4)"},
-		{"exactly no gradient", measured(inf, inf, inf), regime.NoiseDominated, 0, 0, "χ is infinite"},
-		{"exact", measured(4, 4, 4), regime.GradientDominated, 0, 0, "χ is 0.25."},
-		{"too few rows", measured(0, 4, inf, estimator.WarnTooFewRows), regime.Undecided, regime.ReasonNoInterval, regime.RemedyMoreRows, "at least 16"},
-		{"identical rows", measured(0, 0, inf, estimator.WarnIdenticalRows), regime.Undecided, regime.ReasonNoInterval, regime.RemedyIndependentRows, "all-reduce"},
-		{"correlated below 1", measured(2, 4, 8, correlated), regime.Undecided, regime.ReasonCorrelatedRows, regime.RemedyIndependentRows, "neither end"},
-		{"correlated above 1", measured(32, 64, 128, correlated), regime.Undecided, regime.ReasonCorrelatedRows, regime.RemedyIndependentRows, "χ is 4 (2 to 8)"},
-		{"heavy below 1", heavy(measured(2, 4, 8)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyMoreRows, "may lie above"},
-		{"heavy above 1", heavy(measured(32, 64, 128)), regime.NoiseDominated, 0, 0, "tail is heavy"},
-		{"pooled", pooled(measured(2, 4, 8, estimator.WarnTailNotChecked)), regime.GradientDominated, 0, 0, "pooled window, and lag"},
-		{"pooled one-sided", pooled(measured(48, inf, inf)), regime.NoiseDominated, 0, regime.RemedyMoreSteps, "pool more steps"},
-		{"pooled heavy", pooled(measured(2, 4, 8, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "a few steps"},
-		{"a spike from 1 up", pooled(measured(16, 64, 128, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyFreshWindow, "afresh"},
-		{"uneven weights below 1", measured(2, 4, 8, estimator.WarnUnevenWeights), regime.Undecided, regime.ReasonHeavyTail, regime.RemedyMoreRows, "much of the weight"},
-		{"uneven weights above 1", measured(32, 64, 128, estimator.WarnUnevenWeights), regime.NoiseDominated, 0, 0, "much of the weight"},
-		{"between spikes", pooled(measured(2, 4, inf, estimator.WarnRecurringSpikes)), regime.Undecided, regime.ReasonWideInterval, regime.RemedyMoreSteps, "keep coming"},
-		{"pooled identical", pooled(measured(0, 4, inf, estimator.WarnIdenticalSteps)), regime.Undecided, regime.ReasonNoInterval, regime.RemedyIndependentRows, "afresh"},
+		{"below 1", measured(2, 4, 15.9), regime.GradientDominated, 0, "", "gradient-dominated"},
+		{"from 1 up", measured(16, 32, 64), regime.NoiseDominated, 0, "", "χ is 2 (1 to 4)"},
+		{"up to 1", measured(2, 4, 16), regime.Undecided, regime.ReasonWideInterval, "take more rows", "more rows, or pool"},
+		{"across 1", measured(15, 32, 64), regime.Undecided, regime.ReasonWideInterval, "take more rows", "both sides of 1"},
+		{"one-sided", measured(48, inf, inf), regime.NoiseDominated, 0, "take more rows", "χ is at least 3."},
+		{"one-sided across 1", measured(8, 64, inf), regime.Undecided, regime.ReasonWideInterval, "take more rows", "point estimate of χ is 4."},
+		{"exactly no gradient", measured(inf, inf, inf), regime.NoiseDominated, 0, "", "χ is infinite"},
+		{"exact", measured(4, 4, 4), regime.GradientDominated, 0, "", "χ is 0.25."},
+		{"too few rows", measured(0, 4, inf, estimator.WarnTooFewRows), regime.Undecided, regime.ReasonNoInterval, "take more rows", "at least 16"},
+		{"identical rows", measured(0, 0, inf, estimator.WarnIdenticalRows), regime.Undecided, regime.ReasonNoInterval, "draw each row afresh", "all-reduce"},
+		{"correlated below 1", measured(2, 4, 8, correlated), regime.Undecided, regime.ReasonCorrelatedRows, "draw each row afresh", "neither end"},
+		{"correlated above 1", measured(32, 64, 128, correlated), regime.Undecided, regime.ReasonCorrelatedRows, "draw each row afresh", "χ is 4 (2 to 8)"},
+		{"heavy below 1", heavy(measured(2, 4, 8)), regime.Undecided, regime.ReasonHeavyTail, "take more rows", "may lie above"},
+		{"heavy above 1", heavy(measured(32, 64, 128)), regime.NoiseDominated, 0, "", "tail is heavy"},
+		{"pooled", pooled(measured(2, 4, 8)), regime.GradientDominated, 0, "", "pooled window, and lag"},
+		{"pooled one-sided", pooled(measured(48, inf, inf)), regime.NoiseDominated, 0, "pool more steps", "pool more steps"},
+		{"pooled heavy", pooled(measured(2, 4, 8, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, "leave behind", "a few steps"},
+		{"a spike from 1 up", pooled(measured(16, 64, 128, estimator.WarnFewStepsDominate)), regime.Undecided, regime.ReasonHeavyTail, "leave behind", "afresh"},
+		{"uneven weights below 1", measured(2, 4, 8, estimator.WarnUnevenWeights), regime.Undecided, regime.ReasonHeavyTail, "take more rows", "much of the weight"},
+		{"uneven weights above 1", measured(32, 64, 128, estimator.WarnUnevenWeights), regime.NoiseDominated, 0, "", "much of the weight"},
+		{"between spikes", pooled(measured(2, 4, inf, estimator.WarnRecurringSpikes)), regime.Undecided, regime.ReasonWideInterval, "pool more steps", "keep coming"},
+		{"pooled identical", pooled(measured(0, 4, inf, estimator.WarnIdenticalSteps)), regime.Undecided, regime.ReasonNoInterval, "draw each row afresh", "afresh"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := testkit.Must(regime.Diagnose(c.noise, regime.Run{Batch: 16}))
-			if r.Regime != c.regime || r.Reason != c.reason || r.Remedy != c.remedy {
-				t.Errorf("got %v, %v, %v; want %v, %v, %v", r.Regime, r.Reason, r.Remedy, c.regime, c.reason, c.remedy)
+			if r.Regime != c.regime || r.Reason != c.reason {
+				t.Errorf("got %v, %v; want %v, %v", r.Regime, r.Reason, c.regime, c.reason)
+			}
+			if _, remedy, advises := strings.Cut(r.String(), "To learn more, "); advises != (c.remedy != "") || !strings.HasPrefix(remedy, c.remedy) {
+				t.Errorf("want the remedy %q in:\n%v", c.remedy, r)
 			}
 			if r.SafeStep != nil || r.SmallestBatch != nil || r.Descent != 0 {
 				t.Errorf("a report without Smoothness judges the step: %#v", r)
@@ -143,16 +146,16 @@ func TestReportJSON(t *testing.T) {
 	testkit.JSON(t, testkit.Must(regime.Diagnose(measured(2, 4, 8), regime.Run{Batch: 16})),
 		`{"rows":64,"example_variance":8,"signal":0.5,"noise_scale":{"estimate":4,"low":2,"high":8},`+
 			`"batch":16,"noise_to_signal":{"estimate":0.25,"low":0.125,"high":0.5},"regime":"gradient-dominated",`+
-			`"horizon":"one step","budget":"per step","tail":"inconclusive","warnings":[]}`)
+			`"tail":"inconclusive","warnings":[]}`)
 
 	noise := heavy(pooled(measured(4, inf, inf, estimator.WarnCorrelatedRows)))
 	noise.CorrelationScore = 3
 	testkit.JSON(t, testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 4, Step: 1, Smoothness: 1})),
 		`{"rows":64,"steps":50,"example_variance":8,"signal":0.5,"noise_scale":{"estimate":null,"low":4,"high":null},`+
 			`"batch":4,"noise_to_signal":{"estimate":null,"low":1,"high":null},"regime":"undecided",`+
-			`"reason":"correlated_rows","remedy":"independent_rows","smoothness":1,"safe_step":{"estimate":0,"low":0,"high":1},`+
+			`"reason":"correlated_rows","smoothness":1,"safe_step":{"estimate":0,"low":0,"high":1},`+
 			`"step":1,"descent":"undecided","smallest_batch":{"estimate":null,"low":5,"high":null},`+
-			`"horizon":"one step","budget":"per step","tail":"heavy","tail_index":1.4,"correlation_score":3,"warnings":["correlated_rows"]}`)
+			`"tail":"heavy","tail_index":1.4,"correlation_score":3,"warnings":["correlated_rows"]}`)
 }
 
 func TestDiagnoseRefuses(t *testing.T) {
@@ -165,7 +168,7 @@ func TestDiagnoseRefuses(t *testing.T) {
 		"Low ≤ Estimate":        func(n *estimator.Noise, _ *regime.Run) { n.NoiseScale.Low = 5 },
 		"Steps is -1":           func(n *estimator.Noise, _ *regime.Run) { n.Steps = -1 },
 		"Tail(7)":               func(n *estimator.Noise, _ *regime.Run) { n.Tail = 7 },
-		"TailIndex is NaN":      func(n *estimator.Noise, _ *regime.Run) { n.TailIndex = math.NaN() },
+		"TailIndex is NaN":      func(n *estimator.Noise, _ *regime.Run) { n.TailIndex = estimator.Float(math.NaN()) },
 		"CorrelationScore":      func(n *estimator.Noise, _ *regime.Run) { n.CorrelationScore = -inf },
 		"Warnings[0]":           func(n *estimator.Noise, _ *regime.Run) { n.Warnings = []estimator.Warning{0} },
 		"Run.Batch is 0":        func(_ *estimator.Noise, r *regime.Run) { r.Batch = 0 },

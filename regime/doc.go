@@ -19,8 +19,7 @@
 //
 // A [State] holds known values of ‖∇f‖, σ² and L. Its methods are the descent
 // bound, the safe step, and the choice between decaying the step and growing the
-// batch ([State.Compare]). [ScaleBatch]
-// trades steps against examples.
+// batch ([State.Compare]). [ScaleBatch] trades steps against examples.
 // [Quadratic] and [Online] are the model problem, exactly and by simulation.
 //
 // All of these look one step ahead. χ above 1 is normal in a run that is going
@@ -30,11 +29,6 @@
 // # Source
 //
 // "The chapter" is chapter 13 of Heman Shakeri, Deep Learning: Making It
-// Trainable (2026). Its Equation 13.2 comes from L-smoothness,
-//
-//	f(w − αg) ≤ f(w) − α⟨∇f, g⟩ + Lα²‖g‖²/2
-//
-// by taking expectations, with E g = ∇f and E‖g‖² ≤ ‖∇f‖² + σ². Equation 13.3 is
-// the step at which the last two terms then cancel. See also Bottou, Curtis and
-// Nocedal (2018).
+// Trainable (2026). Its Theorem 13.1 is stated and proved on [State.DescentBound].
+// See also Bottou, Curtis and Nocedal (2018).
 package regime

@@ -83,7 +83,7 @@ func TestDisagreementThreshold(t *testing.T) {
 			top := testkit.Must(regime.TopCurvature(t.Context(), cubic, 10, stream("threshold")))
 			sample, census := estimator.Flat([]float64{100, 103}, 1), estimator.Contract{Population: 2}
 			prediction := testkit.Must(regime.PredictThreshold(t.Context(), cubic, sample, census, 1))
-			testkit.Close(t, "Curvature.Disagreement", top.Disagreement, want, 1e-12)
+			testkit.Close(t, "Curvature.Disagreement", float64(top.Disagreement), want, 1e-12)
 			testkit.Close(t, "Prediction.Disagreement", prediction.Disagreement, want, 1e-12)
 			if reliable := want <= 0.01; top.Reliable != reliable || prediction.Reliable != reliable {
 				t.Errorf("%+v and %+v, want Reliable %v", top, prediction, reliable)
@@ -92,7 +92,7 @@ func TestDisagreementThreshold(t *testing.T) {
 			// For every orthonormal pair, |uᵀHv − vᵀHu| is 2a, and ‖Hv‖ is √(1 + a²).
 			a := want / 2
 			skewed := testkit.Must(regime.TopCurvature(t.Context(), denseHessian(mat.NewDense(2, 2, []float64{1, a, -a, 1})), 10, stream("threshold")))
-			testkit.Close(t, "asymmetry", skewed.Disagreement, want, 2e-5)
+			testkit.Close(t, "asymmetry", float64(skewed.Disagreement), want, 2e-5)
 		})
 	}
 }

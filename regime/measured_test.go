@@ -89,7 +89,7 @@ func TestMixedPreconditioners(t *testing.T) {
 	noise := measured(2, 4, 8)
 	noise.Moments.MaxPrecondition = testkit.Must(estimator.Measure(estimator.Flat([]float64{1, 2, 3, 5}, 2), estimator.Contract{Precondition: []float64{2, -1}})).MaxPrecondition
 	r := testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 16, Step: 1e-9, Smoothness: 1}))
-	if requireSays(t, r, "negative multiplier"); r.SafeStep != nil || r.Descent != regime.DescentUndecided || r.Regime != regime.GradientDominated || r.Remedy != 0 {
+	if requireSays(t, r, "negative multiplier"); r.SafeStep != nil || r.Descent != regime.DescentUndecided || r.Regime != regime.GradientDominated || strings.Contains(r.String(), "To learn more") {
 		t.Errorf("got %#v", r)
 	}
 }
@@ -151,7 +151,7 @@ func TestAfterASpike(t *testing.T) {
 		require(t, tracker.Add(step))
 		noise, err := tracker.Noise()
 		r := requireOrdered(t, noise, err)
-		if i >= 300 && math.IsInf(r.NoiseScale.High, 1) && (r.Remedy != regime.RemedyFreshWindow || !strings.Contains(r.String(), "one step or a few steps dominate")) {
+		if i >= 300 && math.IsInf(r.NoiseScale.High, 1) && (!strings.Contains(r.String(), "pooling afresh") || !strings.Contains(r.String(), "one step or a few steps dominate")) {
 			t.Fatalf("at step %d:\n%v", i, r)
 		}
 		if i == 2999 && r.Regime != regime.GradientDominated {
@@ -201,16 +201,30 @@ func TestEveryIntervalIsOrdered(t *testing.T) {
 }
 
 func TestReportWordsAMonitorAndAOneSidedSample(t *testing.T) {
-	noise := pooled(measured(48, inf, inf, estimator.WarnDrifting))
-	noise.RecentSteps = 25
-	requireSays(t, testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 16})), "for the last 25 steps", "drifting", "more examples at each step")
+	noise := pooled(measured(48, inf, inf))
+	noise.RecentSteps, noise.Changed = 25, true
+	requireSays(t, testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 16})), "for the last 25 steps", "clear of a change", "more examples at each step")
 	noise = measured(48, 200, inf)
 	noise.MoreExamples = 1234
 	requireSays(t, testkit.Must(regime.Diagnose(noise, regime.Run{Batch: 16})), "about 1200 more examples", "estimator.Probe")
 }
 
+// Claim: exact. B rises from 2 to 60 as the signal fades, so at batch 16 the last
+// step has χ = 3.75, while the sums that a tracker of decay 1 keeps give χ under 1.
+func TestAPooledVerdictSpeaksOfThePooledSteps(t *testing.T) {
+	var tracker estimator.Tracker
+	for i := range 500 {
+		require(t, tracker.Add(estimator.Moments{Rows: 8, ExampleVariance: 1, Signal: 0.5 / math.Pow(30, float64(i)/499)}))
+	}
+	r := testkit.Must(regime.Diagnose(testkit.Must(tracker.Noise()), regime.Run{Batch: 16, Step: 0.1, Smoothness: 1}))
+	requireSays(t, r, "the 500 pooled steps, taken together, are gradient-dominated", "on average over the 500 pooled steps", "lag behind")
+	if strings.Contains(r.String(), "the step is") || strings.Contains(r.String(), "Warning") {
+		t.Errorf("got %v", r)
+	}
+}
+
 func TestZeroValuesHaveNames(t *testing.T) {
-	for _, zero := range []encoding.TextUnmarshaler{new(regime.Reason), new(regime.Remedy), new(regime.Descent), new(estimator.Warning)} {
+	for _, zero := range []encoding.TextUnmarshaler{new(regime.Reason), new(regime.Descent), new(estimator.Warning)} {
 		data := testkit.Must(json.Marshal(zero))
 		if require(t, json.Unmarshal(data, zero)); string(data) != `"none"` || fmt.Sprint(zero) != "none" {
 			t.Errorf("%T is %s, and prints as %v", zero, data, zero)

@@ -48,10 +48,10 @@ func (s State) check() error {
 //
 // A zero gradient with noise gives +Inf. Without noise χ is 0/0, an error.
 func (s State) NoiseToSignal() (float64, error) {
-	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
-	switch err := s.checkNoise(); {
-	case err != nil:
+	if err := s.checkNoise(); err != nil {
 		return 0, err
+	}
+	switch chi := s.EstimatorVariance / s.GradNorm / s.GradNorm; {
 	case chi > 0x1p-900 && check.IsFinite(chi): // so σ²/‖∇f‖ lost no digits to underflow
 		return chi, nil
 	case s.GradNorm > 0:
@@ -104,13 +104,28 @@ func (s State) BestStep() (float64, error) {
 }
 
 // DescentBound returns an upper bound on the expected loss after one step of
-// size α from a point whose loss is f (Equation 13.2):
+// size α from a point whose loss is f. This is the chapter's Theorem 13.1,
+// whose statement is Equation 13.2:
 //
 //	E f(w − αg) ≤ f − α(1 − Lα/2)‖∇f‖² + Lα²σ²/2
 //
 // It is an equality on a [Quadratic] of curvature L. The loss may be any finite
 // number, and a loss of 0 gives the change alone. The step must be finite and
 // not negative.
+//
+// # Proof
+//
+// Since ∇f is L-Lipschitz, f lies under a parabola of curvature L. For every g,
+//
+//	f(w − αg) ≤ f(w) − α⟨∇f, g⟩ + Lα²‖g‖²/2
+//
+// Now take expectations, given all that is known before the draw. By Equation
+// 13.1, E g = ∇f, so E⟨∇f, g⟩ = ‖∇f‖². For the same reason the error g − ∇f has
+// mean 0, and the cross term of ‖∇f + (g − ∇f)‖² vanishes:
+//
+//	E‖g‖² = ‖∇f‖² + E‖g − ∇f‖² ≤ ‖∇f‖² + σ²
+//
+// Putting both in, and gathering the terms in ‖∇f‖², gives the bound.
 func (s State) DescentBound(loss, step float64) (float64, error) {
 	if err := s.checkBound(loss, step); err != nil {
 		return 0, err
@@ -143,8 +158,7 @@ func (s State) BiasedDescentBound(loss, step, meanNorm, cosine float64) (float64
 	if !(math.Abs(cosine) <= 1) {
 		return 0, check.Invalidf("cosine is %v, must be from -1 to 1", cosine)
 	}
-	// loss − (α·cosine·‖∇f‖‖μ‖ − Lα²(‖μ‖² + σ²)/2), with no overflow on the way
-	// loss − step·cosine·‖∇f‖·meanNorm + L·step²·(meanNorm² + σ²)/2, at any scale
+	// f − α·cosine·‖∇f‖‖μ‖ + Lα²(‖μ‖² + σ²)/2, with no overflow on the way
 	progress := wide.Product(step, cosine, s.GradNorm, meanNorm)
 	secondMoment := wide.Product(meanNorm, meanNorm).Add(wide.Of(s.EstimatorVariance))
 	penalty := wide.Product(s.Smoothness, step, step, 0.5).Mul(secondMoment)

@@ -157,7 +157,7 @@ func TestRatiosIgnoreScale(t *testing.T) {
 func TestCompare(t *testing.T) {
 	s := regime.State{GradNorm: 2, EstimatorVariance: 12, Smoothness: 1}
 	testkit.JSON(t, testkit.Must(s.Compare(regime.Choice{Step: 0.25, Batch: 4, Ratio: 2, TimePerExample: 1, TimePerStep: 4})),
-		`{"horizon":"one step","outcomes":[`+
+		`{"outcomes":[`+
 			`{"lever":"keep","step":0.25,"batch":4,"per_step":0.5,"per_example":0.125,"per_time":0.0625},`+
 			`{"lever":"decay","step":0.125,"batch":4,"per_step":0.375,"per_example":0.09375,"per_time":0.046875},`+
 			`{"lever":"grow","step":0.25,"batch":8,"per_step":0.6875,"per_example":0.0859375,"per_time":0.057291666666666664}],`+

@@ -22,8 +22,8 @@ type sequencePayload struct {
 }
 
 // MarshalBinary returns a checkpoint from which [Generator.UnmarshalBinary]
-// resumes the stream bit for bit, on any platform and in any later release. It
-// fails only if g is nil. The 41 bytes, with integers little-endian, are:
+// resumes the stream bit for bit, on any platform and in any later release.
+// The 41 bytes, with integers little-endian, are:
 //
 //	0-3    the tag "GRGN"
 //	4      the version, 1
@@ -32,15 +32,8 @@ type sequencePayload struct {
 //	37-40  the CRC-32 (IEEE) of bytes 0-36
 //
 // State and increment are "state" and "inc" of NumPy's bit_generator.state.
-//
-// encoding/gob uses this method too, and needs an address for it: encode a
-// pointer to whatever holds a Generator by value.
-func (g *Generator) MarshalBinary() ([]byte, error) {
-	if err := check.Present("generator", g != nil); err != nil {
-		return nil, err
-	}
-	snapshot := *g // saving must not write to g, even to seed it
-	s := snapshot.seeded()
+func (g Generator) MarshalBinary() ([]byte, error) {
+	s := g.seeded()
 	return encode.Pack[generatorPayload, byte](generatorFormat, generatorPayload{s.State.Low, s.State.High, s.Increment.Low, s.Increment.High})
 }
 
@@ -61,10 +54,9 @@ func (g *Generator) UnmarshalBinary(data []byte) error {
 }
 
 // MarshalJSON writes the checkpoint of [Generator.MarshalBinary] as a base64 string.
-func (g Generator) MarshalJSON() ([]byte, error) { return encode.MarshalState(&g) }
+func (g Generator) MarshalJSON() ([]byte, error) { return encode.MarshalState(g) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Generator, and
-// null as no change.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (g *Generator) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, g) }
 
 // MarshalBinary returns a checkpoint from which [Sequence.UnmarshalBinary]
@@ -102,6 +94,5 @@ func (s *Sequence) UnmarshalBinary(data []byte) error {
 // MarshalJSON writes the checkpoint of [Sequence.MarshalBinary] as a base64 string.
 func (s Sequence) MarshalJSON() ([]byte, error) { return encode.MarshalState(s) }
 
-// UnmarshalJSON reverses MarshalJSON. It reads {} as the zero Sequence, and
-// null as no change.
+// UnmarshalJSON reverses MarshalJSON. Both {} and null change nothing.
 func (s *Sequence) UnmarshalJSON(data []byte) error { return encode.UnmarshalState(data, s) }

@@ -89,7 +89,7 @@ func TestEmbeddedLog(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantText(t, notes.String(), "track's own log")
-	wantText(t, output.String(), "gradient-dominated", "The report at step 400", "At batch 512 the step is noise-dominated",
+	wantText(t, output.String(), "gradient-dominated", "The report at step 400", "taken together, are noise-dominated",
 		fmt.Sprintf(": %d overflowed", strings.Count(demoLog, "null}")))
 	picture := testkit.Must(os.ReadFile(filepath.Join(dir, "track.png")))
 	if _, err := png.Decode(strings.NewReader(string(picture))); err != nil {

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime"
 )
@@ -41,8 +39,8 @@ func (p *printer) print(r reading) error {
 		text.WriteString(r.restartCause + ", so the measurement starts afresh.\n")
 	}
 	verdict := r.report.Regime.String()
-	if slices.Contains(r.report.Warnings, estimator.WarnDrifting) {
-		verdict += ", drifting"
+	if r.report.Changed {
+		verdict += ", changing"
 	}
 	fmt.Fprintf(&text, row, r.step, r.report.Batch, encode.Interval(r.report.NoiseToSignal),
 		r.report.RecentSteps, r.counts.skipped(), verdict)

@@ -4,52 +4,62 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
-	"unsafe"
 )
 
-// MarshalJSON encodes a struct as encoding/json would, except that its float64
-// and []float64 fields write +Inf as null. The struct's own MarshalJSON is not
-// called, so that method can be one call to this function. Every field must be
-// exported and none embedded.
-func MarshalJSON[T any](result T) ([]byte, error) {
-	return json.Marshal(shadow(&result))
+// A Float is a float64 whose JSON for +Inf is null. An estimator.Float converts to it.
+type Float float64
+
+// MarshalJSON writes +Inf as null.
+func (f Float) MarshalJSON() ([]byte, error) {
+	if math.IsInf(float64(f), 1) {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(f))
 }
 
-// UnmarshalJSON reverses [MarshalJSON]. It replaces *result, or on error leaves it alone.
-func UnmarshalJSON[T any](data []byte, result *T) error {
-	var decoded T
-	if err := json.Unmarshal(data, shadow(&decoded)); err != nil {
+// UnmarshalJSON reads null as +Inf.
+func (f *Float) UnmarshalJSON(data []byte) error {
+	x := math.Inf(1) // decoding null leaves it so
+	if err := json.Unmarshal(data, &x); err != nil {
 		return err
 	}
-	*result = decoded
+	*f = Float(x)
 	return nil
 }
 
-// shadow views *result as a struct of the same layout with number for float64.
-func shadow[T any](result *T) any {
+// MarshalJSON encodes a struct as if its float64 fields were of type [Float]. The
+// struct's own MarshalJSON is not called, so that method can be one call to this
+// function. Every field must be exported and none embedded.
+func MarshalJSON[T any](value T) ([]byte, error) {
+	twin := newTwin[T]()
+	convertFields(twin.Elem(), reflect.ValueOf(value))
+	return json.Marshal(twin.Interface())
+}
+
+// UnmarshalJSON reverses [MarshalJSON]. It replaces *value, or on error leaves it alone.
+func UnmarshalJSON[T any](data []byte, value *T) error {
+	twin := newTwin[T]()
+	if err := json.Unmarshal(data, twin.Interface()); err != nil {
+		return err
+	}
+	convertFields(reflect.ValueOf(value).Elem(), twin.Elem())
+	return nil
+}
+
+// newTwin returns a pointer to a struct like T, with Float in place of float64.
+func newTwin[T any]() reflect.Value {
 	var fields []reflect.StructField
 	for field := range reflect.TypeFor[T]().Fields() {
-		switch field.Type {
-		case reflect.TypeFor[float64]():
-			field.Type = reflect.TypeFor[number]()
-		case reflect.TypeFor[[]float64]():
-			field.Type = reflect.TypeFor[[]number]()
+		if field.Type == reflect.TypeFor[float64]() {
+			field.Type = reflect.TypeFor[Float]()
 		}
 		fields = append(fields, field)
 	}
-	return reflect.NewAt(reflect.StructOf(fields), unsafe.Pointer(result)).Interface()
+	return reflect.New(reflect.StructOf(fields))
 }
 
-type number float64
-
-func (n number) MarshalJSON() ([]byte, error) {
-	if math.IsInf(float64(n), 1) {
-		return []byte("null"), nil
+func convertFields(dst, src reflect.Value) {
+	for i := range dst.NumField() {
+		dst.Field(i).Set(src.Field(i).Convert(dst.Field(i).Type()))
 	}
-	return json.Marshal(float64(n))
-}
-
-func (n *number) UnmarshalJSON(data []byte) error {
-	*n = number(math.Inf(1)) // decoding null leaves it so
-	return json.Unmarshal(data, (*float64)(n))
 }

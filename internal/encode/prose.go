@@ -22,17 +22,20 @@ type Interval struct{ Estimate, Low, High float64 }
 
 // String gives as many of the bounds as say anything.
 func (i Interval) String() string {
+	noLow, noHigh := math.IsInf(i.Low, -1), math.IsInf(i.High, 1)
 	switch {
 	case math.IsInf(i.Low, 1):
 		return "infinite"
 	case i.Low == i.High:
 		return Number(i.Estimate)
-	case !math.IsInf(i.High, 1):
-		return fmt.Sprintf("%s (%s to %s)", Number(i.Estimate), Number(i.Low), Number(i.High))
-	case i.Low > 0:
+	case noHigh && (noLow || i.Low == 0):
+		return "undetermined"
+	case noHigh:
 		return "at least " + Number(i.Low)
+	case noLow, i.Low == 0 && i.Estimate == 0:
+		return "at most " + Number(i.High)
 	}
-	return "undetermined"
+	return fmt.Sprintf("%s (%s to %s)", Number(i.Estimate), Number(i.Low), Number(i.High))
 }
 
 // Attrs returns the finite parts of i, under name, name_low and name_high.

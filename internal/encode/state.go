@@ -18,22 +18,16 @@ func MarshalState(value encoding.BinaryMarshaler) ([]byte, error) {
 	return json.Marshal(checkpoint)
 }
 
-// UnmarshalState reverses [MarshalState]. It reads {} as the zero value, which
-// is all that such a file holds, and null as no change.
-func UnmarshalState[T any, P interface {
-	*T
-	encoding.BinaryUnmarshaler
-}](data []byte, value P) error {
+// UnmarshalState reverses [MarshalState]. As for any struct, null and {} hold
+// nothing, and so change nothing.
+func UnmarshalState(data []byte, value encoding.BinaryUnmarshaler) error {
 	var object map[string]json.RawMessage
 	if json.Unmarshal(data, &object) == nil && len(object) == 0 {
-		if object != nil {
-			*value = *new(T)
-		}
 		return nil
 	}
 	var checkpoint []byte
 	if err := json.Unmarshal(data, &checkpoint); err != nil {
-		return check.Invalidf("the JSON of a %T must be its checkpoint as a base64 string: %v", *value, err)
+		return check.Invalidf("the JSON of a %T must be its checkpoint as a base64 string: %v", value, err)
 	}
 	return value.UnmarshalBinary(checkpoint)
 }

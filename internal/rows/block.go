@@ -145,7 +145,8 @@ func (b *Block) SameBits(i, k int) bool {
 
 // Copy sets dst to the block's columns of row i.
 func (b *Block) Copy(dst []float64, i int) {
-	switch i = b.source(i); {
+	i = b.source(i)
+	switch {
 	case b.Float32():
 		for j, x := range b.float32s.row(i, b.from, b.cols) {
 			dst[j] = float64(x)

@@ -9,7 +9,7 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 )
 
-// Contract declares estimator.Contract, whose comment explains the fields.
+// Contract has the fields of estimator.Contract, which converts to it.
 type Contract struct {
 	RowSize      int
 	RowSizes     []int
@@ -93,13 +93,14 @@ func NewDesign(c Contract, rows, cols, minRows int) (Design, error) {
 }
 
 func (c Contract) check(rows, cols int) error {
-	switch err := cmp.Or(
+	if err := cmp.Or(
 		check.AtLeast("Contract.RowSize", c.RowSize, 0),
 		check.AtLeast("Contract.Population", c.Population, 0),
 		check.Finite("Contract.Factor", c.Factor),
-	); {
-	case err != nil:
+	); err != nil {
 		return err
+	}
+	switch {
 	case len(c.RowSizes) != 0 && c.RowSize != 0:
 		return check.Invalidf("Contract.RowSize is %d and Contract.RowSizes is set too, must give one or the other", c.RowSize)
 	case len(c.RowSizes) != 0 && len(c.RowSizes) != rows:
@@ -129,7 +130,8 @@ func (c Contract) check(rows, cols int) error {
 
 // setSizes drops the rows of size 0.
 func (d *Design) setSizes(sizes []int) {
-	if d.RowSizes = sizes; slices.Contains(sizes, 0) {
+	d.RowSizes = sizes
+	if slices.Contains(sizes, 0) {
 		d.RowSizes, d.sources = make([]int, 0, len(sizes)), make([]int, 0, len(sizes))
 		for i, size := range sizes {
 			if size > 0 {
@@ -149,10 +151,12 @@ func (d *Design) setWeights(given []float64, minRows int) error {
 	weights, sources := make([]float64, d.Rows), make([]int, d.Rows)
 	var weighty int
 	for i := range weights {
-		if sources[i] = i; d.sources != nil {
+		sources[i] = i
+		if d.sources != nil {
 			sources[i] = d.sources[i]
 		}
-		if weights[i] = given[sources[i]]; weights[i] > 0 {
+		weights[i] = given[sources[i]]
+		if weights[i] > 0 {
 			weighty++
 		}
 	}

@@ -98,7 +98,8 @@ func (v *View) append(b Block) {
 	if b.cols <= 0 {
 		return
 	}
-	if b.start = v.cols; b.start == 0 {
+	b.start = v.cols
+	if b.start == 0 {
 		v.first = b
 	} else {
 		v.rest = append(v.rest, b)

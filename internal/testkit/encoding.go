@@ -1,8 +1,12 @@
 package testkit
 
 import (
+	"bytes"
+	"cmp"
 	"encoding"
+	"encoding/gob"
 	"encoding/json"
+	"os"
 	"reflect"
 	"slices"
 
@@ -16,10 +20,7 @@ func JSON[V any](t T, value V, want string) {
 	if err != nil || string(data) != want {
 		t.Errorf("JSON = %s, %v; want %s", data, err, want)
 	}
-	var decoded V
-	if err := json.Unmarshal(data, &decoded); err != nil || !reflect.DeepEqual(decoded, value) {
-		t.Errorf("decoded JSON = %+v, %v; want %+v", decoded, err, value)
-	}
+	RoundTrips(t, value)
 }
 
 // Checkpointer is a value that can be saved and restored.
@@ -44,5 +45,27 @@ func RejectsDamage(t T, value Checkpointer) {
 	}
 	if !slices.Equal(Must(value.MarshalBinary()), whole) {
 		t.Errorf("a refused checkpoint changed the value")
+	}
+}
+
+// Opens requires the stored results in name.json and name.gob to decode as want.
+func Opens[V any](t T, name string, want V) {
+	t.Helper()
+	var fromJSON, fromGob V
+	if err := json.Unmarshal(Must(os.ReadFile(name+".json")), &fromJSON); err != nil || !reflect.DeepEqual(fromJSON, want) {
+		t.Errorf("%s.json opens as %#v, %v; want %#v", name, fromJSON, err, want)
+	}
+	if err := gob.NewDecoder(bytes.NewReader(Must(os.ReadFile(name + ".gob")))).Decode(&fromGob); err != nil || !reflect.DeepEqual(fromGob, want) {
+		t.Errorf("%s.gob opens as %#v, %v; want %#v", name, fromGob, err, want)
+	}
+}
+
+// RoundTrips requires value to come back whole from JSON.
+func RoundTrips[V any](t T, value V) {
+	t.Helper()
+	data, err := json.Marshal(value)
+	var decoded V
+	if err := cmp.Or(err, json.Unmarshal(data, &decoded)); err != nil || !reflect.DeepEqual(decoded, value) {
+		t.Errorf("%#v came back from %s as %#v, %v", value, data, decoded, err)
 	}
 }

@@ -37,7 +37,7 @@ func monitorExperiments() []experiment {
 // runs a tracker, with the decay that would otherwise be chosen.
 func followStreams(streams []stream) (readings []reading) {
 	var recent, early, claimed, tracked tally
-	var twoSided, drifting rate
+	var twoSided, changed rate
 	var widths, logErrors []float64
 	for _, s := range streams {
 		var ownRecent, ownClaimed tally
@@ -64,7 +64,7 @@ func followStreams(streams []stream) (readings []reading) {
 				if twoSided.count(!math.IsInf(b.High, 1)); !math.IsInf(b.High, 1) {
 					widths = append(widths, b.High/b.Low)
 				}
-				drifting.count(slices.Contains(noise.Warnings, estimator.WarnDrifting))
+				changed.count(noise.Changed)
 				logErrors = append(logErrors, math.Abs(math.Log(b.Estimate/truth)))
 			}
 		}
@@ -80,7 +80,7 @@ func followStreams(streams []stream) (readings []reading) {
 		atLeast(0.44, "Monitor is two-sided").read(twoSided.share()),
 		atMost(6.3, "Its median High/Low then").read(summary.Quantile(0.5, widths)),
 		atMost(0.5, "Its median absolute log error").read(summary.Quantile(0.5, logErrors)),
-		atMost(0, "Monitor warns of drift").read(drifting.share()))
+		atMost(0, "Monitor sees a change").read(changed.share()))
 }
 
 // follow adds that many Gaussian steps of 100 columns to a monitor.
@@ -101,13 +101,13 @@ func steadyMonitor(g *seeds.Generator) []reading {
 		for range 500 / reportInterval {
 			noise := follow(&m, reportInterval, 640, g)
 			t.add(noise.NoiseScale, 640)
-			flagged.count(slices.Contains(noise.Warnings, estimator.WarnDrifting))
+			flagged.count(noise.Changed)
 		}
 	}
 	return []reading{
 		atLeast(0.97, "Steady monitor: coverage").read(t.coverage()),
 		atMost(3.5, "Steady monitor: median High/Low").read(t.medianWidth()),
-		atMost(0.03, "Steady monitor: warns of drift").read(flagged.share()),
+		atMost(0.03, "Steady monitor: sees a change").read(flagged.share()),
 	}
 }
 
@@ -120,7 +120,7 @@ func monitorAfterJump(before, after float64, g *seeds.Generator) []reading {
 		for report := range 200 / reportInterval {
 			noise := follow(&m, reportInterval, after, g)
 			if t.add(noise.NoiseScale, after); report == 0 {
-				flagged.count(slices.Contains(noise.Warnings, estimator.WarnDrifting))
+				flagged.count(noise.Changed)
 			}
 		}
 	}
