@@ -11,7 +11,7 @@
 // object on a line, or a row of CSV, with
 //
 //	step                  its number
-//	workers               how many gradients were averaged, at least 2
+//	workers               how many rows (workers or micro-batches) were averaged, at least 2
 //	row_size              the examples behind each; their harmonic mean, if unequal
 //	mean_squared_norm     the mean of the gradients' squared norms
 //	squared_norm_of_mean  the squared norm of their mean

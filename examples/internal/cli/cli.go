@@ -1,5 +1,5 @@
 // Package cli reads the example programs' command lines, in which flags may
-// come before, among or after the arguments.
+// come before, among or after the arguments, and writes their files.
 package cli
 
 import "flag"

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -11,6 +12,8 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
+
+	"github.com/gradregime/gradregime/examples/internal/cli"
 )
 
 // An Output is the directory that figures go to. The empty one discards them.
@@ -27,7 +30,10 @@ func (o Output) Save(name string, panels ...Panel) error {
 		err = os.MkdirAll(string(o), 0o777)
 	}
 	if err == nil {
-		err = os.WriteFile(filepath.Join(string(o), name), png, 0o666)
+		err = cli.WriteFile(filepath.Join(string(o), name), func(w io.Writer) error {
+			_, err := w.Write(png)
+			return err
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save %s: %w", name, err)

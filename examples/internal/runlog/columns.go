@@ -40,10 +40,10 @@ var (
 	notRates = regexp.MustCompile(`momentum|weight_decay|scheduler`)
 )
 
-func (n Names) step() role     { return role{"step", "-step", usualSteps, n.Step} }
-func (n Names) rate() role     { return role{"learning rate", "-lr", usualRates, n.Rate} }
-func (n Names) heldOut() role  { return role{"loss", "-loss", usualHeldOut, n.Loss} }
-func (n Names) training() role { return role{"loss", "-loss", usualTraining, n.Loss} }
+func (n Names) step() role     { return role{"step", "-step-column", usualSteps, n.Step} }
+func (n Names) rate() role     { return role{"learning rate", "-lr-column", usualRates, n.Rate} }
+func (n Names) heldOut() role  { return role{"loss", "-loss-column", usualHeldOut, n.Loss} }
+func (n Names) training() role { return role{"loss", "-loss-column", usualTraining, n.Loss} }
 
 func (n Names) known(name string) bool {
 	return n.step().fits(name) || n.rate().fits(name) || n.heldOut().fits(name) || n.training().fits(name)
@@ -128,7 +128,7 @@ func lossRole(logs []*Log) (role, error) {
 		}
 		found = append(found, fmt.Sprintf("%s has %q", l.path, either[0].name))
 	}
-	return role{}, fmt.Errorf("the logs have no kind of loss in common: %s; if they are the same, give -loss for each name", strings.Join(found, ", "))
+	return role{}, fmt.Errorf("the logs have no kind of loss in common: %s; if they are the same, give -loss-column for each name", strings.Join(found, ", "))
 }
 
 // list quotes the first few names.

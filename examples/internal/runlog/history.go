@@ -47,16 +47,22 @@ func Histories(logs ...*Log) ([]History, error) {
 	return histories, nil
 }
 
-// Schedule returns a history of the rates alone.
+// Schedule returns a history of the rates alone. Two rates at one step are a
+// jump, and the first is moved to the step before.
 func (l *Log) Schedule() (History, error) {
-	h, err := l.history(&column{})
+	h, err := l.history(nil)
 	if err != nil {
 		return History{}, l.fault(err)
 	}
 	return h, nil
 }
 
+// history replays the log. For a schedule, loss is nil.
 func (l *Log) history(loss *column) (History, error) {
+	r := replay{jumps: loss == nil}
+	if loss == nil {
+		loss = &column{}
+	}
 	step, err := l.choose(l.names.step())
 	if err != nil {
 		return History{}, err
@@ -65,7 +71,7 @@ func (l *Log) history(loss *column) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	r := replay{History: History{Path: l.path, StepName: step.name, Rate: Series{Name: rate.name}, Loss: Series{Name: loss.name}}}
+	r.History = History{Path: l.path, StepName: step.name, Rate: Series{Name: rate.name}, Loss: Series{Name: loss.name}}
 	rates, losses := cursor{column: rate}, cursor{column: loss}
 	nonFinite := loss.nans
 	for i, row := range step.rows {
@@ -118,6 +124,7 @@ func (c *cursor) at(row int) (float64, bool) {
 // A replay builds a history from values in the order of the log.
 type replay struct {
 	History
+	jumps      bool // whether a repeated step is a jump, and no return
 	added      int
 	returns    int // how often a value took the place of others
 	returnedTo int // the step at which that last happened
@@ -132,17 +139,19 @@ func (r *replay) note(format string, values ...any) {
 // both lose what came after.
 func (r *replay) add(s *Series, step int, value float64) {
 	r.added++
-	if last := len(s.Steps) - 1; last >= 0 && step <= s.Steps[last] {
-		if step == s.Steps[last] && value == s.Values[last] {
-			return
-		}
+	switch last := len(s.Steps) - 1; {
+	case last < 0 || step > s.Steps[last]:
+	case step < s.Steps[last]:
 		r.returns, r.returnedTo = r.returns+1, step
-		if step < s.Steps[last] {
-			r.Rate.keepBefore(step + 1)
-			r.Loss.keepBefore(step + 1)
-		}
-		s.keepBefore(step)
+		r.Rate.keepBefore(step + 1)
+		r.Loss.keepBefore(step + 1)
+	case value == s.Values[last]:
+	case !r.jumps:
+		r.returns, r.returnedTo = r.returns+1, step
+	case last > 0 && s.Steps[last-1] < step-1:
+		s.Steps[last]--
 	}
+	s.keepBefore(step)
 	s.Steps, s.Values = append(s.Steps, step), append(s.Values, value)
 }
 

@@ -159,6 +159,15 @@ func TestAResumedRunGivesTheCleanHistory(t *testing.T) {
 	}
 }
 
+func TestTwoRatesAtOneStepOfAScheduleAreAJump(t *testing.T) {
+	log := testkit.Must(Parse("", strings.NewReader("step,lr\n0,0\n0,4\n80,4\n80,2\n81,2\n81,1\n90,1\n"), Names{}))
+	h := testkit.Must(log.Schedule())
+	wantSeries(t, h.Rate, Series{"lr", []int{0, 79, 80, 81, 90}, []float64{4, 4, 2, 1, 1}})
+	if len(h.Notes) > 0 {
+		t.Errorf("the notes are %q", h.Notes)
+	}
+}
+
 func TestWhatIsLeftOutIsCounted(t *testing.T) {
 	h := testkit.Must(historiesOf(Names{}, "step,lr,loss,test_loss\n1,1,4,x\n2,nan,nan\n,1,9\n3,1,inf\n4,1,N/A\n5,1,2\n", sheet("step", "lr", "loss")))[0]
 	wantSeries(t, h.Loss, Series{"loss", []int{1, 5}, []float64{4, 2}})

@@ -64,7 +64,7 @@ func Parse(path string, text io.Reader, names Names) (*Log, error) {
 	err := Read(&limited{text, maxFileBytes}, g.known, g.add)
 	switch {
 	case errors.Is(err, ErrNoHeader):
-		return nil, g.log.fault(fmt.Errorf("%w; name the columns with -step, -lr and -loss", err))
+		return nil, g.log.fault(fmt.Errorf("%w; name the columns with -step-column, -lr-column and -loss-column", err))
 	case err != nil:
 		return nil, g.log.fault(err)
 	case g.rows == 0:
@@ -131,7 +131,7 @@ func (g *gatherer) column(name string, row Row) (*column, error) {
 		}
 	}
 	if len(g.log.columns) == maxColumns {
-		return nil, fmt.Errorf("over %d columns could be the step, the rate or the loss; name them with -step, -lr and -loss", maxColumns)
+		return nil, fmt.Errorf("over %d columns could be the step, the rate or the loss; name them with -step-column, -lr-column and -loss-column", maxColumns)
 	}
 	c := &column{name: name, counts: g.log.names.step().fits(name), fromTrainer: row.fromTrainer}
 	g.byName[name], g.log.columns = append(columns, c), append(g.log.columns, c)
