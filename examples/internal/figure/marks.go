@@ -23,6 +23,7 @@ type Line struct {
 	X, Y   []float64
 	Color  color.NRGBA
 	Dashed bool
+	Thin   bool // so that dots show from under it
 }
 
 func (l Line) text() string { return l.Name }
@@ -33,6 +34,9 @@ func (l Line) addTo(p *plot.Plot) error {
 		return err
 	}
 	line := &plotter.Line{XYs: points, LineStyle: draw.LineStyle{Color: l.Color, Width: 1.3}}
+	if l.Thin {
+		line.Width = 0.6
+	}
 	if l.Dashed {
 		line.Dashes = dashes()
 	}
@@ -46,6 +50,7 @@ type Dots struct {
 	X, Y, Margin []float64
 	Color        color.NRGBA
 	Hollow       bool // a wider ring, which shows around another dot
+	Small        bool // for hundreds of them
 }
 
 func (d Dots) text() string { return d.Name }
@@ -64,6 +69,9 @@ func (d Dots) addTo(p *plot.Plot) error {
 		}
 	}
 	style := draw.GlyphStyle{Color: d.Color, Radius: 2.6, Shape: draw.CircleGlyph{}}
+	if d.Small {
+		style.Radius = 1.3
+	}
 	if d.Hollow {
 		style.Radius, style.Shape = 4, draw.RingGlyph{}
 	}
