@@ -168,7 +168,7 @@ func TestTopCurvatureReportsBadProducts(t *testing.T) {
 		hessian regime.Hessian
 	}{
 		{"a spacing too wide", regime.Differences(func(grad, x []float64) { grad[0] = math.Exp(x[0]) }, []float64{0}, 0.5)},
-		{"a spacing lost in a weight", regime.Differences(func(grad, x []float64) { grad[0], grad[1] = 9*(x[0]-1e14), x[1] }, []float64{1e14, 0}, 1e-5)},
+		{"a spacing lost in a weight", regime.Differences(func(grad, x []float64) { grad[0], grad[1] = math.Tanh(9*(x[0]-1e14)), x[1] }, []float64{1e14, 0}, 1e-5)},
 		{"a spacing lost in the gradient", regime.Differences(func(grad, x []float64) { grad[0] = 1e14 + x[0] }, []float64{0}, 1e-5)},
 		{"a subnormal spacing", regime.Differences(identity, []float64{1, 2}, 5e-324)},
 		{"no symmetry", denseHessian(mat.NewDense(2, 2, []float64{1, 5, 0, 2}))},
@@ -203,7 +203,7 @@ func TestTopCurvatureReportsNonConvergence(t *testing.T) {
 }
 
 func TestTopCurvatureOfZero(t *testing.T) {
-	got := testkit.Must(regime.TopCurvature(t.Context(), regime.Products(func(_, _ []float64) {}, 3), 10, stream("zero")))
+	got := testkit.Must(regime.TopCurvature(t.Context(), regime.Products(func(dst, _ []float64) { clear(dst) }, 3), 10, stream("zero")))
 	testkit.JSON(t, got, `{"top":0,"reliable":true,"converged":true,"residual":0,"products":1,"disagreement":0}`)
 	testkit.JSON(t, regime.Curvature{Disagreement: estimator.Float(inf)}, `{"top":0,"reliable":false,"converged":false,"residual":0,"products":0,"disagreement":null}`)
 }

@@ -77,7 +77,7 @@ func TestPredictThresholdSpecialCases(t *testing.T) {
 		return testkit.Must(regime.PredictThreshold(t.Context(), h, estimator.Rows(rows), c, 1))
 	}
 	whole := estimator.Contract{Population: 4}
-	testkit.JSON(t, predict(regime.Products(func(_, _ []float64) {}, 2), population, whole),
+	testkit.JSON(t, predict(regime.Products(func(dst, _ []float64) { clear(dst) }, 2), population, whole),
 		`{"threshold":null,"reliable":true,"signal":13,"gradient_curvature":0,"noise_curvature":0,"disagreement":0}`)
 	if got := predict(denseHessian(bowl), [][]float64{{1, 0}, {-1, 0}}, estimator.Contract{}); got.Threshold != 0 || got.Reliable {
 		t.Errorf("rows with no signal give %+v", got)

@@ -9,7 +9,8 @@ import "github.com/gradregime/gradregime/regime/internal/hessian"
 // The function behind it must use the same examples at every call. It is called
 // from one goroutine, on slices that it may overwrite but must not keep. It may
 // return an error, which ends the call that asked for the product. If the context
-// has ended when it returns, what it wrote is not used.
+// has ended when it returns, what it wrote is not used. Its first argument starts
+// at 0, so it may add to that; a function that writes nothing there is an error.
 type Hessian hessian.Source
 
 // Products returns the dim × dim Hessian for which product sets dst to Hv, as
@@ -30,6 +31,10 @@ func Products[F ~func(dst, v []float64) | ~func(dst, v []float64) error](product
 // Every product is repeated at 2h, for four gradients in all, and results report
 // how far the two disagree. Expect that on ReLU networks: their gradient jumps,
 // and a jump inside the spacing passes for curvature of order 1/h.
+//
+// A spacing that is lost in rounding, as it is in bfloat16, is an error. To find
+// that out, grad is called six more times, on weights that are up to a sixteenth
+// larger and smaller.
 func Differences[F ~func(grad, x []float64) | ~func(grad, x []float64) error](grad F, weights []float64, spacing float64) Hessian {
 	return Hessian(hessian.Differences(hessian.FuncOf(grad), weights, spacing))
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -94,5 +96,110 @@ func TestDisagreementThreshold(t *testing.T) {
 			skewed := testkit.Must(regime.TopCurvature(t.Context(), denseHessian(mat.NewDense(2, 2, []float64{1, a, -a, 1})), 10, stream("threshold")))
 			testkit.Close(t, "asymmetry", float64(skewed.Disagreement), want, 2e-5)
 		})
+	}
+}
+
+// uses returns the error of each function that takes products of h.
+func uses(t *testing.T, h regime.Hessian, dim int) []error {
+	sample := estimator.Flat(normals(16*dim, stream("uses")), dim)
+	return []error{
+		testkit.Err(regime.TopCurvature(t.Context(), h, 100, stream("uses"))),
+		testkit.Err(regime.PredictThreshold(t.Context(), h, sample, estimator.Contract{}, 1)),
+	}
+}
+
+// Claim: exact. A function that leaves dst alone is refused, and a zero that is written is not.
+func TestAFunctionThatWritesNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		f      func(dst, v []float64)
+		writes bool
+	}{
+		"nothing":            {func(_, _ []float64) {}, false},
+		"the wrong argument": {func(_, v []float64) { floats.Scale(2, v) }, false},
+		"a slice of its own": {func(dst, v []float64) { copy(append(dst, v...)[len(v):], v) }, false},
+		"cleared":            {func(dst, _ []float64) { clear(dst) }, true},
+		"multiplied by 0":    {func(dst, v []float64) { floats.ScaleTo(dst, 0, v) }, true},
+		"0 added":            {func(dst, v []float64) { floats.AddScaled(dst, 0, v) }, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, dim := range []int{1, 5} {
+				weights := slices.Repeat([]float64{1}, dim)
+				for _, err := range slices.Concat(uses(t, regime.Products(c.f, dim), dim), uses(t, regime.Differences(c.f, weights, 1e-5), dim)) {
+					if c.writes {
+						require(t, err)
+					} else {
+						testkit.Fails(t, err, estimator.ErrInvalidArgument, "wrote nothing")
+					}
+				}
+			}
+		})
+	}
+}
+
+// toBits rounds x to so many significant bits: 8 in bfloat16, 11 in float16 and 24 in float32.
+func toBits(x float64, bits int) float64 {
+	fraction, exponent := math.Frexp(x)
+	return math.Ldexp(math.RoundToEven(math.Ldexp(fraction, bits)), exponent-bits)
+}
+
+// Claim: exact. The Hessian is diag(100, 1, 1, …), and the first weights are
+// rounded inside grad. Either that is named, or the result is right to 1%.
+func TestRoundedWeights(t *testing.T) {
+	many := normals(300, stream(t.Name()))
+	for j, w := range many {
+		many[j] = toBits(w, 8)
+	}
+	for _, c := range []struct {
+		name          string
+		weights       []float64
+		rounded, bits int
+		spacing       float64
+		lost          bool
+	}{
+		{"bfloat16", []float64{1, 0}, 2, 8, 1e-3, true},
+		{"bfloat16 copies of float32 weights", []float64{1.001, 0}, 2, 8, 1e-3, true},
+		{"bfloat16 beside float64", []float64{1, 1, 1}, 1, 8, 1e-3, true},
+		{"many in bfloat16", many, 300, 8, 1e-3, true},
+		{"float16", []float64{8, 0}, 2, 11, 1e-3, true},
+		{"float32 at too fine a spacing", []float64{1, 0}, 2, 24, 1e-9, true},
+		{"float32", []float64{1, 0}, 2, 24, 1e-3, false},
+		{"many in float32", many, 300, 24, 1e-3, false},
+		{"bfloat16 at 0", []float64{0, 0}, 2, 8, 1e-3, false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			h := regime.Differences(func(grad, x []float64) {
+				copy(grad, x)
+				for j := range c.rounded {
+					grad[j] = toBits(x[j], c.bits)
+				}
+				grad[0] *= 100
+			}, c.weights, c.spacing)
+			if !c.lost {
+				testkit.Close(t, "Top", testkit.Must(regime.TopCurvature(t.Context(), h, 100, stream(c.name))).Top, 100, 0.01)
+				return
+			}
+			for _, err := range uses(t, h, len(c.weights)) {
+				testkit.Fails(t, err, estimator.ErrInvalidArgument, "lost in rounding", "bfloat16")
+			}
+		})
+	}
+}
+
+// Claim: exact, on both sides of each threshold. The gradient at w = 1 is odd,
+// with the given slopes at the spacing and at 1/32 and 1/16.
+func TestRoundingThresholds(t *testing.T) {
+	for slopes, lost := range map[[3]float64]bool{
+		{0.49, 1, 1}: true, {0.51, 1, 1}: false,
+		{0, 1, 1.49}: true, {0, 1, 1.51}: false, // 4 for a flat minimum, such as that of (w − 1)⁴
+		{0, 1, 0.67}: true, {0, 1, 0.66}: false, // 1/2 for a kink nearby
+		{0, 1, math.NaN()}: false,
+	} {
+		_, err := regime.TopCurvature(t.Context(), regime.Differences(func(grad, x []float64) {
+			move := x[0] - 1
+			grad[0] = slopes[int(32*math.Abs(move))] * move
+		}, []float64{1}, 1e-3), 10, stream("thresholds"))
+		if (err != nil) != lost {
+			t.Errorf("slopes %v: %v", slopes, err)
+		}
 	}
 }

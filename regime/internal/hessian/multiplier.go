@@ -19,10 +19,11 @@ type Multiplier struct {
 	source         Source
 	argument       []float64 // what the caller's function is handed
 	behind, coarse []float64 // for differences only
+	checked        bool      // for the faults of faults.go
 
 	largestProduct float64 // the greatest ‖Hv‖
 	largestError   float64 // the greatest sign of error in an Hv, in its units
-	largestDrift   float64 // the most that rounding the weights changed a v
+	largestLoss    float64 // the most that rounding the weights changed a v
 }
 
 // NewMultiplier returns a multiplier for a source whose Err is nil.
@@ -48,9 +49,9 @@ func (m *Multiplier) RecordAsymmetry(asymmetry float64) {
 // Disagreement returns the greatest sign of error, relative to the largest product.
 func (m *Multiplier) Disagreement() float64 {
 	if m.largestError == 0 {
-		return m.largestDrift
+		return m.largestLoss
 	}
-	return max(m.largestError/m.largestProduct, m.largestDrift)
+	return max(m.largestError/m.largestProduct, m.largestLoss)
 }
 
 // Apply sets dst to Hv, for a unit vector v.
@@ -77,7 +78,11 @@ func (m *Multiplier) Apply(ctx context.Context, dst, v []float64) error {
 		return check.Errorf(check.ErrOutOfRange, "‖Hv‖ is %v for a unit vector v", size)
 	}
 	m.largestProduct = max(m.largestProduct, size)
-	return nil
+	if m.checked {
+		return nil
+	}
+	m.checked = true
+	return m.checkFaults(ctx, size)
 }
 
 // call looks at ctx after f, since an f that saw it end may have left dst unfinished.
@@ -107,16 +112,16 @@ func (m *Multiplier) difference(ctx context.Context, dst, v []float64, spacing f
 
 // gradientAt sets dst to ∇f(w + offset·v).
 func (m *Multiplier) gradientAt(ctx context.Context, dst, v []float64, offset float64) error {
-	var drift float64
+	var squaredLoss float64
 	for i, w := range m.source.weights {
 		m.argument[i] = w + offset*v[i]
 		lost := (m.argument[i]-w)/offset - v[i]
-		drift += lost * lost
+		squaredLoss += lost * lost
 	}
-	if !check.IsFinite(drift) {
+	if !check.IsFinite(squaredLoss) {
 		return check.Errorf(check.ErrOutOfRange, "the weights overflow when moved by twice the spacing %v", m.source.spacing)
 	}
-	m.largestDrift = max(m.largestDrift, math.Sqrt(drift))
+	m.largestLoss = max(m.largestLoss, math.Sqrt(squaredLoss))
 	return m.call(ctx, m.source.grad, "grad", dst)
 }
 
