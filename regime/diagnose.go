@@ -11,10 +11,11 @@ import (
 	"github.com/gradregime/gradregime/internal/wide"
 )
 
-// A Run is the training run that a [Report] is about. Step and Smoothness are
-// optional: each is positive and finite, or 0 if unknown.
+// A Run is the training run that a [Report] is about. All but Batch are
+// optional: each is positive and finite, or 0.
 type Run struct {
 	Batch      int     // b, the examples averaged in a step: at least 1
+	Population int     // N ≥ b, if batches are drawn without replacement, as in shuffled epochs
 	Step       float64 // α; it is judged only if Smoothness is given
 	Smoothness float64 // L, or the local value from [TopCurvature]
 }
@@ -22,11 +23,10 @@ type Run struct {
 // Diagnose reports what measured noise means for a run. It carries the 95%
 // interval for the noise scale B through
 //
-//	χ = B/b
+//	χ = B/b        or with a Population,        χ = (B/b)·(N − b)/(N − 1)
 //
 // and, if the run allows, through [State.SafeStep] and [State.SmallestBatch],
-// taking L as exact. The run's batches are taken to be drawn with replacement;
-// without, from N examples, χ is smaller by the factor (N − b)/(N − 1).
+// taking L as exact.
 //
 // Where the noise was measured under a preconditioner P, the step is
 // w ← w − αPg, and L is still that of the loss itself. Its first-order gain is
@@ -50,6 +50,9 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 	); err != nil {
 		return Report{}, err
 	}
+	if r.Population != 0 && r.Population < r.Batch {
+		return Report{}, check.Invalidf("Run.Population is %d, must be 0 or at least the Batch of %d", r.Population, r.Batch)
+	}
 	report := Report{
 		Rows:             n.Moments.Rows,
 		Steps:            n.Steps,
@@ -61,6 +64,7 @@ func Diagnose(n estimator.Noise, r Run) (Report, error) {
 		Signal:           n.Moments.Signal,
 		NoiseScale:       n.NoiseScale,
 		Batch:            r.Batch,
+		Population:       r.Population,
 		Smoothness:       r.Smoothness,
 		Step:             r.Step,
 		Tail:             n.Tail,
@@ -115,37 +119,71 @@ func checkMeasurement(n estimator.Noise) error {
 }
 
 // carryInterval sets the intervals that follow from the noise scale.
-func (r *Report) carryInterval() error {
-	var first firstError
-	// carry applies a monotone function of B, whose value at +Inf is limit.
-	carry := func(limit float64, f func(scale float64) (float64, error)) estimator.Interval {
-		at := func(scale float64) float64 {
-			if math.IsInf(scale, 1) {
-				return limit
-			}
-			return first.keep(f(scale))
-		}
-		low, high := at(r.NoiseScale.Low), at(r.NoiseScale.High)
-		return estimator.Interval{Estimate: at(r.NoiseScale.Estimate), Low: min(low, high), High: max(low, high)}
+func (r *Report) carryInterval() (err error) {
+	r.NoiseToSignal, err = carry(r.NoiseScale, r.noiseToSignal)
+	if err != nil || r.Smoothness == 0 || r.MaxPrecondition < 0 {
+		return err
 	}
-	batch := float64(r.Batch)
-	r.NoiseToSignal = carry(math.Inf(1), func(scale float64) (float64, error) { return wide.Of(scale).Div(wide.Of(batch)).Narrow("χ") })
-	if r.Smoothness == 0 || r.MaxPrecondition < 0 {
-		return first.err
-	}
-	smoothness := r.boundSmoothness()
-	if r.MaxPrecondition > 0 && !check.IsNormal(smoothness) {
+	if r.MaxPrecondition > 0 && !check.IsNormal(r.boundSmoothness()) {
 		return check.Errorf(check.ErrOutOfRange, "Run.Smoothness %v times the largest multiplier %v", r.Smoothness, r.MaxPrecondition)
 	}
-	r.SafeStep = new(carry(0, func(scale float64) (float64, error) {
-		return State{GradNorm: 1, EstimatorVariance: scale / batch, Smoothness: smoothness}.SafeStep()
-	}))
-	if r.Step > 0 {
-		r.SmallestBatch = new(carry(math.Inf(1), func(scale float64) (float64, error) {
-			return State{GradNorm: 1, EstimatorVariance: scale, Smoothness: smoothness}.SmallestBatch(r.Step)
-		}))
+	safe, err := carry(r.NoiseToSignal, r.safeStep)
+	r.SafeStep = &safe
+	if err != nil || r.Step == 0 {
+		return err
 	}
-	return first.err
+	smallest, err := carry(r.NoiseScale, r.smallestBatch)
+	r.SmallestBatch = &smallest
+	return err
+}
+
+// carry applies a monotone function to an interval.
+func carry(i estimator.Interval, f func(float64) (float64, error)) (estimator.Interval, error) {
+	var first firstError
+	low, high := first.keep(f(i.Low)), first.keep(f(i.High))
+	return finish(&first, estimator.Interval{Estimate: first.keep(f(i.Estimate)), Low: min(low, high), High: max(low, high)})
+}
+
+// populationCounts reports whether there is a Population, and it lowers χ. It
+// does not if the gradient is known to be zero.
+func (r Report) populationCounts() bool { return r.Population > 0 && !math.IsInf(r.NoiseScale.Low, 1) }
+
+func (r Report) noiseToSignal(scale float64) (float64, error) {
+	switch {
+	case r.populationCounts() && r.Batch == r.Population:
+		return 0, nil
+	case math.IsInf(scale, 1):
+		return scale, nil
+	case r.populationCounts():
+		return estimator.Batch{Size: r.Batch, Population: r.Population}.Variance(scale)
+	}
+	return wide.Of(scale).Div(wide.Of(float64(r.Batch))).Narrow("χ")
+}
+
+func (r Report) safeStep(chi float64) (float64, error) {
+	if math.IsInf(chi, 1) {
+		return 0, nil
+	}
+	return State{GradNorm: 1, EstimatorVariance: chi, Smoothness: r.boundSmoothness()}.SafeStep()
+}
+
+// smallestBatch solves χ < (2 − Lα)/Lα for b. With replacement that takes
+// b > k = B·Lα/(2 − Lα), and without it b > kN/(N − 1 + k), as if B were smaller.
+func (r Report) smallestBatch(scale float64) (float64, error) {
+	s := State{GradNorm: 1, EstimatorVariance: scale, Smoothness: r.boundSmoothness()}
+	if !r.populationCounts() || r.tooCurved() {
+		if math.IsInf(scale, 1) {
+			return scale, nil
+		}
+		return s.SmallestBatch(r.Step)
+	}
+	n, reach := float64(r.Population), s.Smoothness*r.Step
+	if math.IsInf(scale, 1) || n == 1 {
+		return n, nil
+	}
+	s.EstimatorVariance = n / ((n-1)/scale + reach/(2-reach))
+	batch, err := s.SmallestBatch(r.Step)
+	return min(batch, n), err
 }
 
 // boundSmoothness returns what stands for L in the descent bound.

@@ -3,10 +3,13 @@ package regime_test
 import (
 	"encoding/json"
 	"math"
+	"math/bits"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
@@ -141,6 +144,34 @@ func TestDiagnoseStep(t *testing.T) {
 	requireSays(t, testkit.Must(regime.Diagnose(plain, regime.Run{Batch: 4, Smoothness: 2})), "0.25 (0.125 to 0.5)")
 }
 
+// Claim: a rounding tolerance, against every batch of the examples −3, −1, 0, 2,
+// 5, whose gradient is 3/5 and whose noise scale is (186/25)/(9/25).
+func TestDiagnoseWithoutReplacement(t *testing.T) {
+	examples, exact := []float64{-3, -1, 0, 2, 5}, measured(186.0/9, 186.0/9, 186.0/9)
+	var chi, batches [6]float64
+	for members := 1; members < 1<<5; members++ {
+		size, mean := bits.OnesCount(uint(members)), 0.0
+		for i, g := range examples {
+			mean += float64(members>>i&1) * g / float64(size)
+		}
+		chi[size], batches[size] = chi[size]+(mean/0.6-1)*(mean/0.6-1), batches[size]+1
+	}
+	floats.Div(chi[1:], batches[1:])
+	chi[5] = 0 // but for rounding
+	for batch := 1; batch <= 5; batch++ {
+		for _, step := range []float64{0.05, 0.2, 0.3, 0.5, 1, 1.99} {
+			r := testkit.Must(regime.Diagnose(exact, regime.Run{Batch: batch, Population: 5, Step: step, Smoothness: 1}))
+			testkit.Close(t, "χ", r.NoiseToSignal.Estimate, chi[batch], 1e-14)
+			smallest := 1 + slices.IndexFunc(chi[1:], func(chi float64) bool { return step < 2/(1+chi) })
+			if r.SmallestBatch.Estimate != float64(smallest) || (r.Descent == regime.DescentPromised) != (batch >= smallest) {
+				t.Errorf("batch %d, step %v: %v; want a smallest batch of %d", batch, step, r, smallest)
+			}
+		}
+	}
+	full := testkit.Must(regime.Diagnose(measured(48, inf, inf), regime.Run{Batch: 5, Population: 5, Step: 1, Smoothness: 1}))
+	requireSays(t, full, "gradient-dominated", "χ is 0, for batches drawn without replacement from 5", "expected loss falls")
+}
+
 // Claim: identical text, which reads back to an identical value.
 func TestReportJSON(t *testing.T) {
 	testkit.JSON(t, testkit.Must(regime.Diagnose(measured(2, 4, 8), regime.Run{Batch: 16})),
@@ -172,6 +203,7 @@ func TestDiagnoseRefuses(t *testing.T) {
 		"CorrelationScore":      func(n *estimator.Noise, _ *regime.Run) { n.CorrelationScore = -inf },
 		"Warnings[0]":           func(n *estimator.Noise, _ *regime.Run) { n.Warnings = []estimator.Warning{0} },
 		"Run.Batch is 0":        func(_ *estimator.Noise, r *regime.Run) { r.Batch = 0 },
+		"Run.Population is 3":   func(_ *estimator.Noise, r *regime.Run) { r.Population = 3 },
 		"Run.Step is -1":        func(_ *estimator.Noise, r *regime.Run) { r.Step = -1 },
 		"Run.Smoothness is +":   func(_ *estimator.Noise, r *regime.Run) { r.Smoothness = inf },
 	} {
@@ -193,9 +225,10 @@ func TestDiagnoseCopiesWarnings(t *testing.T) {
 // Claim: every report that is returned prints cleanly and survives JSON.
 func TestDiagnoseHardInputs(t *testing.T) {
 	for x := range testkit.HardFloats(4) {
-		for _, batch := range []int{0, 1, math.MaxInt} {
-			report, err := regime.Diagnose(measured(x[0], x[1], x[1]), regime.Run{Batch: batch, Step: x[2], Smoothness: x[3]})
-			testkit.Sound(t, report, err, x, batch)
+		for _, run := range []regime.Run{{}, {Batch: 1}, {Batch: math.MaxInt}, {Batch: 1, Population: 3}} {
+			run.Step, run.Smoothness = x[2], x[3]
+			report, err := regime.Diagnose(measured(x[0], x[1], x[1]), run)
+			testkit.Sound(t, report, err, x, run)
 			if err != nil {
 				continue
 			}

@@ -26,8 +26,9 @@ type Report struct {
 	MoreExamples    int                `json:"more_examples,omitzero"`
 	MaxPrecondition float64            `json:"max_precondition,omitzero"`
 
-	// NoiseToSignal is χ at this Batch, and Regime the verdict on it.
+	// NoiseToSignal is χ at the [Run]'s Batch and Population, and Regime the verdict on it.
 	Batch         int                `json:"batch"`
+	Population    int                `json:"population,omitzero"`
 	NoiseToSignal estimator.Interval `json:"noise_to_signal"`
 	Regime        Regime             `json:"regime"`
 	Reason        Reason             `json:"reason,omitzero"`

@@ -45,8 +45,13 @@ func (r Report) describeVerdict(p *page) {
 }
 
 func (r Report) describeNoise(p *page) {
-	p.say("χ is %v.", r.NoiseToSignal)
-	p.say("The noise scale, the batch at which χ = 1, is %v.", r.NoiseScale)
+	if r.Population > 0 {
+		p.say("χ is %v, for batches drawn without replacement from %d examples.", r.NoiseToSignal, r.Population)
+		p.say("The noise scale, the batch at which χ = 1 with replacement, is %v.", r.NoiseScale)
+	} else {
+		p.say("χ is %v.", r.NoiseToSignal)
+		p.say("The noise scale, the batch at which χ = 1, is %v.", r.NoiseScale)
+	}
 	source, signal := fmt.Sprintf("%d rows", r.Rows), "‖∇f‖²"
 	if r.Steps > 0 {
 		source = fmt.Sprintf("%d pooled steps", r.Steps)
