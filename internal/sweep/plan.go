@@ -97,6 +97,11 @@ func (p *plan) strip(i int) []rows.Block {
 // A mat.Matrix can panic on any worker; the panic goes on in the caller's
 // goroutine, once all have stopped.
 func (p *plan) each(n int, task func(w *worker, i int)) {
+	inParallel(n, worker{design: p.design}, task)
+}
+
+// inParallel is each for any kind of worker. Every goroutine has a copy of blank.
+func inParallel[W any](n int, blank W, task func(w *W, i int)) {
 	var shared struct {
 		next    atomic.Int32
 		failure atomic.Pointer[any]
@@ -109,7 +114,7 @@ func (p *plan) each(n int, task func(w *worker, i int)) {
 				shared.failure.CompareAndSwap(nil, new(cause))
 			}
 		}()
-		w := worker{design: p.design}
+		w := blank
 		for i := int(shared.next.Add(1)); i <= n; i = int(shared.next.Add(1)) {
 			task(&w, i-1)
 		}

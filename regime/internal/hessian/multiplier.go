@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 // MaxDisagreement is the most that a reliable result may show.
@@ -56,26 +57,16 @@ func (m *Multiplier) Disagreement() float64 {
 
 // Apply sets dst to Hv, for a unit vector v.
 func (m *Multiplier) Apply(ctx context.Context, dst, v []float64) error {
-	if err := ctx.Err(); err != nil {
+	apply := m.byProduct
+	if m.source.product == nil {
+		apply = m.byDifferences
+	}
+	if err := apply(ctx, dst, v); err != nil {
 		return err
 	}
-	if m.source.product != nil {
-		copy(m.argument, v)
-		if err := m.call(ctx, m.source.product, "Hv", dst); err != nil {
-			return err
-		}
-	} else {
-		if err := m.difference(ctx, dst, v, m.source.spacing); err != nil {
-			return err
-		}
-		if err := m.difference(ctx, m.coarse, v, 2*m.source.spacing); err != nil {
-			return err
-		}
-		m.largestError = max(m.largestError, floats.Distance(dst, m.coarse, 2))
-	}
-	size := floats.Norm(dst, 2)
+	size := Length(dst)
 	if size != 0 && !check.IsNormal(size) {
-		return check.Errorf(check.ErrOutOfRange, "‖Hv‖ is %v for a unit vector v", size)
+		return cmp.Or(check.Data("Hv", dst), check.Errorf(check.ErrOutOfRange, "‖Hv‖ is %v for a unit vector v", size))
 	}
 	m.largestProduct = max(m.largestProduct, size)
 	if m.checked {
@@ -91,6 +82,28 @@ func (m *Multiplier) call(ctx context.Context, f Func, name string, dst []float6
 	return cmp.Or(f(dst, m.argument), ctx.Err(), check.Data(name, dst))
 }
 
+// byProduct is call in fewer passes over memory. It leaves the check of dst to Apply.
+func (m *Multiplier) byProduct(ctx context.Context, dst, v []float64) error {
+	if err := sweep.CopyAndClear(ctx, m.argument, v, dst); err != nil {
+		return err
+	}
+	return cmp.Or(m.source.product(dst, m.argument), ctx.Err())
+}
+
+func (m *Multiplier) byDifferences(ctx context.Context, dst, v []float64) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := m.difference(ctx, dst, v, m.source.spacing); err != nil {
+		return err
+	}
+	if err := m.difference(ctx, m.coarse, v, 2*m.source.spacing); err != nil {
+		return err
+	}
+	m.largestError = max(m.largestError, floats.Distance(dst, m.coarse, 2))
+	return nil
+}
+
 func (m *Multiplier) difference(ctx context.Context, dst, v []float64, spacing float64) error {
 	if err := m.gradientAt(ctx, dst, v, spacing); err != nil {
 		return err
@@ -99,7 +112,7 @@ func (m *Multiplier) difference(ctx context.Context, dst, v []float64, spacing f
 		return err
 	}
 	// Differences that vanish in the gradient's last place agree, on a wrong 0.
-	lastPlace := max(0x1p-53*floats.Norm(dst, 2), math.SmallestNonzeroFloat64)
+	lastPlace := max(0x1p-53*Length(dst), math.SmallestNonzeroFloat64)
 	m.largestError = max(m.largestError, lastPlace/spacing)
 	for i := range dst {
 		dst[i] = (dst[i] - m.behind[i]) / spacing / 2
@@ -123,15 +136,4 @@ func (m *Multiplier) gradientAt(ctx context.Context, dst, v []float64, offset fl
 	}
 	m.largestLoss = max(m.largestLoss, math.Sqrt(squaredLoss))
 	return m.call(ctx, m.source.grad, "grad", dst)
-}
-
-// Normalise scales v to length 1, unless it is 0, and returns its former length.
-func Normalise(v []float64) float64 {
-	length := floats.Norm(v, 2)
-	if length > 0 {
-		for i := range v {
-			v[i] /= length // the reciprocal can overflow
-		}
-	}
-	return length
 }

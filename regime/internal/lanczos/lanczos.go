@@ -2,188 +2,134 @@
 package lanczos
 
 import (
-	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
-	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 )
 
-// negligible is the share of a vector below which what is left of it, after
-// projection, counts as rounding and not as a new direction.
-const negligible = 1e-12
-
-// An Iteration builds the banded matrix T = QᵀHQ, where the basis Q spans the rows,
-// their products with H, those products' products, and so on. It is block
-// Lanczos iteration taken a vector at a time, so that a direction that vanishes
-// is simply not added.
+// An Iteration is block Lanczos iteration. The first block Q₀ is an orthonormal
+// basis of the start vectors, and each block's products give the next:
 //
-// Hqⱼ has no part along any vector older than the one whose product gave qⱼ, so
-// older ones are let go. The basis then drifts from orthogonal, which repeats
+//	H·Qⱼ = Qⱼ₋₁·Bⱼᵀ + Qⱼ·Aⱼ + Qⱼ₊₁·Bⱼ₊₁
+//
+// A direction that vanishes is left out, so blocks may narrow. The Aⱼ are
+// symmetric and the Bⱼ upper triangular, and together they make the band matrix
+// T, which is H in the basis of all the blocks. With a preconditioner P, H stands
+// for √P·H·√P throughout.
+//
+// Only two blocks are kept. The basis then drifts from orthogonal, which repeats
 // converged modes and splits their weight, but leaves sums over modes right.
 type Iteration struct {
-	multiplier *hessian.Multiplier
-	root       []float64 // √P, or nil
-	scaled     []float64 // room for √P·q
+	operator *operator
 
-	spare  [][]float64
-	oldest int
-	basis  []direction
-	rows   [][]float64 // the coordinates of each row in the basis
-	band   [][]float64 // band[j][i] is qᵢᵀHqⱼ
+	previous, current [][]float64 // Qⱼ₋₁ and Qⱼ
+	coupling          [][]float64 // Bⱼ, by columns
 
-	largestProduct, largestAsymmetry float64 // of √P·H·√P
+	start [][]float64 // each start vector's coordinates along Q₀
+	lower [][]float64 // the columns of T, each from the diagonal down
+
+	witness          []float64 // the last vector of Qⱼ₋₁, which outlives its block
+	largestAsymmetry float64   // the greatest uᵀHv − vᵀHu for unit vectors
 }
 
-type direction struct {
-	q      []float64 // nil once let go
-	parent int       // the vector whose product gave it; 0 for those of the rows
-}
-
-// New takes over the start vectors, which need not share a unit. Root is √P, or nil.
-func New(source hessian.Source, root []float64, start [][]float64) *Iteration {
-	l := &Iteration{multiplier: hessian.NewMultiplier(source), root: root, scaled: make([]float64, len(root))}
-	for _, row := range start {
-		l.rows = append(l.rows, l.absorb(direction{q: row}, 0, floats.Norm(row, 2)))
-	}
-	return l
-}
-
-// absorb returns the coordinates of d.q along the basis from oldest on. What is
-// left of it joins the basis, unless that is negligible beside size.
-func (l *Iteration) absorb(d direction, oldest int, size float64) []float64 {
-	coordinates := make([]float64, len(l.basis), len(l.basis)+1)
-	for range 2 { // the second pass removes what rounding left of the first
-		for i := oldest; i < len(l.basis); i++ {
-			along := floats.Dot(l.basis[i].q, d.q)
-			floats.AddScaled(d.q, -along, l.basis[i].q)
-			coordinates[i] += along
+// New takes over the start vectors, which must be finite but need not share a
+// unit or be independent. Root is √P, or nil.
+func New(ctx context.Context, source hessian.Source, root []float64, start [][]float64) (*Iteration, error) {
+	lengths := make([]float64, len(start))
+	for k, v := range start {
+		lengths[k] = hessian.Normalise(v)
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
 	}
-	if rest := hessian.Normalise(d.q); rest > negligible*size {
-		l.basis, coordinates = append(l.basis, d), append(coordinates, rest)
+	f, err := factor(ctx, nil, start, lengths)
+	if err != nil {
+		return nil, err
 	}
-	return coordinates
+	return &Iteration{operator: newOperator(source, root), current: f.fresh, start: f.alongFresh}, nil
 }
 
 // Width returns the number of products that the next Deepen will take, which is
 // 0 once the modes have run out.
-func (l *Iteration) Width() int { return len(l.basis) - len(l.band) }
+func (l *Iteration) Width() int { return len(l.current) }
 
 // Deepen takes the products of one more block, and calls afterProduct after
 // each. An error leaves the iteration unusable.
 func (l *Iteration) Deepen(ctx context.Context, afterProduct func()) error {
-	for range l.Width() {
-		j := len(l.band)
-		current := l.basis[j]
-		for ; l.oldest < current.parent; l.oldest++ {
-			l.spare, l.basis[l.oldest].q = append(l.spare, l.basis[l.oldest].q), nil
-		}
-		if len(l.spare) == 0 {
-			l.spare = append(l.spare, make([]float64, len(current.q)))
-		}
-		product, known := l.spare[len(l.spare)-1], len(l.basis)
-		if err := l.multiply(ctx, product, current.q); err != nil {
-			return err
-		}
-		column := l.absorb(direction{product, j}, l.oldest, l.largestProduct)
-		if len(l.basis) > known {
-			l.spare = l.spare[:len(l.spare)-1]
-		}
-		for i := l.oldest; i < j; i++ {
-			l.largestAsymmetry = max(l.largestAsymmetry, math.Abs(column[i]-l.band[i][j]))
-		}
-		l.band = append(l.band, column)
-		afterProduct()
+	if l.Width() == 0 {
+		return ctx.Err()
 	}
-	return ctx.Err()
-}
-
-// multiply sets dst to √P·H·√P·q.
-func (l *Iteration) multiply(ctx context.Context, dst, q []float64) error {
-	length := 1.0
-	if l.root != nil {
-		q = floats.MulTo(l.scaled, l.root, q)
-		length = hessian.Normalise(q)
-	}
-	if err := l.multiplier.Apply(ctx, dst, q); err != nil {
+	residuals, units, err := l.residuals(ctx, afterProduct)
+	if err != nil {
 		return err
 	}
-	for j, root := range l.root {
-		dst[j] *= length * root
+	f, err := factor(ctx, l.current, residuals, units)
+	if err != nil {
+		return err
 	}
-	size := floats.Norm(dst, 2)
-	if !check.IsFinite(2 * size) { // leave room for differences
-		return check.Errorf(check.ErrOutOfRange, "‖Hv‖ is %v for a unit vector v, with any preconditioner", size)
+	a, b := f.alongKnown, f.alongFresh
+	for k := range a {
+		l.lower = append(l.lower, slices.Concat(a[k][k:], b[k][:min(k+1, len(b[k]))]))
+		for i := range k {
+			l.recordAsymmetry(a[k][i] - a[i][k])
+		}
 	}
-	l.largestProduct = max(l.largestProduct, size)
+	l.previous, l.current, l.coupling = l.current, f.fresh, b
 	return nil
+}
+
+// residuals returns H·Qⱼ − Qⱼ₋₁·Bⱼᵀ in the memory of Qⱼ₋₁. Each vector is divided
+// by a unit, which is the length of the largest product so far.
+func (l *Iteration) residuals(ctx context.Context, afterProduct func()) (w [][]float64, units []float64, err error) {
+	h, last := l.operator, l.Width()-1
+	var forward float64
+	if l.previous != nil {
+		forward = floats.Dot(l.current[last], h.product) // still that of the previous block's last vector
+		l.witness = append(l.witness[:0], l.previous[len(l.previous)-1]...)
+	}
+	if w, err = l.backwardTerms(ctx); err != nil {
+		return nil, nil, err
+	}
+	for k, q := range l.current {
+		if err := h.multiply(ctx, q); err != nil {
+			return nil, nil, err
+		}
+		units = append(units, h.unit())
+		subtract := sweep.Update{Vector: w[k], Keep: -1 / units[k], Weights: []float64{1 / units[k]}, Others: [][]float64{h.product}}
+		if err := sweep.Apply(ctx, subtract); err != nil {
+			return nil, nil, err
+		}
+		afterProduct()
+	}
+	if l.previous != nil {
+		l.recordAsymmetry(forward - floats.Dot(l.witness, h.product))
+	}
+	return w, units, nil
+}
+
+// backwardTerms overwrites Qⱼ₋₁ with Qⱼ₋₁·Bⱼᵀ, which Bⱼ's being triangular allows.
+func (l *Iteration) backwardTerms(ctx context.Context) ([][]float64, error) {
+	if l.previous == nil {
+		return zeros(l.Width(), len(l.current[0])), nil
+	}
+	updates := make([]sweep.Update, l.Width())
+	for k := range updates {
+		row := column(l.coupling, k)
+		updates[k] = sweep.Update{Vector: l.previous[k], Keep: row[k], Weights: row[k+1:], Others: l.previous[k+1:]}
+	}
+	return l.previous[:l.Width()], sweep.Apply(ctx, updates...)
+}
+
+func (l *Iteration) recordAsymmetry(asymmetry float64) {
+	l.largestAsymmetry = max(l.largestAsymmetry, math.Abs(asymmetry))
 }
 
 // Disagreement returns the greatest sign of error in a product, relative to the largest.
 func (l *Iteration) Disagreement() float64 {
-	return max(l.multiplier.Disagreement(), l.largestAsymmetry/cmp.Or(l.largestProduct, 1))
-}
-
-// Modes returns the eigenvalues of T, ascending, and the coordinates of each row
-// along its eigenvectors. Deepen must have been called.
-func (l *Iteration) Modes(ctx context.Context) (curvatures []float64, rows [][]float64, err error) {
-	order, unit := len(l.band), cmp.Or(l.largestProduct, 1)
-	rows = make([][]float64, len(l.rows))
-	for k := range rows {
-		rows[k] = make([]float64, order)
-	}
-	if order == 0 {
-		return nil, rows, nil
-	}
-	t := mat.NewSymDense(order, nil)
-	for j, column := range l.band {
-		for i := j; i < min(len(column), order); i++ {
-			t.SetSym(i, j, column[i]/unit)
-		}
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(t, true) {
-		return nil, nil, check.Errorf(check.ErrOutOfRange, "the banded eigenproblem of order %d has no computable solution", order)
-	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	for k, coordinates := range l.rows {
-		for i, x := range coordinates {
-			floats.AddScaled(rows[k], x, vectors.RawRowView(i))
-		}
-	}
-	curvatures = eigen.Values(nil)
-	floats.Scale(unit, curvatures)
-	return curvatures, rows, ctx.Err()
-}
-
-// Unresolved returns the squared length of the part of Σ combination[k]·start[k] that is
-// orthogonal to every product. The modes give that part some curvature, but for
-// all that the products show it has none.
-func (l *Iteration) Unresolved(combination []float64) float64 {
-	order, rest := len(l.band), len(l.basis)-len(l.band)
-	if rest == 0 {
-		return 0
-	}
-	products, mean := mat.NewDense(order+rest, order, nil), make([]float64, order+rest)
-	for j, column := range l.band {
-		for i, x := range column {
-			products.Set(i, j, x/l.largestProduct)
-		}
-	}
-	for k, coordinates := range l.rows {
-		floats.AddScaled(mean[:len(coordinates)], combination[k], coordinates)
-	}
-	var qr mat.QR // the last columns of its Q are orthogonal to the products
-	var q mat.Dense
-	var part mat.VecDense
-	qr.Factorize(products)
-	qr.QTo(&q)
-	part.MulVec(q.Slice(0, order+rest, order, order+rest).T(), mat.NewVecDense(len(mean), mean))
-	return mat.Dot(&part, &part)
+	return max(l.operator.multiplier.Disagreement(), l.largestAsymmetry/l.operator.unit())
 }
