@@ -43,7 +43,7 @@ func FuzzFile(f *testing.F) {
 // FuzzSafetensors keeps the header's length right, so that changes reach the parser.
 func FuzzSafetensors(f *testing.F) {
 	f.Add("{"+entry("a", "BF16", "[2,3,2]", "[0,24]")+"}", uint8(24))
-	f.Add(`{"__metadata__":{"k":"v"},`+entry("a", "F64", "[2]", "[8,24]")+","+entry("b", "F32", "[2,1]", "[0,8]")+"}  ", uint8(24))
+	f.Add(` {"__metadata__":{"k":"v"},`+entry("a", "F64", "[2]", "[8,24]")+","+entry("b", "F32", "[2,1]", "[0,8]")+"}  ", uint8(24))
 	f.Fuzz(func(t *testing.T, header string, size uint8) {
 		file := buildSafetensors(header, make([]byte, size))
 		if requireSound(t, file) && requireSound(t, file[:len(file)-1]) {

@@ -2,7 +2,6 @@ package tensorfile
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -20,21 +19,25 @@ import (
 const (
 	lengthField = 8
 
-	// This holds 100,000 tensors, and bounds the work done on a false header.
-	maxTensorsHeader = 1 << 24
+	maxTensorsHeader = 100_000_000 // as in the format's own library
 )
 
 type tensor struct {
 	name    string
-	DType   string  `json:"dtype"`
-	Shape   []int   `json:"shape"`
-	Offsets []int64 `json:"data_offsets"` // of its start and end, from the end of the header
+	dtype   string
+	shape   []int
+	offsets []int64 // of its start and end, from the end of the header
 }
 
 // isSafetensors goes by a file's first bytes, as the format has no signature.
-// No text holds the zeros that any true length has in its upper bytes.
+// No text holds the zeros that any true length has in its upper bytes. White
+// space may come before the header's brace, and may fill the rest of start.
 func isSafetensors(start []byte) bool {
-	return len(start) > lengthField && bytes.HasPrefix(start[lengthField-2:], []byte("\x00\x00{"))
+	if len(start) <= lengthField || start[lengthField-2] != 0 || start[lengthField-1] != 0 {
+		return false
+	}
+	header := bytes.TrimLeft(start[lengthField:], " \t\r\n")
+	return len(header) == 0 || header[0] == '{'
 }
 
 // listSafetensors returns the members of a file whose first bytes are start.
@@ -51,17 +54,17 @@ func listSafetensors(file *io.SectionReader, start []byte) ([]*member, error) {
 	if len(tensors) == 0 {
 		return nil, errors.New("holds no tensors; " + saveSafetensors)
 	}
-	slices.SortStableFunc(tensors, func(a, b tensor) int { return slices.Compare(a.Offsets, b.Offsets) })
+	slices.SortStableFunc(tensors, func(a, b tensor) int { return slices.Compare(a.offsets, b.offsets) })
 
 	base, end := lengthField+length, int64(0)
 	members := make([]*member, len(tensors))
 	for i, t := range tensors {
-		size := t.Offsets[1] - t.Offsets[0]
+		size := t.offsets[1] - t.offsets[0]
 		members[i] = &member{name: t.name, size: size, open: section(file, base+end, size), describe: t.describe}
-		if t.Offsets[0] != end {
-			return nil, members[i].blame(damaged(fmt.Errorf("it starts at byte %d of the values, where %d was due", t.Offsets[0], end)))
+		if t.offsets[0] != end {
+			return nil, members[i].blame(damaged(fmt.Errorf("it starts at byte %d of the values, where %d was due", t.offsets[0], end)))
 		}
-		end = t.Offsets[1]
+		end = t.offsets[1]
 	}
 	switch held := file.Size() - base; {
 	case end > held:
@@ -79,7 +82,10 @@ func parseTensors(header []byte) ([]tensor, error) {
 		return nil, errors.New("it is not JSON")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(header))
-	_, err := decoder.Token() // the opening brace
+	opening, err := decoder.Token()
+	if opening != json.Delim('{') {
+		return nil, errors.New("it is not a JSON object")
+	}
 	var tensors []tensor
 	for seen := map[string]bool{}; err == nil && decoder.More(); {
 		var key json.Token
@@ -95,32 +101,39 @@ func parseTensors(header []byte) ([]tensor, error) {
 			return nil, fmt.Errorf("the name '%.80s' is empty or repeated", t.name)
 		}
 		seen[t.name] = true
-		err = cmp.Or(decoder.Decode(&t), t.check())
+		err = t.decode(decoder)
 		tensors = append(tensors, t)
 	}
 	return tensors, err
 }
 
-func (t *tensor) check() error {
+// decode ignores unknown keys, even one such as "Shape" that a struct's field would match.
+func (t *tensor) decode(decoder *json.Decoder) error {
+	var fields map[string]json.RawMessage
+	if err := decoder.Decode(&fields); err != nil {
+		return err
+	}
 	switch {
-	case t.Shape == nil || len(t.Shape) > maxAxes || slices.ContainsFunc(t.Shape, func(n int) bool { return n < 0 }):
+	case json.Unmarshal(fields["shape"], &t.shape) != nil || t.shape == nil || len(t.shape) > maxAxes || slices.ContainsFunc(t.shape, func(n int) bool { return n < 0 }):
 		return fmt.Errorf("%.80s has no valid shape", t.name)
-	case len(t.Offsets) != 2 || t.Offsets[0] < 0 || t.Offsets[1] < t.Offsets[0]:
+	case json.Unmarshal(fields["data_offsets"], &t.offsets) != nil || len(t.offsets) != 2 || t.offsets[0] < 0 || t.offsets[1] < t.offsets[0]:
 		return fmt.Errorf("%.80s has no valid data_offsets", t.name)
+	case json.Unmarshal(fields["dtype"], &t.dtype) != nil:
+		return fmt.Errorf("%.80s has no valid dtype", t.name)
 	}
 	return nil
 }
 
 func (t tensor) describe() (layout, error) {
 	for _, known := range dtypes {
-		if known.safetensors != t.DType {
+		if known.safetensors != t.dtype {
 			continue
 		}
-		l := layout{dtype: dtype{kind: known.kind, width: known.width, spelling: t.DType}, shape: t.Shape}
-		if claimed, held := l.claimedBytes(), t.Offsets[1]-t.Offsets[0]; claimed.Cmp(big.NewInt(held)) != 0 {
-			return layout{}, damaged(fmt.Errorf("shape %v needs %v bytes of values and there are %d", t.Shape, claimed, held))
+		l := layout{dtype: dtype{kind: known.kind, width: known.width, spelling: t.dtype}, shape: t.shape}
+		if claimed, held := l.claimedBytes(), t.offsets[1]-t.offsets[0]; claimed.Cmp(big.NewInt(held)) != 0 {
+			return layout{}, damaged(fmt.Errorf("shape %v needs %v bytes of values and there are %d", t.shape, claimed, held))
 		}
 		return l, nil
 	}
-	return layout{}, wrongType("values of an unsupported type", t.DType, "save them as BF16, F16, F32 or F64, as tensor.float() gives")
+	return layout{}, wrongType("values of an unsupported type", t.dtype, "save them as BF16, F16, F32 or F64, as tensor.float() gives")
 }
