@@ -39,7 +39,7 @@ type checkpoint struct {
 	Loss            float64 `json:"loss"`
 	ExactNoiseScale float64 `json:"exact_noise_scale"`
 	Examples        int     `json:"examples"`
-	report          regime.Report
+	regime.Report
 }
 
 func diagnoseDigits(run regime.Run) (d digitsDiagnosis, err error) {
@@ -77,7 +77,7 @@ func (c *checkpoint) measure(weights []float64, run regime.Run, g *seeds.Generat
 	if err != nil {
 		return err
 	}
-	c.report, err = regime.Diagnose(noise, run)
+	c.Report, err = regime.Diagnose(noise, run)
 	return err
 }
 
@@ -113,10 +113,10 @@ func forecastLevers(weights []float64) (forecast.Comparison, error) {
 func (d digitsDiagnosis) String() string {
 	table := [][]string{{"", "step", "examples", "variance", "signal", "noise scale", "exact", "χ", "regime"}}
 	for _, c := range d.Checkpoints {
-		r := c.report
+		r := c.Report
 		table = append(table, []string{
 			c.Stage, strconv.Itoa(c.TrainingSteps), strconv.Itoa(c.Examples), encode.Number(r.ExampleVariance), encode.Number(r.Signal),
-			encode.Interval(r.NoiseScale).String(), encode.Number(c.ExactNoiseScale), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(),
+			r.NoiseScale.String(), encode.Number(c.ExactNoiseScale), r.NoiseToSignal.String(), r.Regime.String(),
 		})
 	}
 	last := d.Checkpoints[len(d.Checkpoints)-1]
@@ -124,13 +124,8 @@ func (d digitsDiagnosis) String() string {
 	fmt.Fprintf(&text, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n", digits.Step, digits.Batch)
 	fmt.Fprintf(&text, "Where %d gradients set no upper limit, a probe draws micro-batches of %d until its\n", sampleRows, probeRowSize)
 	fmt.Fprintf(&text, "interval spans a factor of %d. The exact noise scale uses each of the %d examples once.\n\n", probeRatio, digits.Examples)
-	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", formatTable(table), last.TrainingSteps, last.report)
+	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", formatTable(table), last.TrainingSteps, last.Report)
 	fmt.Fprintf(&text, "\nFrom there, at a loss of %s: keep going, decay the step, or grow the batch?\n%v\n",
 		encode.Number(last.Loss), d.Forecast)
 	return text.String()
-}
-
-func (c checkpoint) MarshalJSON() ([]byte, error) {
-	type fields checkpoint
-	return joinObjects(fields(c), c.report)
 }

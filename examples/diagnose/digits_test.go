@@ -50,7 +50,7 @@ func testCheckpoints(t *testing.T, checkpoints []record, text string) {
 		if probed := c.Stage != "early"; probed != (c.Examples > 256) || probed && (c.Examples != 32*c.Rows || c.NoiseScale.High > 3*c.NoiseScale.Low) {
 			t.Errorf("%s: %d examples in %d rows give %+v", c.Stage, c.Examples, c.Rows, c.NoiseScale)
 		}
-		requireMentions(t, text, fmt.Sprintf("%s %d %d", c.Stage, steps, c.Examples), encode.Interval(c.NoiseScale).String()+" "+encode.Number(exact)+" "+encode.Interval(c.NoiseToSignal).String())
+		requireMentions(t, text, fmt.Sprintf("%s %d %d", c.Stage, steps, c.Examples), c.NoiseScale.String()+" "+encode.Number(exact)+" "+c.NoiseToSignal.String())
 	}
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }

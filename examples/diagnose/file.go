@@ -11,22 +11,25 @@ import (
 	"github.com/gradregime/gradregime/regime"
 )
 
-// A fileDiagnosis is about a whole file, or one of its layers.
+// A finding is the report on one layer, or on all of them.
+type finding struct {
+	Name          string   `json:"name,omitempty"`
+	Columns       int      `json:"columns"`
+	VarianceShare *float64 `json:"variance_share,omitempty"` // of a layer, if the whole has any variance
+	regime.Report
+}
+
 type fileDiagnosis struct {
-	columns int
-	report  regime.Report
+	finding
+	Layers    []finding     `json:"layers,omitempty"` // if the file names its arrays
+	LeftOut   []string      `json:"left_out,omitempty"`
+	Scalars   []scalarArray `json:"scalar_arrays,omitempty"`
+	Optimizer string        `json:"optimizer,omitempty"`
+	clipAudit
 
-	// Of a layer.
-	name          string
-	varianceShare *float64 // nil where the whole has no variance
-
-	// Of a file.
 	path      string
 	emptyRows int
 	weighted  bool
-	layers    []fileDiagnosis // if it names its arrays
-	leftOut   []string
-	scalars   []scalarArray
 }
 
 func diagnoseFile(o options, status *cli.Status) (fileDiagnosis, error) {
@@ -34,35 +37,37 @@ func diagnoseFile(o options, status *cli.Status) (fileDiagnosis, error) {
 	if err != nil {
 		return fileDiagnosis{}, err
 	}
-	d, err := diagnoseArrays(in.layers, in.contract, o.run)
+	d, err := in.diagnose(o, status)
 	if err != nil {
 		return fileDiagnosis{}, fmt.Errorf("%s: %w", o.file, inTermsOfFlags(err))
 	}
-	d.path, d.leftOut, d.scalars = o.file, in.leftOut, findScalarArrays(d)
-	d.emptyRows, d.weighted = in.layers[0].Shape[0]-d.report.Rows, in.contract.Weights != nil
 	return d, nil
 }
 
-func diagnoseArrays(arrays []tensorfile.Array, c estimator.Contract, run regime.Run) (d fileDiagnosis, err error) {
-	b, err := estimate(arrays, c)
+func (in input) diagnose(o options, status *cli.Status) (d fileDiagnosis, err error) {
+	d = fileDiagnosis{LeftOut: in.leftOut, Optimizer: in.optimizer.name(), path: o.file, weighted: in.contract.Weights != nil}
+	b, err := estimate(in.layers, in.contract)
 	if err != nil {
 		return d, err
 	}
-	if d.report, err = regime.Diagnose(b.Whole, run); err != nil {
+	if d.clipAudit, err = in.auditClipping(o, status); err != nil { // before weight decay changes the rows
 		return d, err
 	}
-	for _, a := range arrays {
-		d.columns += columnsOf(a)
+	if in.optimizer != nil {
+		if b, err = in.optimizer.estimateUpdate(b, in.contract, o.run.Batch, o.clip); err != nil {
+			return d, err
+		}
 	}
-	for _, l := range b.Layers {
-		layer := fileDiagnosis{name: l.Name, columns: l.Columns}
-		if layer.report, err = regime.Diagnose(l.Noise, run); err != nil {
-			return d, fmt.Errorf("layer %.80q: %w", l.Name, err)
-		}
-		if d.report.ExampleVariance > 0 {
-			layer.varianceShare = new(l.VarianceShare)
-		}
-		d.layers = append(d.layers, layer)
+	if d.Report, err = regime.Diagnose(b.Whole, o.run); err != nil {
+		return d, err
+	}
+	if d.Layers, err = diagnoseLayers(b, o.run); err != nil {
+		return d, err
+	}
+	rows, columns := sampleOf(in.layers...).Dims()
+	d.emptyRows, d.Columns = rows-d.Rows, columns
+	if in.optimizer == nil { // whose layers are known to be gradients
+		d.Scalars = findScalarArrays(d)
 	}
 	return d, nil
 }
@@ -80,54 +85,57 @@ func estimate(arrays []tensorfile.Array, c estimator.Contract) (estimator.Breakd
 	return estimator.EstimateLayers(layers, c)
 }
 
+func diagnoseLayers(b estimator.Breakdown, run regime.Run) (layers []finding, err error) {
+	for _, l := range b.Layers {
+		layer := finding{Name: l.Name, Columns: l.Columns}
+		if layer.Report, err = regime.Diagnose(l.Noise, run); err != nil {
+			return nil, fmt.Errorf("layer %.80q: %w", l.Name, err)
+		}
+		if b.Whole.Moments.ExampleVariance > 0 {
+			layer.VarianceShare = new(l.VarianceShare)
+		}
+		layers = append(layers, layer)
+	}
+	return layers, nil
+}
+
 func (d fileDiagnosis) String() string {
-	text := fmt.Sprintf("%s: %d × %d (rows × columns)", inert(d.path), d.report.Rows, d.columns)
-	if len(d.leftOut) > 0 {
-		text += fmt.Sprintf(", without %q", d.leftOut)
+	text := fmt.Sprintf("%s: %d × %d (rows × columns)", encode.Text(d.path), d.Rows, d.Columns)
+	if len(d.LeftOut) > 0 {
+		text += fmt.Sprintf(", without %q", d.LeftOut)
 	}
 	if d.emptyRows > 0 {
-		text += fmt.Sprintf("\nRows of size 0 were skipped: %d of the file's %d.", d.emptyRows, d.emptyRows+d.report.Rows)
+		text += fmt.Sprintf("\nRows of size 0 were skipped: %d of the file's %d.", d.emptyRows, d.emptyRows+d.Rows)
 	}
 	if d.weighted {
 		text += "\nThe rows are weighted. A batch counts examples, such as whole sequences, and not their weights or tokens."
 	}
-	return text + "\n\n" + d.layerTable() + describeScalarArrays(d.scalars) + d.report.String() + "\n"
+	if d.Optimizer != "" {
+		text += "\nThe figures are for " + d.Optimizer + "'s update with any weight decay, before momentum, over the largest learning rate."
+	}
+	return text + "\n\n" + d.layerTable() + describeScalarArrays(d.Scalars) + d.Report.String() + "\n" + d.clipAudit.String()
 }
 
 func (d fileDiagnosis) layerTable() string {
-	if d.layers == nil {
+	if d.Layers == nil {
 		return ""
 	}
 	table := [][]string{{"layer", "columns", "variance", "share", "signal", "noise scale", "χ", "regime", "notes"}}
 	var notes []note
-	for _, layer := range d.layers {
-		table = append(table, layer.cells(inert(layer.name)))
-		notes = append(notes, notesOn(layer.report)...)
+	for _, layer := range d.Layers {
+		table = append(table, layer.cells(encode.Text(layer.Name)))
+		notes = append(notes, notesOn(layer.Report)...)
 	}
 	return formatTable(append(table, d.cells("(all)"))) + formatLegend(notes) + "\n"
 }
 
-func (d fileDiagnosis) cells(label string) []string {
-	r, share := d.report, ""
-	if d.varianceShare != nil {
-		share = percent(*d.varianceShare)
+func (f finding) cells(label string) []string {
+	var share string
+	if f.VarianceShare != nil {
+		share = percent(*f.VarianceShare)
 	}
 	return []string{
-		label, strconv.Itoa(d.columns), encode.Number(r.ExampleVariance), share, encode.Number(r.Signal),
-		encode.Interval(r.NoiseScale).String(), encode.Interval(r.NoiseToSignal).String(), r.Regime.String(), joinLabels(notesOn(r)),
+		label, strconv.Itoa(f.Columns), encode.Number(f.ExampleVariance), share, encode.Number(f.Signal),
+		f.NoiseScale.String(), f.NoiseToSignal.String(), f.Regime.String(), joinLabels(notesOn(f.Report)),
 	}
-}
-
-func (d fileDiagnosis) MarshalJSON() ([]byte, error) {
-	before := struct {
-		Name          string   `json:"name,omitempty"`
-		Columns       int      `json:"columns"`
-		VarianceShare *float64 `json:"variance_share,omitempty"`
-	}{d.name, d.columns, d.varianceShare}
-	after := struct {
-		Layers  []fileDiagnosis `json:"layers,omitempty"`
-		LeftOut []string        `json:"left_out,omitempty"`
-		Scalars []scalarArray   `json:"scalar_arrays,omitempty"`
-	}{d.layers, d.leftOut, d.scalars}
-	return joinObjects(before, d.report, after)
 }

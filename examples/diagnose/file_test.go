@@ -21,7 +21,7 @@ import (
 // A matrix is an array for a test to save.
 type matrix struct {
 	name    string
-	columns int
+	columns int // 0 for a vector
 	values  []float64
 }
 
@@ -38,7 +38,11 @@ func save(t *testing.T, matrices ...matrix) string {
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
 	for _, m := range matrices {
-		header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': (%d, %d)}", len(m.values)/m.columns, m.columns)
+		shape := fmt.Sprintf("(%d,)", len(m.values))
+		if m.columns > 0 {
+			shape = fmt.Sprintf("(%d, %d)", len(m.values)/m.columns, m.columns)
+		}
+		header := fmt.Sprintf("{'descr': '<f8', 'fortran_order': False, 'shape': %s}", shape)
 		start := append(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(header))), header...)
 		member := testkit.Must(archive.CreateHeader(&zip.FileHeader{Name: m.name + ".npy"}))
 		testkit.Must(member.Write(testkit.Must(binary.Append(start, binary.LittleEndian, m.values))))

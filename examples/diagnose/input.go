@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,16 +14,17 @@ import (
 
 // An input is what the file and the flags together say about the gradients.
 type input struct {
-	layers   []tensorfile.Array
-	leftOut  []string // the file's other arrays
-	contract estimator.Contract
+	layers    []tensorfile.Array
+	leftOut   []string // the file's other arrays
+	contract  estimator.Contract
+	optimizer optimizer // nil if the report is on the gradient itself
 }
 
 // A reader gathers the input.
 type reader struct {
 	options
 	gradients *tensorfile.File
-	isLayer   map[string]bool // for every array of that file
+	isLayer   map[string]bool // for every array of that file that is not reserved
 	status    *cli.Status
 }
 
@@ -33,12 +35,16 @@ func readInput(o options, status *cli.Status) (input, error) {
 	}
 	defer file.Close()
 	r := reader{options: o, gradients: file, isLayer: map[string]bool{}, status: status}
-	for _, name := range file.Names() {
+	arrays := slices.DeleteFunc(file.Names(), isReserved)
+	for _, name := range arrays {
 		r.isLayer[name] = true
 	}
 	in := input{contract: o.contract}
 	if err := r.exclude(); err != nil {
 		return input{}, fmt.Errorf("-exclude: %w", err)
+	}
+	if in.contract.RowSize, err = r.readRowSize(); err != nil {
+		return input{}, err
 	}
 	if in.contract.RowSizes, err = r.readRowSizes(); err != nil {
 		return input{}, fmt.Errorf("-row-sizes: %w", err)
@@ -46,8 +52,11 @@ func readInput(o options, status *cli.Status) (input, error) {
 	if in.contract.Weights, err = r.readPerRow(r.weights); err != nil {
 		return input{}, fmt.Errorf("-weights: %w", err)
 	}
-	in.leftOut = slices.DeleteFunc(file.Names(), func(name string) bool { return r.isLayer[name] })
+	in.leftOut = slices.DeleteFunc(arrays, func(name string) bool { return r.isLayer[name] })
 	if in.layers, err = r.readLayers(); err != nil {
+		return input{}, err
+	}
+	if in.optimizer, err = r.readOptimizer(in.layers); err != nil {
 		return input{}, err
 	}
 	if in.contract.Precondition, err = r.readPreconditioner(in.layers); err != nil {
@@ -55,6 +64,9 @@ func readInput(o options, status *cli.Status) (input, error) {
 	}
 	return in, nil
 }
+
+// isReserved reports whether an array describes the rows or the optimiser.
+func isReserved(name string) bool { return name == rowSizeName || stateName.MatchString(name) }
 
 // exclude leaves out the arrays that -exclude names.
 func (r *reader) exclude() error {
@@ -81,8 +93,8 @@ func (r *reader) holds(name string) bool {
 // contents lists the file's arrays, for someone who has misnamed one.
 func (r *reader) contents() string {
 	const most = 12
-	switch names := r.gradients.Names(); {
-	case names[0] == "":
+	switch names := slices.DeleteFunc(r.gradients.Names(), isReserved); {
+	case slices.Contains(names, ""):
 		return "it is one array, with no name"
 	case len(names) > most:
 		return fmt.Sprintf("it holds %.80q and %d more", names[:most], len(names)-most)
@@ -124,11 +136,17 @@ func (r *reader) read(file *tensorfile.File, names []string, o tensorfile.Option
 
 func columnsOf(a tensorfile.Array) int { return a.Len() / a.Shape[0] }
 
-func sampleOf(a tensorfile.Array) estimator.Sample {
-	if a.Float64 != nil {
-		return estimator.Flat(a.Float64, columnsOf(a))
+// sampleOf sets the arrays side by side.
+func sampleOf(arrays ...tensorfile.Array) estimator.Sample {
+	samples := make([]estimator.Sample, len(arrays))
+	for i, a := range arrays {
+		if a.Float64 != nil {
+			samples[i] = estimator.Flat(a.Float64, columnsOf(a))
+		} else {
+			samples[i] = estimator.Flat(a.Float32, columnsOf(a))
+		}
 	}
-	return estimator.Flat(a.Float32, columnsOf(a))
+	return estimator.Join(samples...)
 }
 
 func appendValues(dst []float64, a tensorfile.Array) []float64 {
@@ -138,3 +156,6 @@ func appendValues(dst []float64, a tensorfile.Array) []float64 {
 	}
 	return dst
 }
+
+// isCount reports whether x is a whole number that is not negative and fits an int.
+func isCount(x float64) bool { return x == math.Trunc(x) && 0 <= x && x < math.MaxInt }

@@ -30,23 +30,56 @@
 //	np.savez("gradients.npz", **layers, tokens=mask.sum(axis=1))
 //	diagnose -weights tokens gradients.npz
 //
-// [estimator.Contract] says how weights differ from sizes.
+// [estimator.Contract] says how weights differ from sizes. In place of -row-size,
+// the file may hold that number under the name rows/size.
 //
-// # Preconditioners
+// # The optimiser
 //
-// The file of -precondition holds a multiplier for each weight, such as Adam's
-// 1/(√v̂ + ε). It has each layer under its name, in the shape of one example's
-// gradient, or is a .npy vector for all columns in order. A vector will not do
-// for layers in a .safetensors file, which does not keep their order.
+// Given an optimiser, save_gradients.py puts its state in the file. The report
+// is then on its next update, before momentum and divided by the largest
+// learning rate. For the layer NAME, the state is these arrays, of which any may
+// be left out:
+//
+//	optimizer/rate/NAME                its learning rate
+//	optimizer/l2/NAME                  λw, where weight decay is added to the gradient
+//	optimizer/decay/NAME               λw, where it is added to the update, as in AdamW
+//	optimizer/second_moments/NAME      Adam's v, not bias-corrected
+//	optimizer/max_second_moments/NAME  in place of v, its running maximum under amsgrad
+//	optimizer/beta2/NAME               with v, its β₂
+//	optimizer/epsilon/NAME             with v, its ε
+//	optimizer/steps/NAME               with v, the count of its updates
+//
+// Here w is the layer's weights and λ their decay. If one layer has a rate or a
+// v, all must. A layer whose rows are all zero is taken to be unused, and does
+// not decay. Adam's update is that of [estimator.Adam], which needs the run's own
+// -batch, and its -clip if it clips. With -ignore-optimizer the report is on the
+// plain gradient.
+//
+// # A fixed preconditioner
+//
+// The file of -precondition holds a multiplier for each weight, which must not
+// depend on the step's own gradient as Adam's does. It has each layer under its
+// name, in the shape of one example's gradient, or is a .npy vector for all
+// columns in order. A vector will not do for layers in a .safetensors file, which
+// does not keep their order.
+//
+// # Clipping
+//
+// With -clip T the output ends with [clipping.EstimateBatch]'s audit of clipping
+// each batch's gradient to the norm T. That is the norm of the mean loss's
+// gradient, with -factor removed, before any optimiser or preconditioner.
 //
 // # JSON
 //
 // With -json the output is one object, in which null stands for +Inf. For a
 // file it has "columns", the keys of [regime.Report], and where they apply:
 //
-//	layers         a list of such objects, each with "name" and "variance_share"
-//	left_out       the names of the arrays that were not taken for layers
-//	scalar_arrays  the "name" and "signal_share" of those with one number a row
+//	layers             a list of such objects, each with "name" and "variance_share"
+//	left_out           the names of the arrays that were not taken for layers
+//	scalar_arrays      the "name" and "signal_share" of those with one number a row
+//	optimizer          "Adam" or "SGD", if the report is on its update
+//	clipping           the audit
+//	clipping_withheld  why there is none, where the optimiser needed -clip all the same
 //
 // For the digits it has "checkpoints", a list of reports with "stage",
 // "training_steps", "loss", "exact_noise_scale" and "examples", the number
@@ -64,6 +97,7 @@ import (
 	"os"
 
 	"github.com/gradregime/gradregime/examples/internal/cli"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 func main() {
@@ -78,7 +112,7 @@ func main() {
 func run(args []string, stdout, terminal io.Writer) error {
 	output, err := execute(args, &cli.Status{Terminal: terminal})
 	if err != nil {
-		return errors.New(inert(err.Error()))
+		return errors.New(encode.Text(err.Error()))
 	}
 	_, err = io.WriteString(stdout, output)
 	return err

@@ -3,13 +3,13 @@ package main
 import (
 	"encoding/json"
 	"io"
-	"math"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 
+	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
@@ -18,24 +18,26 @@ const leastSquares = "../../internal/testkit/reference/least_squares.npy"
 
 // A record is any object of the JSON output.
 type record struct {
-	Name            string
-	Stage           string
-	Rows, Columns   int
-	Batch, Examples int
-	ExampleVariance float64 `json:"example_variance"`
-	VarianceShare   float64 `json:"variance_share"`
-	Signal          float64
-	NoiseScale      estimator.Interval `json:"noise_scale"`
-	NoiseToSignal   estimator.Interval `json:"noise_to_signal"`
-	SafeStep        estimator.Interval `json:"safe_step"`
-	SmallestBatch   estimator.Interval `json:"smallest_batch"`
-	ExactNoiseScale float64            `json:"exact_noise_scale"`
-	Descent         string
-	Layers          []record
-	LeftOut         []string      `json:"left_out"`
-	ScalarArrays    []scalarArray `json:"scalar_arrays"`
-	Forecast        forecast.Comparison
-	Checkpoints     []record
+	Name               string
+	Stage              string
+	Rows, Columns      int
+	Batch, Examples    int
+	ExampleVariance    float64 `json:"example_variance"`
+	VarianceShare      float64 `json:"variance_share"`
+	Signal             float64
+	NoiseScale         estimator.Interval `json:"noise_scale"`
+	NoiseToSignal      estimator.Interval `json:"noise_to_signal"`
+	SafeStep           estimator.Interval `json:"safe_step"`
+	SmallestBatch      estimator.Interval `json:"smallest_batch"`
+	ExactNoiseScale    float64            `json:"exact_noise_scale"`
+	Descent, Optimizer string
+	Clipping           *clipping.BatchAudit
+	ClippingWithheld   string `json:"clipping_withheld"`
+	Layers             []record
+	LeftOut            []string      `json:"left_out"`
+	ScalarArrays       []scalarArray `json:"scalar_arrays"`
+	Forecast           forecast.Comparison
+	Checkpoints        []record
 }
 
 func output(t *testing.T, args string) string {
@@ -73,6 +75,21 @@ func requireMentions(t *testing.T, text string, mentions ...string) {
 	}
 }
 
+// requireRefusal requires an error that speaks of flags, and not of the library's fields.
+func requireRefusal(t *testing.T, args string, mentions ...string) {
+	t.Helper()
+	var stdout strings.Builder
+	err := run(strings.Split(args, " "), &stdout, io.Discard)
+	if err == nil || stdout.Len() > 0 {
+		t.Fatalf("%s: error %v, output %q", args, err, &stdout)
+	}
+	requireInert(t, err.Error())
+	requireMentions(t, err.Error(), mentions...)
+	if regexp.MustCompile(`(Contract|Run|Adam|BatchOptions)\.[A-Z]`).MatchString(err.Error()) {
+		t.Errorf("%q names a field", err)
+	}
+}
+
 func requireMoments(t *testing.T, name string, r record, variance, signal float64) {
 	t.Helper()
 	testkit.Close(t, name+": variance", r.ExampleVariance, variance, 1e-12)
@@ -92,6 +109,12 @@ func TestWholePopulation(t *testing.T) {
 	testkit.Close(t, "safe step", r.SafeStep.Estimate, 1/(1+variance/signal/4), 1e-12)
 	testkit.Close(t, "smallest batch", r.SmallestBatch.Estimate, 12, 0) // the first above B·Lα/(2 − Lα)
 	requireMentions(t, output(t, "-population 442 "+leastSquares), "442 × 11", "batch 32", "gradient-dominated", "11.9", "8.17", "0.688")
+}
+
+// Rounding tolerance: a batch of 3 from 5 has the share (5 − 3)/(5 − 1) of the variance.
+func TestBatchesFromAnEpoch(t *testing.T) {
+	testkit.Close(t, "χ", decoded(t, "testdata/rows.npy -batch 3 -epoch 5").NoiseToSignal.Estimate, 44./67/3/2, 1e-12)
+	requireRefusal(t, "testdata/rows.npy -batch 3 -epoch 2", "-epoch")
 }
 
 // Rounding tolerance against fractions worked out from the files' few rows.
@@ -259,31 +282,7 @@ func TestErrorsAreOneLine(t *testing.T) {
 		"testdata/extras.npz -row-sizes cuonts":            {"-row-sizes", `"cuonts" is not a list`, `"counts"`},
 	} {
 		t.Run(args, func(t *testing.T) {
-			var stdout strings.Builder
-			err := run(strings.Split(args, " "), &stdout, io.Discard)
-			if err == nil || stdout.Len() > 0 {
-				t.Fatalf("error %v, output %q", err, &stdout)
-			}
-			requireInert(t, err.Error())
-			requireMentions(t, err.Error(), mentions...)
-			if text := err.Error(); strings.Contains(text, "Contract") || strings.Contains(text, "Run.") {
-				t.Errorf("%q names a field", text)
-			}
+			requireRefusal(t, args, mentions...)
 		})
-	}
-}
-
-func TestFormatInterval(t *testing.T) {
-	inf := math.Inf(1)
-	for want, interval := range map[string]estimator.Interval{
-		"1662":                     {Estimate: 1661.9, Low: 1661.9, High: 1661.9},
-		"12.3 (0.001 to 2.35e+06)": {Estimate: 12.34, Low: 0.001, High: 2345678},
-		"at least 63":              {Estimate: 500, Low: 63, High: inf},
-		"undetermined":             {Estimate: 2, High: inf},
-		"infinite":                 {Estimate: inf, Low: inf, High: inf},
-	} {
-		if got := encode.Interval(interval).String(); got != want {
-			t.Errorf("%+v prints as %q, want %q", interval, got, want)
-		}
 	}
 }

@@ -1,11 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,13 +19,14 @@ var separator = regexp.MustCompile(`\s*,\s*|\s+`)
 // readPerRow returns the values of a flag that gives a number for each row. Its
 // text lists them, or names an array beside the gradients, or a file of one array.
 func (r *reader) readPerRow(text string) ([]float64, error) {
-	fields := separator.Split(strings.TrimSpace(text), -1)
-	switch _, notNumber := strconv.ParseFloat(fields[0], 64); {
-	case text == "":
+	if text == "" {
 		return nil, nil
-	case notNumber == nil:
+	}
+	fields := separator.Split(strings.TrimSpace(text), -1)
+	if _, err := strconv.ParseFloat(fields[0], 64); err == nil {
 		return parseList(fields)
-	case r.holds(text):
+	}
+	if r.holds(text) {
 		r.isLayer[text] = false
 		return r.readVector(r.gradients, text)
 	}
@@ -67,10 +69,32 @@ func (r *reader) readVector(file *tensorfile.File, name string) ([]float64, erro
 func (r *reader) readRowSizes() (sizes []int, err error) {
 	values, err := r.readPerRow(r.rowSizes)
 	for row, size := range values {
-		if size != math.Trunc(size) || size < 0 || size >= math.MaxInt {
+		if !isCount(size) {
 			return nil, fmt.Errorf("row %d has size %v, which is not a count of examples", row, size)
 		}
 		sizes = append(sizes, int(size))
 	}
 	return sizes, err
+}
+
+const rowSizeName = "rows/size"
+
+// readRowSize returns the row size that the file records, or else that of -row-size.
+func (r *reader) readRowSize() (int, error) {
+	if !slices.Contains(r.gradients.Names(), rowSizeName) {
+		return r.contract.RowSize, nil
+	}
+	arrays, err := r.read(r.gradients, []string{rowSizeName}, tensorfile.Options{Integers: true})
+	if err != nil {
+		return 0, err
+	}
+	values := appendValues(nil, arrays[0])
+	if len(values) != 1 || !isCount(values[0]) || values[0] == 0 {
+		return 0, fmt.Errorf("%s: %s must be one whole number, at least 1", r.file, rowSizeName)
+	}
+	size := int(values[0])
+	if r.rowSizes != "" || cmp.Or(r.contract.RowSize, size) != size {
+		return 0, fmt.Errorf("%s says that each row averages %d examples: leave out -row-size and -row-sizes", r.file, size)
+	}
+	return size, nil
 }

@@ -44,18 +44,20 @@ func (r *reader) readPreconditioner(layers []tensorfile.Array) ([]float64, error
 	return multipliers, nil
 }
 
-// A part is an array of the preconditioner's file, with the columns that it must cover.
+// A part is an array that has a value for each weight, with the columns that it must cover.
 type part struct {
 	name    string
 	shape   []int
 	columns int
 }
 
+func partFor(layer tensorfile.Array) part { return part{layer.Name, layer.Shape[1:], columnsOf(layer)} }
+
 // matchParts chooses, from the names in the preconditioner's file, those that cover the layers in turn.
 func (r *reader) matchParts(names []string, layers []tensorfile.Array) ([]part, error) {
 	parts, columns := make([]part, len(layers)), 0
 	for i, layer := range layers {
-		parts[i] = part{layer.Name, layer.Shape[1:], columnsOf(layer)}
+		parts[i] = partFor(layer)
 		columns += columnsOf(layer)
 	}
 	switch {

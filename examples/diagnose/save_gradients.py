@@ -9,237 +9,265 @@ Run it for a demonstration, or copy it and call save_gradients:
 import math
 import os
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from torch import Tensor, nn
+from torch import Tensor, nn, optim
 from torch.func import functional_call
-from torch.utils._pytree import tree_leaves, tree_map
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-Output = Any  # whatever the model returns: a tensor, or tuples and dicts of them
-Loss = Callable[[Output, Tensor], Tensor]
+Tensors = Any  # a tensor, or tuples and dicts that hold some
+Loss = Callable[[Tensors, Tensors], Tensor]
 Destination = str | os.PathLike[str] | IO[bytes]
 
-MICRO_BATCHES = "save the gradients of whole micro-batches as rows, and give diagnose -row-size"
+MICRO_BATCHES = "pass row_size= to save whole micro-batches as rows"
+NOT_FINITE = "the loss or gradient is not finite: look for NaN in the data, rows that are all padding, or an overflow"
 
 
 def save_gradients(
     path: Destination,
     model: nn.Module,
     loss_fn: Loss,
-    inputs: Tensor,
-    targets: Tensor,
+    inputs: Tensors,
+    targets: Tensors = None,
     weights: Tensor | ArrayLike | None = None,
+    row_size: int = 1,
+    optimizer: optim.Optimizer | None = None,
 ) -> None:
-    """Save a row for each example of the loss loss_fn(model(inputs), targets).
+    """Save the gradient of loss_fn(model(inputs), targets) for each example, or each row_size of them.
 
-    The examples lie along the first axis, and must be a random draw. A sequence
-    is one example. The model, its buffers and its .grad are left as they were.
+    A tuple of inputs is passed as *inputs, and a dict as **inputs. The examples, such as sequences,
+    are a random draw, on the first axis of every tensor. The model is left as it was. Given the
+    optimizer (SGD, Adam or AdamW), diagnose reports on its update, weight decay included.
 
-    A loss that divides by a batch total, as with class weights or padding, has
-    the gradient ḡ = Σwᵢgᵢ/Σwᵢ, where gᵢ is that of example i alone. The rows are
+    A loss that divides by a total, as with class weights or padding, has the gradient ḡ = Σwᵢgᵢ/Σwᵢ.
+    The rows are then ḡ + (wᵢ/w̄)(gᵢ − ḡ), whose plain mean and variance describe it. The examples'
+    weights are read off loss_fn. If they are given instead, it may return a loss for each example.
 
-        ḡ + (wᵢ/w̄)(gᵢ − ḡ)
-
-    whose plain mean and variance describe that loss, so diagnose needs no flag.
-    The weights wᵢ are read off loss_fn unless they are given. With weights,
-    loss_fn may instead return a loss for each example (reduction="none"), and
-    their weighted mean is the loss. A summed loss gives the rows of its mean.
-
-    The rows' mean must match the batch's gradient, to 1% (3% in float16, 9% in
-    bfloat16). If not, a ValueError names the remedy and no file is written.
-
-    Three kinds of layer defeat the usual torch.func.vmap(grad(loss)):
-      - GRU and RNN, and embeddings with sparse=True, have no working rule for
-        vmap. They work here, as each example has a backward pass of its own.
-        Sparse gradients are saved dense.
-      - Batch normalisation by the batch's own statistics makes each gradient
-        depend on all the examples. No such rows exist, and it is refused.
+    The mean of single examples must match the batch's gradient, or no file is written. A summed loss
+    gives the rows of its mean. Micro-batches, whose examples may interact, are not checked in this way.
     """
-    parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
-    if not parameters:
-        raise ValueError("no parameter of the model requires a gradient")
-    if not 2 <= len(inputs) == len(targets):
-        raise ValueError(
-            f"there are {len(inputs)} inputs and {len(targets)} targets: "
-            "put the same examples, at least 2, on the first axis of both"
-        )
-    _refuse_batch_statistics(model)
-    given = None if weights is None else _checked_weights(weights, len(inputs))
-    with torch.enable_grad():
-        rows = _rows(_Network(model, parameters), loss_fn, inputs, targets, given)
-    _write(path, rows, parameters)
+    run = _Run(model, loss_fn, inputs, targets, row_size)
+    if weights is not None:
+        run.weights = _checked_weights(weights, run.rows.numel())
+    arrays = {} if optimizer is None else _optimizer_state(optimizer, run.parameters)
+    if row_size > 1:
+        arrays["rows/size"] = row_size
+    buffers = [(b, b.clone()) for b in model.buffers()]  # a checkpointed layer reruns on the originals
+    try:
+        rows = _rows(run, may_be_summed=optimizer is None)
+    finally:
+        for buffer, before in buffers:
+            buffer.data.copy_(before)
+    blocks = rows.split([p.numel() for p in run.parameters.values()], dim=1)
+    layers = {name: b.view(len(b), *p.shape) for (name, p), b in zip(run.parameters.items(), blocks, strict=True)}
+    _write(path, layers | arrays)
 
 
-class _Network:
-    """Runs a model on copies of its state, which a forward pass may change."""
+class _Run:
+    """Runs a model on chosen examples, and on copies of its state, which a forward pass may change."""
 
-    def __init__(self, model: nn.Module, parameters: dict[str, nn.Parameter]) -> None:
-        self.model = model
-        self.parameters = list(parameters.values())
-        self.copies = {name: p.clone() for name, p in parameters.items()}
-        precisions = [torch.finfo(p.dtype).eps for p in self.parameters]
+    @torch.enable_grad()
+    def __init__(self, model: nn.Module, loss_fn: Loss, inputs: Tensors, targets: Tensors, row_size: int) -> None:
+        self.model, self.loss_fn, self.targets = model, loss_fn, targets
+        self.inputs = dict(inputs) if isinstance(inputs, Mapping) else inputs
+        self.weights: Tensor | None = None
+        self.parameters = {name: p for name, p in model.named_parameters() if p.requires_grad}
+        if not self.parameters:
+            raise ValueError("no parameter of the model requires a gradient")
+        lengths = [len(torch.atleast_1d(t)) for t in _tensors((self.inputs, targets))]
+        if len(set(lengths)) != 1 or not 2 <= 2 * row_size <= lengths[0] or lengths[0] % row_size:
+            raise ValueError(
+                f"the tensors in inputs and targets have the lengths {lengths}: put the same "
+                f"examples on the first axis of each, to fill at least 2 whole rows of {row_size}"
+            )
+        self.rows = torch.arange(lengths[0]).view(-1, row_size)  # the examples of each row
+        self.copies = {name: p.clone() for name, p in self.parameters.items()}
+        precisions = [torch.finfo(p.dtype).eps for p in self.parameters.values()]
         self.dtype = torch.float64 if min(precisions) < 1e-7 else torch.float32
-        # Rounding moves a share ε of the units across the kink of a ReLU, and
-        # so a gradient by √ε of its length.
+        # Rounding moves a share ε of the units across the kink of a ReLU, and so a gradient by √ε of its length.
         self.tolerance = max(0.01, math.sqrt(max(precisions)))
 
-    def __call__(self, inputs: Tensor) -> Output:
-        buffers = {name: b.clone() for name, b in self.model.named_buffers()}
-        return functional_call(self.model, self.copies | buffers, inputs.clone())
+    def output(self, examples: Tensor, replaced: dict[str, Tensor] | None = None) -> Tensors:
+        state = self.copies | {name: b.clone() for name, b in self.model.named_buffers()} | (replaced or {})
+        inputs = _take(self.inputs, examples)
+        if isinstance(inputs, dict):
+            return functional_call(self.model, state, kwargs=inputs)
+        return functional_call(self.model, state, tuple(inputs) if isinstance(inputs, list) else inputs)
 
-    def gradient(self, loss: Tensor, retain_graph: bool = False) -> Tensor:
-        layers = torch.autograd.grad(loss, self.parameters, retain_graph=retain_graph, materialize_grads=True)
+    def loss(self, output: Tensors, examples: Tensor) -> Tensor:
+        loss = self.loss_fn(output, _take(self.targets, examples))
+        if loss.numel() == 1:
+            return loss
+        if self.weights is None or loss.shape != examples.shape:
+            raise ValueError(f"loss_fn returned the shape {tuple(loss.shape)}: return one number, or pass weights=")
+        return (loss * (self.weights[examples] / self.weights[examples].sum()).to(loss)).sum()
+
+    def gradient(self, output: Tensors, examples: Tensor, retain_graph: bool = False) -> Tensor:
+        loss, parameters = self.loss(output, examples), list(self.parameters.values())
+        layers = torch.autograd.grad(loss, parameters, retain_graph=retain_graph, materialize_grads=True)
         return torch.cat([g.to_dense().flatten().cpu().to(self.dtype) for g in layers])
 
 
-def _rows(network: _Network, loss_fn: Loss, inputs: Tensor, targets: Tensor, weights: Tensor | None) -> Tensor:
-    n = len(inputs)
+@torch.enable_grad()
+def _rows(run: _Run, may_be_summed: bool) -> Tensor:
+    n, row_size = run.rows.shape
+    single = row_size == 1
+    if single:
+        _refuse_batch_statistics(run.model)
+    batch = (run.rows if single else run.rows[:2]).flatten()  # micro-batches may not all fit in memory
+    _refuse_hidden_parameters(run, batch)
+    together = run.output(batch)
+    gradient = run.gradient(together, batch)
+    is_random = single and not torch.equal(gradient, run.gradient(run.output(batch), batch))
 
-    def batch_gradient(output: Output) -> Tensor:
-        loss = _batch_loss(loss_fn(output, targets), weights)
-        gradient = network.gradient(loss)
-        if not (loss.isfinite() and gradient.isfinite().all()):
-            raise ValueError(
-                "the batch's loss or gradient is not finite: look for NaN in the data, a "
-                "batch that is all padding, or an overflow, which model.float() may cure"
-            )
-        return gradient
+    rows, outputs = torch.empty(n, len(gradient), dtype=run.dtype), []
+    for i, examples in enumerate(run.rows):
+        output = run.output(examples)
+        rows[i] = run.gradient(output, examples, retain_graph=is_random)
+        if is_random or run.weights is None:
+            outputs.append(output)
 
-    together = network(inputs)
-    batch = batch_gradient(together)
-    is_random = not torch.equal(batch, batch_gradient(network(inputs)))
-
-    rows = torch.empty(n, len(batch), dtype=batch.dtype)
-    outputs = []
-    for i in range(n):
-        outputs.append(network(inputs[i : i + 1]))
-        loss = loss_fn(outputs[i], targets[i : i + 1])
-        rows[i] = network.gradient(loss, retain_graph=is_random)
-
-    if _is_batch_first(outputs[0], together, n):
+    weights = None if run.weights is None else run.weights[run.rows].sum(dim=1)
+    if _is_batch_first(output, together, len(batch) // row_size):
         if weights is None:
-            weights = _implied_weights(loss_fn, outputs, targets)
+            weights = _implied_weights(run, outputs)
         if is_random:  # as with dropout: the batch must have the masks that the rows had
-            _refuse_interaction(network, inputs)
-            batch = batch_gradient(_join(outputs))
+            _refuse_interaction(run, batch)
+            gradient = run.gradient(_join(outputs), batch)
+    if weights is None and not single:
+        raise ValueError("no weights can be read off loss_fn: make it a mean, and give weights= (token counts or ones)")
 
     shares = torch.ones(n, dtype=torch.float64) if weights is None else weights / weights.mean()
-    mean = torch.zeros(len(batch), dtype=torch.float64)
+    mean = torch.zeros(len(gradient), dtype=torch.float64)
     for row, share in zip(rows, shares, strict=True):
-        # An example that is all padding has the gradient 0/0.
-        mean += row.mul_(share) if share else row.zero_()
+        mean += row.mul_(share) if share else row.zero_()  # a row that is all padding has the gradient 0/0
     mean /= n
-    _check_mean(rows, mean, batch, network.tolerance, may_be_summed=weights is None)
+    if single:
+        _check_mean(rows, mean, gradient, run.tolerance, may_be_summed and weights is None)
+    elif not mean.isfinite().all():
+        raise ValueError(NOT_FINITE)
     return rows.addr_((1 - shares).to(rows.dtype), mean.to(rows.dtype))
 
 
-def _batch_loss(loss: Tensor, weights: Tensor | None) -> Tensor:
-    if loss.numel() == 1:
-        return loss
-    if weights is None or loss.shape != weights.shape:
-        raise ValueError(
-            f"loss_fn returned the shape {tuple(loss.shape)}: return the number that "
-            "you train on, or one loss for each example and pass weights="
-        )
-    return (loss * (weights / weights.sum()).to(loss)).sum()
+def _implied_weights(run: _Run, outputs: Sequence[Tensors]) -> Tensor | None:
+    """Return the rows' weights, or None unless the loss is a weighted mean.
 
-
-def _implied_weights(loss_fn: Loss, outputs: Sequence[Output], targets: Tensor) -> Tensor | None:
-    """Return the weights of a loss that is a weighted mean, or None for a sum.
-
-    Beside example i, the loss's pull on the output of a reference example r
-    falls by the factor wᵣ/(wᵣ + wᵢ). That gives wᵢ even where gᵢ is 0 or NaN.
+    Beside row i, the loss's pull on the output of a reference row r falls by
+    the factor wᵣ/(wᵣ + wᵢ). That gives wᵢ even where gᵢ is 0 or NaN.
     """
 
-    def pulls(examples: Sequence[int]) -> Tensor:
-        probes = [tree_map(_probe, outputs[i]) for i in examples]
-        loss_fn(_join(probes), targets[list(examples)]).backward(
-            inputs=[t for t in tree_leaves(probes) if t.requires_grad]
-        )
-        return torch.tensor(
-            [_length(*(t.grad for t in tree_leaves(p) if t.grad is not None)) for p in probes],
-            dtype=torch.float64,
-        )
+    def pulls(*rows: int) -> Tensor:
+        probes = [tree_map_only(Tensor, _probe, outputs[i]) for i in rows]
+        loss = run.loss(_join(probes), run.rows[list(rows)].flatten())
+        loss.backward(inputs=[t for t in _tensors(probes) if t.requires_grad])
+        lengths = [_length(*(t.grad for t in _tensors(p) if t.grad is not None)) for p in probes]
+        return torch.tensor(lengths, dtype=torch.float64).nan_to_num()
 
-    in_batch = pulls(range(len(outputs)))
-    pulled = in_batch.nonzero().flatten()
-    if len(pulled) == 0:
-        return None
-    r = int(pulled[in_batch[pulled].argsort()[len(pulled) // 2]])  # a typical one rounds least
-    weights = pulls([r]) / torch.stack([pulls([r, i])[0] for i in range(len(outputs))]) - 1
-    return weights if weights[r] > 0.5 else None  # it is 1 for a mean, and 0 for a sum
+    rows = range(len(outputs))
+    in_batch, alone = pulls(*rows), torch.cat([pulls(i) for i in rows])
+    r = int(in_batch.where(in_batch > 0, math.nan).nanmedian(dim=0).indices)  # a typical one rounds least
+    weights = alone[r] / torch.stack([pulls(r, i)[0] for i in rows]) - 1
+    is_mean = _length(in_batch - alone * weights / weights.sum()) <= run.tolerance * _length(in_batch)
+    return weights if is_mean else None
 
 
 def _check_mean(rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may_be_summed: bool) -> None:
-    n = len(rows)
-    # The second term is the mean's sampling error: a scale that cannot cancel.
-    scale = math.hypot(_length(mean), _length(*rows) / n)
+    scale = math.hypot(_length(mean), _length(*rows) / len(rows))  # with its sampling error, which cannot cancel
     gap = _length(mean - batch)
     if may_be_summed:
-        gap = min(gap, _length(mean - batch / n))
+        gap = min(gap, _length(mean - batch / len(rows)))
     if not gap <= tolerance * scale:
         raise ValueError(
-            f"the rows' mean (length {_length(mean):.3g}) is not the batch's gradient "
-            f"(length {_length(batch):.3g}, difference {_length(mean - batch):.3g}).\n"
-            "- If the loss divides by a batch total, pass each example's part of it as "
-            'weights=. To apply weights that loss_fn lacks, use reduction="none".\n'
-            "- If the model has dropout, return tensors with the examples on their first "
-            "axis, or call model.eval().\n"
+            f"the rows' mean (length {_length(mean):.3g}) is not the batch's gradient (off by {gap:.3g}).\n"
+            "- If the loss divides by a total, such as of tokens, pass each example's part of it as weights=.\n"
+            '- To apply weights that loss_fn lacks, use reduction="none". With optimizer=, do not use a sum.\n'
+            "- With dropout, take the loss from outputs that have the examples first, or call model.eval().\n"
             "- In half precision, try model.float().\n"
-            "- If examples interact, as in a contrastive loss or an RNN without "
-            f"batch_first=True, {MICRO_BATCHES}."
+            f"- If examples interact, as in a contrastive loss, {MICRO_BATCHES}."
         )
+
+
+def _optimizer_state(optimizer: optim.Optimizer, parameters: dict[str, nn.Parameter]) -> dict[str, Any]:
+    if type(optimizer) not in (optim.SGD, optim.Adam, optim.AdamW):
+        raise ValueError(f"{type(optimizer).__name__} is not SGD, Adam or AdamW: omit it to measure the plain gradient")
+    groups = {p: group for group in optimizer.param_groups for p in group["params"]}
+    rate = "lr" if any(group["lr"] for group in groups.values()) else "initial_lr"  # a schedule may end at 0
+    arrays = {}
+    for name, p in parameters.items():
+        if p not in groups:
+            raise ValueError(f"the optimizer does not train {name!r}: freeze it, or omit the optimizer")
+        group, state = groups[p], optimizer.state.get(p, {})
+        parts = {"rate": group.get(rate, 0)}
+        if group["weight_decay"]:
+            kind = "decay" if isinstance(optimizer, optim.AdamW) or group.get("decoupled_weight_decay") else "l2"
+            parts[kind] = group["weight_decay"] * (-p if group["maximize"] else p)
+        if "betas" in group:
+            parts |= {"beta2": group["betas"][1], "epsilon": group["eps"], "steps": state.get("step", 0)}
+            prefix = "max_" if group["amsgrad"] else ""
+            parts[f"{prefix}second_moments"] = state.get(f"{prefix}exp_avg_sq", 0 * p)
+        for kind, values in parts.items():
+            arrays[f"optimizer/{kind}/{name}"] = torch.as_tensor(values, dtype=torch.float64, device="cpu").detach()
+    return arrays
 
 
 def _checked_weights(weights: Tensor | ArrayLike, n: int) -> Tensor:
     w = torch.as_tensor(weights, dtype=torch.float64, device="cpu").detach()
-    if w.shape != (n,):
-        raise ValueError(f"weights has the shape {tuple(w.shape)}: give one for each of {n} inputs")
-    if not (w.isfinite().all() and w.min() >= 0 and w.max() > 0):
-        raise ValueError("weights must be finite, at least 0, and not all 0")
+    if not (w.shape == (n,) and w.isfinite().all() and w.min() >= 0 and w.max() > 0):
+        raise ValueError(f"weights must be finite, at least 0 and not all 0, with one for each of {n} examples")
     return w / w.max()
 
 
 def _refuse_batch_statistics(model: nn.Module) -> None:
     for name, layer in model.named_modules():
         if isinstance(layer, nn.modules.batchnorm._BatchNorm) and (layer.training or layer.running_mean is None):
-            raise ValueError(
-                f"layer {name!r} is batch normalisation by the batch's own statistics, so an "
-                "example has no gradient of its own. To measure training as it is, "
-                f"{MICRO_BATCHES}. If the layer keeps running statistics, model.eval() "
-                "measures the model with those, whose noise can be far from that of training."
-            )
+            raise ValueError(f"layer {name!r} is batch normalisation, which ties examples together: {MICRO_BATCHES}")
 
 
-def _refuse_interaction(network: _Network, inputs: Tensor) -> None:
+def _refuse_hidden_parameters(run: _Run, batch: Tensor) -> None:
+    """Setting the parameters that get no gradient to NaN must not reach the loss."""
+    loss = run.loss(run.output(batch), batch)
+    found = torch.autograd.grad(loss.requires_grad_(), list(run.copies.values()), allow_unused=True)
+    if not math.isfinite(_length(loss.detach(), *_tensors(found))):
+        raise ValueError(NOT_FINITE)
+    hidden = {name: math.nan * p for (name, p), g in zip(run.copies.items(), found, strict=True) if g is None}
+    if hidden and run.loss(run.output(batch, hidden), batch).isnan():
+        raise ValueError(
+            f"parameters such as {list(hidden)[:3]} move the loss but get no gradient: give checkpoint() "
+            "use_reentrant=False, or if they run under no_grad(), freeze them"
+        )
+
+
+def _refuse_interaction(run: _Run, batch: Tensor) -> None:
     """With the same random draws, replacing the even examples must not move the odd."""
 
-    def odd_outputs(batch: Tensor) -> Tensor:
+    def odd_outputs(examples: Tensor) -> Tensor:
         with torch.random.fork_rng():
-            leaves = tree_leaves(network(batch))
-        return torch.cat([t.detach().reshape(len(batch), -1)[1::2] for t in leaves], dim=1)
+            return torch.cat([t.detach().reshape(len(batch), -1)[1::2] for t in _tensors(run.output(examples))], dim=1)
 
-    replaced = inputs.detach().clone()
-    replaced[::2] = inputs[1]
-    before, after = odd_outputs(inputs), odd_outputs(replaced)
-    if not _length(after - before) <= network.tolerance**2 * _length(before):  # outputs have no jump at a kink
+    before, after = odd_outputs(batch), odd_outputs(batch.where(batch % 2 == 1, 1))
+    if not _length(after - before) <= run.tolerance**2 * _length(before):  # outputs have no jump at a kink
         raise ValueError(f"an example's output depends on the rest of its batch: {MICRO_BATCHES}")
 
 
-def _is_batch_first(alone: Output, together: Output, n: int) -> bool:
-    ones, manys = tree_leaves(alone), tree_leaves(together)
-    if not all(isinstance(t, Tensor) for t in ones):
-        return False
-    shapes = [torch.atleast_1d(t).shape for t in ones]  # squeeze() leaves one example no axis
-    return [(n * first, *rest) for first, *rest in shapes] == [t.shape for t in manys]
+def _is_batch_first(alone: Tensors, together: Tensors, rows: int) -> bool:
+    shapes = [torch.atleast_1d(t).shape for t in _tensors(alone)]  # squeeze() leaves one example no axis
+    return bool(shapes) and [(rows * first, *rest) for first, *rest in shapes] == [t.shape for t in _tensors(together)]
 
 
-def _join(outputs: Sequence[Output]) -> Output:
-    return tree_map(lambda *parts: torch.cat(torch.atleast_1d(list(parts))), *outputs)
+def _join(outputs: Sequence[Tensors]) -> Tensors:
+    return tree_map(lambda *ts: torch.cat(torch.atleast_1d(list(ts))) if isinstance(ts[0], Tensor) else ts[0], *outputs)
+
+
+def _take(data: Tensors, examples: Tensor) -> Tensors:
+    return tree_map_only(Tensor, lambda t: t[examples], data)
+
+
+def _tensors(data: Tensors) -> list[Tensor]:
+    return [t for t in tree_leaves(data) if isinstance(t, Tensor)]
 
 
 def _probe(t: Tensor) -> Tensor:
@@ -250,15 +278,14 @@ def _length(*parts: Tensor) -> float:
     return math.hypot(*(float(t.cpu().double().norm()) for t in parts))
 
 
-def _write(path: Destination, rows: Tensor, parameters: dict[str, nn.Parameter]) -> None:
+def _write(path: Destination, arrays: dict[str, Any]) -> None:
     """Write what numpy.savez would, which cannot take a layer named "file"."""
     if isinstance(path, str | os.PathLike):
         path = os.fspath(path).removesuffix(".npz") + ".npz"
-    layers = rows.split([p.numel() for p in parameters.values()], dim=1)
     with zipfile.ZipFile(path, "w") as archive:
-        for (name, p), layer in zip(parameters.items(), layers, strict=True):
+        for name, values in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, layer.reshape(len(rows), *p.shape).numpy())
+                np.save(member, values)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import copy
 import io
 import runpy
+from collections import UserDict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 import save_gradients as script
 from save_gradients import Loss, save_gradients
@@ -64,7 +66,7 @@ def padded() -> tuple[Tensor, Tensor]:
 
 def load(path: Path) -> Tensor:
     with np.load(path) as layers:
-        return torch.cat([torch.tensor(a).reshape(len(a), -1) for a in layers.values()], dim=1)
+        return torch.cat([torch.tensor(a).reshape(len(a), -1) for name, a in layers.items() if "/" not in name], dim=1)
 
 
 def influence(model: nn.Module, terms: Tensor, totals: Tensor) -> Tensor:
@@ -77,10 +79,11 @@ def influence(model: nn.Module, terms: Tensor, totals: Tensor) -> Tensor:
     return torch.stack([torch.cat([g.to_dense().flatten() for g in row]) for row in rows])
 
 
-def cross_entropy_rows(model: nn.Module, inputs: Tensor, targets: Tensor, **options: Any) -> Tensor:
+def cross_entropy_rows(model: nn.Module, inputs: Tensor, targets: Tensor, n: int = 0, **options: Any) -> Tensor:
+    """The rows of n micro-batches, or else of single examples."""
     terms = F.cross_entropy(model(inputs), targets, reduction="none", **options)
     totals = options.get("weight", torch.ones(CLASSES))[targets.clamp(min=0)] * (targets >= 0)
-    n = len(inputs)
+    n = n or len(inputs)
     return influence(model, terms.reshape(n, -1).sum(dim=1), totals.reshape(n, -1).sum(dim=1))
 
 
@@ -90,9 +93,9 @@ def assert_rows(path: Path, want: Tensor, tolerance: float = 1e-5) -> None:
     assert (got.double() - want).norm() <= tolerance * want.double().norm()
 
 
-def assert_refused(path: Path, remedy: str, *arguments: Any) -> None:
+def assert_refused(path: Path, remedy: str, *arguments: Any, **options: Any) -> None:
     with pytest.raises(ValueError, match=remedy):
-        save_gradients(path, *arguments)
+        save_gradients(path, *arguments, **options)
     assert not path.exists()
 
 
@@ -199,6 +202,127 @@ def test_outputs_that_are_not_batch_first_need_their_weights(path: Path) -> None
     assert_refused(path, "weights=", time_first, loss_fn, inputs, targets)
     save_gradients(path, time_first, loss_fn, inputs, targets, (targets >= 0).sum(dim=1))
     assert_rows(path, cross_entropy_rows(model, inputs, targets))
+
+
+class Keywords(nn.Module):
+    """Takes and returns what a Hugging Face model does."""
+
+    def __init__(self, dropout: float = 0) -> None:
+        super().__init__()
+        self.tagger = tagger(nn.Dropout(dropout))
+
+    def forward(self, input_ids: Tensor, mask: Tensor, labels: Tensor | None = None, use_cache: bool = True) -> Any:
+        logits = self.tagger(input_ids * mask)
+        loss = None if labels is None else F.cross_entropy(logits, labels)
+        return {"loss": loss, "logits": logits, "cache": object() if use_cache else None}
+
+
+def from_logits(output: dict[str, Tensor], targets: Tensor) -> Tensor:
+    return F.cross_entropy(output["logits"], targets)
+
+
+def test_inputs_as_dicts_and_tuples(path: Path) -> None:
+    model, (tokens, targets), mask = Keywords(), padded(), torch.randint(2, (N, LENGTH))
+    want = cross_entropy_rows(model.tagger, tokens * mask, targets)
+    named = {"mask": mask, "input_ids": tokens}
+    for inputs in named, UserDict(named), named | {"use_cache": False}, (tokens, mask), [tokens, mask, None]:
+        save_gradients(path, model, from_logits, inputs, targets)
+        assert_rows(path, want)
+    save_gradients(path, model, lambda x, y: from_logits(x, y["labels"]), named, {"labels": targets})
+    assert_rows(path, want)
+
+
+def test_dict_inputs_with_dropout(path: Path) -> None:
+    tokens, targets = padded()
+    save_gradients(path, Keywords(0.3), from_logits, {"input_ids": tokens, "mask": targets >= 0}, targets)
+    rows = load(path)
+    assert torch.allclose(rows[0], rows.mean(dim=0), atol=1e-6)  # it is all padding
+
+
+@pytest.mark.parametrize("row_size", [1, 4])
+def test_a_loss_inside_the_model_needs_its_weights(path: Path, row_size: int) -> None:
+    model, (tokens, labels) = Keywords(), padded()
+    inputs = {"input_ids": tokens, "mask": torch.ones_like(tokens), "labels": labels}
+    arguments = model, lambda output, _: output["loss"], inputs
+    assert_refused(path, "weights=", *arguments, row_size=row_size)
+    save_gradients(path, *arguments, weights=(labels >= 0).sum(dim=1), row_size=row_size)
+    assert_rows(path, cross_entropy_rows(model.tagger, tokens, labels, N // row_size))
+
+
+def test_micro_batches_keep_their_token_weights(path: Path, report: Report) -> None:
+    model, (inputs, targets) = tagger(), padded()
+    targets[8:12] = -100
+    want = cross_entropy_rows(model, inputs, targets, N // 4)
+    save_gradients(path, model, nn.CrossEntropyLoss(), inputs, targets, row_size=4)
+    assert_rows(path, want)
+    variance = report("diagnose", path)["example_variance"]
+    assert variance == pytest.approx(4 * float(want.var(dim=0).sum()), rel=1e-5)
+
+
+def test_micro_batches_with_a_loss_for_each_example(path: Path) -> None:
+    model, (inputs, targets) = classifier(), labelled()
+    each = nn.CrossEntropyLoss(reduction="none")
+    save_gradients(path, model, each, inputs, targets, CLASS_WEIGHTS[targets], row_size=3)
+    assert_rows(path, cross_entropy_rows(model, inputs, targets, N // 3, weight=CLASS_WEIGHTS))
+
+
+def test_the_examples_of_a_micro_batch_may_interact(path: Path) -> None:
+    model, (inputs, targets) = classifier(nn.BatchNorm1d(32)), labelled()
+
+    def contrastive(x: Tensor, _: Tensor) -> Tensor:
+        return F.cross_entropy(x @ x.T, torch.arange(len(x)))
+
+    def one_by_one(loss_fn: Loss) -> Tensor:
+        losses = [loss_fn(model(x), y) for x, y in zip(inputs.split(6), targets.split(6), strict=True)]
+        return influence(model, torch.stack(losses), torch.ones(N // 6))
+
+    assert_refused(path, "weights=", model, contrastive, inputs, targets, row_size=6)
+    save_gradients(path, model, contrastive, inputs, targets, torch.ones(N), row_size=6)
+    assert_rows(path, one_by_one(contrastive))
+    save_gradients(path, model, F.cross_entropy, inputs, targets, row_size=6)
+    assert_rows(path, one_by_one(F.cross_entropy))
+
+
+def adapted(run: Callable[[nn.Module, Tensor], Tensor], adapter: nn.Module) -> nn.Sequential:
+    """A frozen layer, an adapter that is called through run, and a head."""
+    model = classifier(Then(lambda x: x + run(adapter, x)))
+    model[0].requires_grad_(False)
+    model[1].add_module("adapter", adapter)
+    return model
+
+
+@pytest.mark.parametrize("row_size", [1, 4])
+@pytest.mark.parametrize("head", [True, False], ids=["trained head", "frozen head"])
+@pytest.mark.parametrize(
+    "run",
+    [
+        pytest.param(lambda f, x: checkpoint(f, x, use_reentrant=True), id="reentrant"),
+        pytest.param(lambda f, x: checkpoint(f, x.requires_grad_(), use_reentrant=True), id="input needs a gradient"),
+        pytest.param(lambda f, x: torch.no_grad()(f)(x), id="no_grad"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:None of the inputs")
+def test_layers_that_autograd_cannot_see(path: Path, run: Any, head: bool, row_size: int) -> None:
+    model = adapted(run, nn.Sequential(nn.Linear(32, 2), nn.Linear(2, 32)))
+    model[-1].requires_grad_(head)
+
+    def loss_fn(x: Tensor, y: Tensor) -> Tensor:  # whose penalty gives every parameter some gradient
+        return F.cross_entropy(x, y) + sum(p.square().sum() for p in model.parameters())
+
+    for loss in F.cross_entropy, loss_fn:
+        assert_refused(path, "1.adapter.0.weight.*use_reentrant=False", model, loss, *labelled(), row_size=row_size)
+
+
+def test_checkpoints_that_are_not_reentrant(path: Path) -> None:
+    adapter = nn.Sequential(nn.Linear(32, 2), nn.Linear(2, 32))
+    model, data = adapted(lambda f, x: checkpoint(f, x, use_reentrant=False), adapter), labelled()
+    save_gradients(path, model, F.cross_entropy, *data)
+    assert_rows(path, cross_entropy_rows(model, *data))
+
+    adapter.insert(1, nn.BatchNorm1d(2))
+    state = copy.deepcopy(model.state_dict())
+    save_gradients(path, model, F.cross_entropy, *data, row_size=4)
+    torch.testing.assert_close(model.state_dict(), state, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("kind", [nn.GRU, nn.RNN, nn.LSTM])
@@ -372,7 +496,17 @@ def test_losses_that_are_no_weighted_mean(path: Path, loss_fn: Loss, dropout: fl
         ({"weights": torch.full([N], torch.inf)}, "finite"),
         ({"weights": torch.arange(N)}, 'reduction="none"'),
         ({"loss_fn": nn.CrossEntropyLoss(reduction="none")}, "pass weights="),
-        ({"inputs": torch.ones(5, 20)}, "5 inputs and 24 targets"),
+        ({"inputs": torch.ones(5, 20)}, r"lengths \[5, 24\]"),
+        ({"inputs": {"x": torch.ones(N, 20), "mask": torch.ones(1, 20)}}, r"lengths \[24, 1, 24\]"),
+        ({"inputs": [[0.0] * 20] * N, "targets": None}, r"lengths \[\]"),
+        ({"row_size": 5}, "whole rows of 5"),
+        ({"row_size": N}, "at least 2 whole rows"),
+        ({"row_size": 0}, "rows of 0"),
+        ({"row_size": 4, "loss_fn": nn.CrossEntropyLoss(reduction="sum")}, "make it a mean"),
+        (
+            {"row_size": 4, "inputs": torch.ones(N, 20).index_fill(0, torch.tensor(23), torch.nan), "weights": [1] * N},
+            "not finite",
+        ),
         ({"inputs": torch.ones(1, 20), "targets": torch.tensor([0])}, "at least 2"),
         ({"inputs": torch.full([N, 20], torch.nan)}, "not finite"),
         ({"targets": torch.full([N], -100)}, "all padding"),
@@ -382,4 +516,4 @@ def test_losses_that_are_no_weighted_mean(path: Path, loss_fn: Loss, dropout: fl
 def test_bad_arguments(path: Path, change: dict[str, Any], remedy: str) -> None:
     inputs, targets = labelled()
     good = {"model": classifier(), "loss_fn": F.cross_entropy, "inputs": inputs, "targets": targets}
-    assert_refused(path, remedy, *(good | change).values())
+    assert_refused(path, remedy, **(good | change))

@@ -14,16 +14,16 @@ type scalarArray struct {
 }
 
 func findScalarArrays(whole fileDiagnosis) (found []scalarArray) {
-	if whole.layers == nil && whole.columns == 1 {
+	if whole.Layers == nil && whole.Columns == 1 {
 		return []scalarArray{{SignalShare: new(1.0)}}
 	}
-	for _, layer := range whole.layers {
-		if layer.columns != 1 {
+	for _, layer := range whole.Layers {
+		if layer.Columns != 1 {
 			continue
 		}
-		a := scalarArray{Name: layer.name}
+		a := scalarArray{Name: layer.Name}
 		// An estimate of a signal can be negative, and a share cannot.
-		own, others := max(layer.report.Signal, 0), max(whole.report.Signal-layer.report.Signal, 0)
+		own, others := max(layer.Signal, 0), max(whole.Signal-layer.Signal, 0)
 		if own+others > 0 {
 			a.SignalShare = new(own / (own + others))
 		}
