@@ -142,7 +142,7 @@ func (f *follower) read() (reading, error) {
 		return reading{}, errors.New("the log has no step to measure: no line gives mean_squared_norm and squared_norm_of_mean")
 	}
 	if !f.measured() {
-		return reading{}, fmt.Errorf("the log has no step to measure: %v", f.counts)
+		return reading{}, fmt.Errorf("the log has no step to measure: %v; a norm that is empty or not finite counts as an overflow", f.counts)
 	}
 	noise, err := f.monitor.Noise()
 	if err != nil {

@@ -40,7 +40,7 @@ var (
 // with #, and a last line that was cut short are passed over.
 func Read(log io.Reader, known func(name string) bool, use func(Row) error) error {
 	text := transform.NewReader(log, unicode.BOMOverride(transform.Nop))
-	in := &lines{reader: bufio.NewReaderSize(text, maxRowBytes+len("\r\n"))}
+	in := &lines{reader: bufio.NewReaderSize(&newlines{reader: text}, maxRowBytes+len("\n"))}
 	var titles []string
 	for len(titles) <= maxTitleLines && in.next() {
 		switch {
@@ -101,11 +101,31 @@ func (l *lines) next() bool {
 
 func (l *lines) long() bool { return tooLong(l.text) }
 
-func tooLong(row []byte) bool { return len(bytes.TrimRight(row, "\r\n")) > maxRowBytes }
+func tooLong(row []byte) bool { return len(bytes.TrimSuffix(row, []byte("\n"))) > maxRowBytes }
 
 func (l *lines) comment() bool { return bytes.HasPrefix(l.text, []byte("#")) }
 
 func (l *lines) fault(err error) error { return Row{number: l.number}.fault(err) }
+
+// newlines ends every line with \n, where it had \r\n or \r.
+type newlines struct {
+	reader      io.Reader
+	afterReturn bool
+}
+
+func (n *newlines) Read(p []byte) (kept int, err error) {
+	read, err := n.reader.Read(p)
+	for _, b := range p[:read] {
+		switch {
+		case b == '\r':
+			p[kept], kept = '\n', kept+1
+		case b != '\n' || !n.afterReturn:
+			p[kept], kept = b, kept+1
+		}
+		n.afterReturn = b == '\r'
+	}
+	return kept, err
+}
 
 // limited fails once more than a number of bytes have been read.
 type limited struct {

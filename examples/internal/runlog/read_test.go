@@ -88,6 +88,7 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 	for name, clean := range map[string]string{"table": cleanTable, "lines": cleanLines, "state": cleanState} {
 		forms[name] = clean
 		forms[name+" from Windows"] = "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n")
+		forms[name+" from an old Mac"] = strings.ReplaceAll(clean, "\n", "\r")
 		forms[name+" in UTF-16"] = testkit.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean))
 		forms[name+" with blank lines"] = "\n" + strings.ReplaceAll(clean, "\n", "\n \t\r\n\n")
 		forms[name+" with no last line end"] = strings.TrimSpace(clean)
@@ -128,6 +129,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"an open quote in a long log", cleanTable + "1,\"2\n" + strings.Repeat("3,4\n", maxRowBytes/4), "is a quote left open?"},
 		{"decimal commas among commas", cleanTable + "1500,3,1\n", "line 4: it has 3 cells, and the header has 2"},
 		{"thousands or decimals", "step;loss\n1.000;3\n", "line 2: step is `1.000`, which may have thousands or decimals"},
+		{"a line counted past Windows line ends", "step,loss\r\n\r\n1,x\r\n", "line 3: "},
 		{"part of a step", cleanTable + "1.5,3\n", "line 4: step is `1.5`, must be a whole number"},
 		{"a word", cleanTable + "1500,high\n", "line 4: loss is `high`, must be a number"},
 		{"a list", `{"step": 1, "loss": [1,2]}`, "must be one number"},

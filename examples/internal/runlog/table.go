@@ -51,7 +51,7 @@ func (t *table) takeHeader(fields []string) bool {
 }
 
 func (t *table) split(record []byte) ([]string, error) {
-	t.buffer.Reset(bytes.NewReader(bytes.TrimRight(record, " \r\n")))
+	t.buffer.Reset(bytes.NewReader(bytes.TrimRight(record, " \n")))
 	reader := csv.NewReader(&t.buffer)
 	reader.Comma, reader.TrimLeadingSpace = t.separator, t.separator != '\t'
 	fields, err := reader.Read()
