@@ -78,15 +78,15 @@ func quoteNonFinite(text []byte) []byte {
 	})
 }
 
-var (
-	arrayOfObjects = regexp.MustCompile(`^\[\s*(\{|$)`)
-	openObject     = regexp.MustCompile(`^\{(\s*$|.*,$|.*"log_history"\s*:)`)
-)
+var opening = regexp.MustCompile(`^(\[\s*\{|\[$|\{$)`)
 
 // opensDocument says whether a first line begins JSON that is not one row a line.
 func opensDocument(line []byte) bool {
 	line = bytes.TrimSpace(line)
-	return arrayOfObjects.Match(line) || openObject.Match(line)
+	if opening.Match(line) {
+		return true
+	}
+	return line[0] == '{' && (bytes.HasSuffix(line, []byte(",")) || bytes.Contains(line, []byte(`"log_history"`)))
 }
 
 // readDocument reads the rest of the text as JSON values that hold rows.
