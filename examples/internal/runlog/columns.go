@@ -111,10 +111,7 @@ func lossRole(logs []*Log) (role, error) {
 	heldOut, training := logs[0].names.heldOut(), logs[0].names.training()
 	for _, least := range []int{enoughValues, 1} {
 		for _, r := range []role{heldOut, training} {
-			lacks := func(l *Log) bool {
-				return !slices.ContainsFunc(l.candidates(r), func(c *column) bool { return len(c.rows) >= least })
-			}
-			if !slices.ContainsFunc(logs, lacks) {
+			if supply(logs, r) >= least {
 				return r, nil
 			}
 		}
@@ -129,6 +126,18 @@ func lossRole(logs []*Log) (role, error) {
 		found = append(found, fmt.Sprintf("%s has %q", l.path, either[0].name))
 	}
 	return role{}, fmt.Errorf("the logs have no kind of loss in common: %s; if they are the same, give -loss-column for each name", strings.Join(found, ", "))
+}
+
+// supply counts the values that the logs have for a role, or is 0 if one of them has none.
+func supply(logs []*Log, r role) (values int) {
+	for _, l := range logs {
+		found := l.candidates(r)
+		if len(found) == 0 {
+			return 0
+		}
+		values += len(found[0].rows)
+	}
+	return values
 }
 
 // list quotes the first few names.

@@ -24,8 +24,8 @@ type Series struct {
 }
 
 // Histories returns the rates and losses of logs that were loaded with the same
-// names. It takes the held-out loss if every log has 20 values of it, and
-// otherwise the training loss if that is better supplied.
+// names. It prefers a held-out loss, if every log has one and together they
+// have 20 values of it.
 func Histories(logs ...*Log) ([]History, error) {
 	if len(logs) == 0 {
 		return nil, nil

@@ -117,6 +117,7 @@ func TestAllLogsGiveTheSameKindOfLoss(t *testing.T) {
 		want  [2]string
 	}{
 		{[]string{both, training}, Names{}, [2]string{"loss", "loss"}},
+		{[]string{both, sheet("step", "lr", "loss", "eval_loss:2")}, Names{}, [2]string{"eval_loss", "eval_loss"}},
 		{[]string{both, heldOut}, Names{}, [2]string{"eval_loss", "val_loss"}},
 		{[]string{training, heldOut}, Names{Loss: []string{"loss", "val_loss"}}, [2]string{"loss", "val_loss"}},
 	} {

@@ -1,0 +1,85 @@
+package main
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gradregime/gradregime/examples/curves"
+	"github.com/gradregime/gradregime/internal/testkit"
+)
+
+func TestRatesOfASchedule(t *testing.T) {
+	for _, c := range []struct {
+		name, rows string
+		warmup     int
+		past, want []float64
+		note       string
+	}{
+		{"straight lines", "0,0 2,4 6,0", unknown, nil, []float64{0, 2, 4, 3, 2, 1}, ""},
+		{"a jump", "0,4 3,4 3,1 5,1", unknown, nil, []float64{4, 4, 4, 1, 1}, ""},
+		{"steps from 1", "1,4 3,2", unknown, nil, []float64{4, 4, 3}, ""},
+		{"part of the warm-up", "2,2 4,4 5,4", unknown, nil, []float64{0, 1, 2, 3, 4}, "straight line from 0"},
+		{"told of none", "4,4 5,4", 0, nil, []float64{4, 4, 4, 4, 4}, "from the start"},
+		{"told of a short one", "4,4 5,4", 2, nil, []float64{0, 2, 4, 4, 4}, "reach that rate at step 2"},
+		{"told of a long one", "4,4 5,4", 4, nil, []float64{0, 1, 2, 3, 4}, "straight line from 0"},
+		{"the rest of a run", "3,2 5,0", unknown, []float64{1, 4}, []float64{1, 4, 3, 2, 1}, ""},
+		{"all of a run under way", "1,9 2,3 5,0", unknown, []float64{1, 4}, []float64{1, 4, 3, 2, 1}, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			path := write(t, "step,lr\n"+strings.ReplaceAll(c.rows, " ", "\n"))
+			s := testkit.Must(readSchedule(options{predict: path, warmup: c.warmup}, c.past))
+			notes := strings.Join(s.Notes, " ")
+			if !slices.Equal(s.run.Rates, c.want) || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
+				t.Errorf("got %v and the notes %q, want %v and %q", s.run.Rates, notes, c.want, c.note)
+			}
+		})
+	}
+}
+
+func TestAMissingWarmupIsStatedWhereShortAndOtherwiseAskedFor(t *testing.T) {
+	read := func(first string) ([]source, error) {
+		return readLogs(options{logs: []string{write(t, "step,lr,loss\n"+first+",1,3\n1000,1,2\n")}, warmup: unknown})
+	}
+	wantText(t, testkit.Must(read("20"))[0].Notes[0], "no rate before step 20")
+	wantError(t, testkit.Err(read("21")), "no rate before step 21", "-warmup")
+}
+
+func TestTheLastRateHolds(t *testing.T) {
+	for last, notes := range map[string]int{"990": 0, "989": 1} {
+		s := testkit.Must(readLogs(options{logs: []string{write(t, "step,lr,loss\n0,1\n"+last+",2\n1000,,2\n")}}))[0]
+		if len(s.run.Rates) != 1000 || s.run.Rates[999] != 2 || len(s.Notes) != notes {
+			t.Errorf("a last rate at step %s gave %d rates and the notes %q", last, len(s.run.Rates), s.Notes)
+		}
+	}
+}
+
+func TestTheLimitOfSteps(t *testing.T) {
+	read := func(last string) error {
+		return testkit.Err(readSchedule(options{predict: write(t, "step,lr\n0,1\n"+last+",1\n")}, nil))
+	}
+	if err := read("10000000"); err != nil {
+		t.Error(err)
+	}
+	wantError(t, read("10000001"), "the limit of 10000000")
+}
+
+// The package of the public runs reads them by code of its own.
+func TestThePublicFilesAreReadAsTheirPackageReadsThem(t *testing.T) {
+	for _, model := range []string{"luo_25m", "schaipp_124m_0.001"} {
+		for _, name := range testkit.Must(curves.Names(model)) {
+			want := testkit.Must(curves.Load(model, name))[0]
+			path := public(model, name)
+			log := testkit.Must(readLogs(options{logs: []string{path, path}, warmup: unknown}))
+			own := testkit.Must(readSchedule(options{predict: path, warmup: unknown}, nil))
+			got := log[0].run
+			if len(log) != 1 || len(log[0].Notes) > 0 || !slices.Equal(got.Steps, want.Steps) || !slices.Equal(got.Losses, want.Losses) {
+				t.Errorf("%s was read as %d logs, with the notes %q and the losses %v", path, len(log), log[0].Notes, got.Losses)
+			}
+			near := func(a, b float64) bool { return max(a-b, b-a) < 1e-18 }
+			if !slices.EqualFunc(got.Rates, want.Rates, near) || !slices.EqualFunc(own.run.Rates, want.Rates, near) {
+				t.Errorf("the rates of %s differ", path)
+			}
+		}
+	}
+}
