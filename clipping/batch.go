@@ -40,31 +40,6 @@ type BatchOptions struct {
 	Draws int
 }
 
-// A BatchAudit says what clipping does to the gradient of a batch, whose mean
-// is ∇f before clipping and μ after. Each interval allows for the sampling of
-// the rows and for the simulation. Read it before its estimate: a Low of 0 means
-// that the rows cannot tell that figure from zero.
-type BatchAudit struct {
-	ShareClipped estimator.Interval `json:"share_clipped"` // of the steps
-	VarianceKept estimator.Interval `json:"variance_kept"` // the variance after clipping over that before
-	Bias         estimator.Interval `json:"bias"`          // ‖μ − ∇f‖
-
-	// These three and Cosine are what regime.State.BiasedDescentBound asks of
-	// the gradients.
-	GradNorm        estimator.Interval `json:"grad_norm"`         // ‖∇f‖
-	ClippedMeanNorm estimator.Interval `json:"clipped_mean_norm"` // ‖μ‖
-	ClippedVariance estimator.Interval `json:"clipped_variance"`  // of the clipped batch about μ
-
-	// Cosine is that of the angle between μ and ∇f. If either cannot be told from
-	// zero, CosineResolved is false and Cosine is 0, with the bounds −1 and 1.
-	// Bounds next to 1 say only that the angle is small, not how small.
-	Cosine         estimator.Interval `json:"cosine"`
-	CosineResolved bool               `json:"cosine_resolved"`
-
-	// Warnings are those of [estimator.Estimate] for the rows before clipping.
-	Warnings []estimator.Warning `json:"warnings,omitempty"`
-}
-
 // EstimateBatch audits clipping as most trainers do it: the gradients of b.Size
 // examples are averaged, and the average is clipped as [ByGlobalNorm] does.
 // [Estimate] audits clipping each row before the average, as private SGD does.
@@ -72,31 +47,22 @@ type BatchAudit struct {
 // than its terms.
 //
 // The rows are examples or micro-batches of one size, taken before any clipping,
-// and a batch may hold more examples than they do. The threshold applies with
-// c.Factor removed and c.Precondition applied, so leave that unset if clipping
-// comes before the optimiser. c.Population says how the rows were drawn; the
-// batches are taken to be drawn with replacement. c.Weights is refused.
+// and a batch may hold more examples than they do. The threshold and the figures
+// are those of the gradient with c.Factor removed. Clipping comes before the
+// optimiser, so c.Precondition plays no part. c.Population says how the rows were
+// drawn; the batches are drawn with replacement.
 //
-// # Method
+// Under c.Weights a batch's gradient is Σwᵢgᵢ/Σwᵢ over its own rows, as for a mean
+// over its tokens, or 0 if none has weight. ∇f is the mean of that, which for a
+// small batch is not quite the weighted mean of all rows.
 //
-// Batches are simulated by drawing rows. Drawn plainly, they would take the noise
-// in the rows' mean ḡ for signal, and a row drawn twice for two examples that
-// agree. So ḡ is shortened to √G, for G the signal of [estimator.Measure], and a
-// batch's noise is rescaled as if its repeated rows were unrelated. With γᵢ the
-// mean factor by which clipping multiplies the batches that hold row gᵢ,
-//
-//	μ = E γᵢgᵢ
-//
-// so ‖μ‖² is the signal of the rows γᵢgᵢ, and the squared bias that of (γᵢ − 1)gᵢ.
-// An interval is the range of 39 repeats on random halves of the rows, or on
-// quarters if a few rows carry the variance. It cannot allow for rare large rows
-// that the sample missed, so late in training it can understate what clipping
-// does. The measured errors are in
-// https://github.com/gradregime/gradregime/blob/main/docs/calibration.md.
+// Batches are simulated by drawing rows, and an interval is the range of 39 repeats
+// on subsets of them and of one with larger gradients. The manual has the [method]
+// and the coverage.
 //
 // Special cases:
-//   - If the rows are the whole of c.Population, an example each, nothing needs
-//     correcting, and only the simulation's error is left.
+//   - If the rows are the whole of c.Population, an example each, only the
+//     simulation's error is left.
 //   - Otherwise fewer than 16 rows are an [estimator.ErrTooFewRows], and rows
 //     with [estimator.WarnCorrelatedRows] get bounds that claim nothing.
 //   - Identical rows are an error, and a threshold below 1e-9 of a batch's root
@@ -105,91 +71,117 @@ type BatchAudit struct {
 // For n rows of d columns it takes O(n·min(n, d)) memory, and O(nd·min(n, d))
 // time before the draws, whose cost does not grow with d beyond 2n. If ctx ends
 // first, EstimateBatch returns its error. After any error g is as it was.
+//
+// [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
 func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract, threshold float64, b BatchOptions, g *seeds.Generator) (BatchAudit, error) {
-	b.Draws = cmp.Or(b.Draws, defaultDraws)
+	b.Draws, c.Precondition = cmp.Or(b.Draws, defaultDraws), nil
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
-	if err := cmp.Or(
-		check.Present("ctx", ctx != nil),
-		check.Present("generator", g != nil),
-		rows.Contract(c).Unweighted("clipping.EstimateBatch", "give whole batches' gradients as rows, without weights"),
-		err,
-		check.Positive("threshold", threshold),
-	); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err
 	}
-	if err := b.check(d); err != nil {
+	noise, err := rawNoise(s, c, d)
+	if err := cmp.Or(err, b.check(d)); err != nil {
 		return BatchAudit{}, err
 	}
-	raw, err := estimator.Estimate(s, c)
-	switch {
-	case err != nil:
-		return BatchAudit{}, err
-	case slices.Contains(raw.Warnings, estimator.WarnTooFewRows):
+	if slices.Contains(noise.Warnings, estimator.WarnTooFewRows) {
 		return BatchAudit{}, check.Errorf(check.ErrTooFewRows, "%d given, at least 16 needed, or the whole population", d.Rows)
-	case raw.Moments.ExampleVariance == 0:
-		return BatchAudit{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
 	}
 
 	// The simulation works in units of a batch's root mean square norm.
-	variance, signal := raw.Moments.ExampleVariance, max(raw.Moments.Signal, 0)
-	unit := math.Hypot(math.Sqrt(signal), math.Sqrt(variance/float64(b.Size)))
+	V, G := noise.Moments.ExampleVariance, noise.Moments.Signal
+	unit := math.Hypot(root(G), math.Sqrt(V/float64(b.Size)))
 	if threshold < leastLength*unit {
 		return BatchAudit{}, check.Errorf(check.ErrOutOfRange, "threshold is %v, must be at least %v of a batch's norm of %v", threshold, leastLength, unit)
 	}
-	points, err := coordinates(ctx, v, d, unit)
+	sample, err := weightedRows(ctx, v, d, unit)
 	if err != nil {
+		return BatchAudit{}, err
+	}
+	var raw scaledRows
+	if err := measure(v, d, &raw); err != nil {
 		return BatchAudit{}, err
 	}
 	stream := *g
-	sim := simulation{
-		design:      d,
-		rowsInBatch: b.Size / int(d.Size(0)),
-		threshold:   threshold / unit,
-		heavy:       raw.Tail == estimator.TailHeavy || slices.Contains(raw.Warnings, estimator.WarnFewRowsDominate),
-		random:      rand.New(&stream),
-	}
-	estimate, low, high, err := sim.bracket(ctx, points, b.Draws)
+	sim := simulation{design: d, rowsInBatch: b.Size / int(d.Size(0)), threshold: threshold / unit, random: rand.New(&stream)}
+	a, err := sim.bracket(ctx, sample, b.Draws, heavy(noise))
 	if err != nil {
 		return BatchAudit{}, err
 	}
-	*g = stream
+	next := stream // g moves by the estimate and its repeats alone
 
-	if sim.heavy && math.IsInf(raw.NoiseScale.High, 1) {
+	// No subset shows the large rows that the sample missed, so one more run has
+	// the signal and the variance at their upper bounds.
+	addSignal(sample, (raw.meanNorm.High*raw.meanNorm.High-G)/unit/unit)
+	sim.extraNoise = raw.variance.High/raw.variance.Estimate - 1
+	largest, err := sim.run(ctx, sample, b.Draws/repeatSaving)
+	if err != nil {
+		return BatchAudit{}, err
+	}
+	a.widen(largest)
+	*g = next
+	return finish(a, unit, noise), nil
+}
+
+// finish puts a simulated audit in the gradients' units, and withholds what the rows cannot tell.
+func finish(a BatchAudit, unit float64, noise estimator.Noise) BatchAudit {
+	a.Bias, a.GradNorm, a.ClippedMeanNorm = times(a.Bias, unit), times(a.GradNorm, unit), times(a.ClippedMeanNorm, unit)
+	a.ClippedVariance, a.Warnings = times(a.ClippedVariance, unit*unit), noise.Warnings
+	if heavy(noise) && math.IsInf(noise.NoiseScale.High, 1) {
 		// Subsets of a few large rows can all agree on no signal. It could be V/Low.
-		for _, norm := range []int{gradNorm, clippedMeanNorm, biasNorm} {
-			high[norm] = max(high[norm], math.Sqrt(variance/raw.NoiseScale.Low)/unit)
+		for _, norm := range []*estimator.Interval{&a.Bias, &a.GradNorm, &a.ClippedMeanNorm} {
+			norm.High = max(norm.High, math.Sqrt(noise.Moments.ExampleVariance/noise.NoiseScale.Low))
 		}
 	}
-	if slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows) {
-		low, high = figures{}, unknown
+	if !supportsBounds(noise) {
+		a.widen(unknown())
 	}
-	interval := func(figure int, unit float64) estimator.Interval {
-		return estimator.Interval{Estimate: estimate[figure] * unit, Low: low[figure] * unit, High: high[figure] * unit}
+	if a.GradNorm.Low <= leastLength*unit || a.ClippedMeanNorm.Low == 0 {
+		a.Cosine = unknown().Cosine
 	}
-	audit := BatchAudit{
-		ShareClipped:    interval(shareClipped, 1),
-		VarianceKept:    interval(varianceKept, 1),
-		Bias:            interval(biasNorm, unit),
-		GradNorm:        interval(gradNorm, unit),
-		ClippedMeanNorm: interval(clippedMeanNorm, unit),
-		ClippedVariance: interval(clippedVariance, unit*unit),
-		Cosine:          estimator.Interval{Low: -1, High: 1},
-		CosineResolved:  low[gradNorm] > leastLength && low[clippedMeanNorm] > 0,
-		Warnings:        raw.Warnings,
-	}
-	if audit.CosineResolved {
-		audit.Cosine = interval(cosine, 1)
-	}
-	return audit, nil
+
+	// Cosines above 1 show how far an estimate errs upwards, so Low falls by as much.
+	low := min(a.Cosine.Low, 1) - max(a.Cosine.High-1, 0)
+	a.Cosine = estimator.Interval{Estimate: clamp(a.Cosine.Estimate, 1), Low: clamp(low, 1), High: clamp(a.Cosine.High, 1)}
+	return a
 }
 
 func (b BatchOptions) check(d rows.Design) error {
 	size := int(d.Size(0))
-	if err := cmp.Or(check.Length("BatchOptions.Size", b.Size, 1), check.AtLeast("BatchOptions.Draws", b.Draws, minDraws), equalSizes(d)); err != nil {
+	if err := cmp.Or(check.Length("BatchOptions.Size", b.Size, 1), check.AtLeast("BatchOptions.Draws", b.Draws, minDraws)); err != nil {
 		return err
 	}
 	if b.Size%size != 0 {
 		return check.Invalidf("BatchOptions.Size is %d, must be a multiple of the %d examples in a row", b.Size, size)
 	}
 	return nil
+}
+
+// bracket returns the figures from all the rows, and their range over repeats on
+// subsets. The mean of half a sample strays from the sample's as far as that does
+// from the truth. A subset is larger as less of the population is unseen, and
+// smaller under a heavy tail, of which a sample usually shows too little.
+func (s simulation) bracket(ctx context.Context, sample []row, draws int, heavy bool) (BatchAudit, error) {
+	a, err := s.run(ctx, sample, draws)
+	if err != nil {
+		return BatchAudit{}, err
+	}
+	unseen := 3 / float64(draws) // so rare an event can miss every draw, one time in 20
+	a.ShareClipped.Low = max(a.ShareClipped.Low-unseen, 0)
+	a.ShareClipped.High = min(a.ShareClipped.High+unseen, 1)
+
+	n := len(sample)
+	leftOut := 1 - s.seen(n) // for each row that is kept
+	if heavy {
+		leftOut *= 3
+	}
+	subset := sample[:int(float64(n)/(1+leftOut))]
+	for range repeats {
+		s.random.Shuffle(n, func(i, j int) { sample[i], sample[j] = sample[j], sample[i] })
+		repeat, err := s.run(ctx, subset, draws/repeatSaving)
+		if err != nil {
+			return BatchAudit{}, err
+		}
+		a.widen(repeat)
+	}
+	return a, nil
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/internal/testkit/reference"
-	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -37,6 +36,12 @@ func quickAudit(rows [][]float64, c estimator.Contract, threshold float64, size 
 func intervals(a clipping.BatchAudit) []estimator.Interval {
 	return []estimator.Interval{a.ShareClipped, a.VarianceKept, a.Bias, a.GradNorm, a.ClippedMeanNorm, a.ClippedVariance, a.Cosine}
 }
+
+func figuresOf(c testkit.Clipped) []float64 {
+	return []float64{c.ShareClipped, c.VarianceKept, c.Bias, c.GradNorm, c.ClippedMeanNorm, c.ClippedVariance, c.Cosine}
+}
+
+var noCosine = estimator.Interval{Low: -1, High: 1}
 
 var figureNames = []string{"ShareClipped", "VarianceKept", "Bias", "GradNorm", "ClippedMeanNorm", "ClippedVariance", "Cosine"}
 
@@ -69,8 +74,7 @@ func TestBatchAuditOfAPopulationMatchesSimulation(t *testing.T) {
 			s := estimator.Rows(c.rows)
 			mean := testkit.Must(estimator.Mean(nil, s, estimator.Contract{}))
 			direct := func(batches [][]float64) []float64 {
-				d := testkit.ClipBatches(batches, mean, c.threshold)
-				return []float64{d.ShareClipped, d.VarianceKept, d.Bias, d.GradNorm, d.ClippedMeanNorm, d.ClippedVariance, d.Cosine}
+				return figuresOf(testkit.ClipBatches(batches, mean, c.threshold))
 			}
 			batches := testkit.DrawBatches(c.rows, c.size, draws, g)
 			want, scatter := direct(batches), make([][]float64, len(figureNames))
@@ -108,10 +112,9 @@ func TestBatchAuditTakesNoNoiseForSignal(t *testing.T) {
 					floats.Scale(1/math.Sqrt(float64(rowSize)), row)
 				}
 				audit := testkit.Must(quickAudit(rows, estimator.Contract{RowSize: rowSize}, threshold, size))
-				if shares = append(shares, audit.ShareClipped.Estimate); audit.CosineResolved {
+				shares = append(shares, audit.ShareClipped.Estimate)
+				if audit.Cosine != noCosine {
 					cosines++
-				} else if audit.Cosine != (estimator.Interval{Low: -1, High: 1}) {
-					t.Errorf("an unresolved cosine is %+v", audit.Cosine)
 				}
 			}
 			mean, sd := stat.MeanStdDev(shares, nil)
@@ -185,8 +188,7 @@ func TestBatchAuditHonoursItsContract(t *testing.T) {
 	times := func(factor float64) [][]float64 {
 		return each(func(row []float64) []float64 { return floats.ScaleTo(row, factor, row) })
 	}
-	ramp := floats.Span(make([]float64, dim), 1, 9)
-	spreadOut := func(row []float64) []float64 { return slices.Repeat(floats.DivTo(row, row, ramp), 25) }
+	spreadOut := func(row []float64) []float64 { return slices.Repeat(row, 25) }
 	for _, c := range []struct {
 		name     string
 		rows     [][]float64
@@ -196,7 +198,9 @@ func TestBatchAuditHonoursItsContract(t *testing.T) {
 		{"a factor", times(-1024), estimator.Contract{RowSize: 2, Factor: -1024}, 1},
 		{"tiny units", times(1e-100), estimator.Contract{RowSize: 2}, 1e-100},
 		{"huge units", times(1e100), estimator.Contract{RowSize: 2}, 1e100},
-		{"a preconditioner over several tiles", each(spreadOut), estimator.Contract{RowSize: 2, Precondition: slices.Repeat(ramp, 25)}, 5},
+		{"several tiles", each(spreadOut), estimator.Contract{RowSize: 2}, 5},
+		{"an optimiser after the clipping", rows, estimator.Contract{RowSize: 2, Precondition: floats.Span(make([]float64, dim), 1, 900)}, 1},
+		{"equal weights", rows, estimator.Contract{RowSize: 2, Weights: slices.Repeat([]float64{7}, len(rows))}, 1},
 		{"an empty row", slices.Insert(times(1), 0, slices.Repeat([]float64{math.NaN()}, dim)),
 			estimator.Contract{RowSizes: slices.Insert(slices.Repeat([]int{2}, len(rows)), 0, 0)}, 1},
 	} {
@@ -222,13 +226,11 @@ func TestBatchAuditOfWeakNoiseInLongRows(t *testing.T) {
 func TestBatchAuditOfCorrelatedRowsClaimsNothing(t *testing.T) {
 	rows := normalRows(seeds.New(seeds.Derive(t.Name())), 64, 1, 3)
 	slices.SortFunc(rows, slices.Compare)
-	audit, inf := testkit.Must(quickAudit(rows, estimator.Contract{}, 3, 4)), math.Inf(1)
-	for f, want := range [][2]float64{{0, 1}, {0, 1}, {0, inf}, {0, inf}, {0, inf}, {0, inf}, {-1, 1}} {
-		if got := intervals(audit)[f]; [2]float64{got.Low, got.High} != want {
-			t.Errorf("%s is %+v, want the bounds %v", figureNames[f], got, want)
-		}
+	audit := testkit.Must(quickAudit(rows, estimator.Contract{}, 3, 4))
+	if names := withheld(audit); !slices.Equal(names, figureNames) {
+		t.Errorf("only %v are withheld", names)
 	}
-	if audit.CosineResolved || !slices.Contains(audit.Warnings, estimator.WarnCorrelatedRows) {
+	if audit.Cosine != noCosine || !slices.Contains(audit.Warnings, estimator.WarnCorrelatedRows) {
 		t.Errorf("%+v has a cosine, or no warning", audit)
 	}
 	var decoded clipping.BatchAudit
@@ -237,13 +239,14 @@ func TestBatchAuditOfCorrelatedRowsClaimsNothing(t *testing.T) {
 	}
 }
 
-// By hand: one row of 1000 among 63 of about 0 is as large in a subset as the
-// subset is small, so the top of the variance shows that quarters were taken.
+// By hand: one row of 1000 among 63 of about 0 holds 63/64 of the variance. Its jackknife
+// margin x is then Student's t = 1.998, and its top exp(x + 3x²) times the estimate.
 func TestBatchAuditWidensWhenOneRowDominates(t *testing.T) {
 	rows := normalRows(seeds.New(seeds.Derive(t.Name())), 64, 1, 0)
 	rows[20][0] = 1000
-	variance := testkit.Must(quickAudit(rows, estimator.Contract{}, 1e6, 1)).ClippedVariance
-	testkit.Close(t, "High/Estimate", variance.High/variance.Estimate, 4, 0.01)
+	variance := testkit.Must(quickAudit(rows, estimator.Contract{}, 1e12, 1)).ClippedVariance
+	const x = 1.998
+	testkit.Close(t, "ln(High/Estimate)", math.Log(variance.High/variance.Estimate), x+3*x*x, 0.001)
 }
 
 // Statistical: the range of 39 means of quarters is 4.30·√3 standard errors, give
@@ -283,7 +286,7 @@ func TestBatchAuditWhenEveryRowIsClipped(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			audit := testkit.Must(clipping.EstimateBatch(t.Context(), estimator.Rows(c.rows), estimator.Contract{Population: len(c.rows)},
 				threshold, clipping.BatchOptions{Size: 1}, seeds.New(seeds.Derive(t.Name()))))
-			if audit.CosineResolved != (c.cosine != 0) || math.Abs(audit.Cosine.Estimate-c.cosine) > 0.01 {
+			if (audit.Cosine == noCosine) != (c.cosine == 0) || math.Abs(audit.Cosine.Estimate-c.cosine) > 0.01 {
 				t.Errorf("Cosine is %+v, want %v", audit.Cosine, c.cosine)
 			}
 			if audit.ShareClipped != (estimator.Interval{Estimate: 1, Low: 1 - 3.0/16_000, High: 1}) || audit.ClippedMeanNorm.High > threshold*(1+1e-15) {
@@ -323,7 +326,7 @@ func TestBatchAuditLimits(t *testing.T) {
 		{"multiple of the 3", invalid, func(c *call) { c.contract.RowSize = 3 }},
 		{"multiple of the 8", invalid, func(c *call) { c.contract.RowSize = 8 }},
 		{"from 1 to 2", invalid, func(c *call) { c.contract.RowSizes = slices.Repeat([]int{1, 2}, 8) }},
-		{"Contract.Weights", invalid, func(c *call) { c.contract.Weights = slices.Repeat([]float64{1, 2}, 8) }},
+		{"Weights[1] is -2", invalid, func(c *call) { c.contract.Weights = slices.Repeat([]float64{1, -2}, 8) }},
 		{"Population is 15", invalid, func(c *call) { c.contract.Population = 15 }},
 		{"threshold is 0", invalid, func(c *call) { c.threshold = 0 }},
 		{"the least threshold", nil, func(c *call) { plusMinusOne(c, 0.5e-9) }},
@@ -355,7 +358,7 @@ func TestBatchAuditLimits(t *testing.T) {
 func TestBatchAuditOnHardInputs(t *testing.T) {
 	t.Parallel()
 	for x := range testkit.HardFloats(3) {
-		for _, c := range []estimator.Contract{{Population: 16}, {Factor: x[0]}} {
+		for _, c := range []estimator.Contract{{Population: 16}, {Factor: x[0]}, {Weights: slices.Repeat([]float64{0, 1, x[2], 1}, 4)}} {
 			rows := slices.Repeat([][]float64{{0}}, 16)
 			rows[3], rows[9] = x[:1], x[1:2]
 			audit, err := quickAudit(rows, c, x[2], 2)
@@ -367,40 +370,6 @@ func TestBatchAuditOnHardInputs(t *testing.T) {
 			}
 		}
 	}
-}
-
-// A threshold that every example exceeds leaves most batches alone. The
-// audit also gives all that the descent bound needs to carry the bias.
-func ExampleEstimateBatch() {
-	const dim, threshold = 50, 2.5
-	g := seeds.New(seeds.Derive("clipping-batches"))
-	gradients := make([]float64, 256*dim)
-	g.FillNormal(gradients, 0.2, 1)
-	sample := estimator.Flat(gradients, dim)
-
-	each, err := clipping.Estimate(sample, estimator.Contract{}, threshold)
-	if err != nil {
-		panic(err)
-	}
-	batch, err := clipping.EstimateBatch(context.Background(), sample, estimator.Contract{}, threshold, clipping.BatchOptions{Size: 16}, g)
-	if err != nil {
-		panic(err)
-	}
-	share := batch.ShareClipped
-	fmt.Printf("clipped: %.0f%% of examples, %.0f%% of batches (%.0f%% to %.0f%%)\n",
-		100*each.ShareClipped, 100*share.Estimate, 100*share.Low, 100*share.High)
-
-	if batch.CosineResolved {
-		state := regime.State{GradNorm: batch.GradNorm.Estimate, EstimatorVariance: batch.ClippedVariance.Estimate, Smoothness: 1}
-		change, err := state.BiasedDescentBound(0, 0.1, batch.ClippedMeanNorm.Estimate, batch.Cosine.Estimate)
-		if err != nil {
-			panic(err)
-		}
-		fmt.Printf("a clipped step of 0.1 changes the expected loss by at most %.2f\n", change)
-	}
-	// Output:
-	// clipped: 100% of examples, 12% of batches (6% to 23%)
-	// a clipped step of 0.1 changes the expected loss by at most -0.17
 }
 
 func BenchmarkEstimateBatch(b *testing.B) {
@@ -422,5 +391,28 @@ func TestBatchAuditOfOneLargeRow(t *testing.T) {
 	rows[20] = []float64{8}
 	if a := testkit.Must(quickAudit(rows, estimator.Contract{}, 0.1, 32)); a.GradNorm.High < 0.125 || a.Bias.High < 0.075 {
 		t.Errorf("got %+v", a)
+	}
+}
+
+// Statistical: at a coverage of 95%, fewer than 33 of 40 has probability 0.0007.
+// The rows' sizes are lognormal, so that most samples lack the largest.
+func TestBatchAuditAllowsForRowsThatItMissed(t *testing.T) {
+	t.Parallel()
+	const size = 8
+	g := seeds.New(seeds.Derive(t.Name()))
+	population := normalRows(g, 4000, 8, 0)
+	for _, row := range population {
+		floats.Scale(math.Exp(g.Normal(0, 0.6)), row)
+	}
+	mean := testkit.Must(estimator.Mean(nil, estimator.Rows(population), estimator.Contract{}))
+	want, covered := testkit.ClipBatches(testkit.DrawBatches(population, size, 20_000, g), mean, 2.5), 0
+	for range 40 {
+		a := testkit.Must(quickAudit(testkit.DrawBatches(population, 1, 48, g), estimator.Contract{}, 2.5, size))
+		if a.VarianceKept.Low <= want.VarianceKept && a.ClippedVariance.High >= want.ClippedVariance {
+			covered++
+		}
+	}
+	if covered < 33 {
+		t.Errorf("%d of 40 audits allow for %+v", covered, want)
 	}
 }

@@ -161,14 +161,14 @@ func euclidean[T ~float32 | ~float64](tensors ...[]T) (norm wide.Float, finite b
 
 // sumTensors adds up the tensors' [sumSquares], by halves too.
 func sumTensors[T ~float32 | ~float64](tensors [][]T, factor float64) float64 {
-	switch half := len(tensors) / 2; len(tensors) {
+	switch len(tensors) {
 	case 0:
 		return 0
 	case 1:
 		return sumSquares(tensors[0], factor)
-	default:
-		return sumTensors(tensors[:half], factor) + sumTensors(tensors[half:], factor)
 	}
+	half := len(tensors) / 2
+	return sumTensors(tensors[:half], factor) + sumTensors(tensors[half:], factor)
 }
 
 // sumSquares returns Σ(factor·x)². Summing by halves keeps the rounding error

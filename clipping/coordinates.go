@@ -11,22 +11,36 @@ import (
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-// tileWidth is the number of columns that are copied at a time.
-const tileWidth = 512
+const (
+	// tileWidth is the number of columns that are copied at a time.
+	tileWidth = 512
 
-// coordinates returns the rows in the given unit, with the factor removed and
-// the preconditioner applied. Clipping by norm sees only lengths and angles, so
-// n long rows are written in a basis of their own span, which takes n columns.
-func coordinates(ctx context.Context, v rows.View, d rows.Design, unit float64) ([][]float64, error) {
+	// Below this share of the mean weight a row has none, since a batch divides by its weight.
+	leastWeight = 1e-100
+)
+
+// weightedRows copies a sample in the given unit, with its factor removed.
+func weightedRows(ctx context.Context, v rows.View, d rows.Design, unit float64) ([]row, error) {
+	points, err := coordinates(ctx, v, d.Factor*unit)
+	sample := make([]row, len(points))
+	for i, gradient := range points {
+		sample[i].gradient = gradient
+		if d.Leverage(i) >= leastWeight {
+			sample[i].weight = d.Leverage(i)
+		}
+	}
+	return sample, err
+}
+
+// coordinates returns the rows in the given unit. Clipping by norm sees only lengths and
+// angles, so n long rows are written in a basis of their own span, which takes n columns.
+func coordinates(ctx context.Context, v rows.View, unit float64) ([][]float64, error) {
 	n, cols := v.Dims()
 	read := func(dst []float64, from, to int) [][]float64 {
 		tile, points := v.Columns(from, to), slices.Collect(slices.Chunk(dst[:n*(to-from)], to-from))
 		for i, point := range points {
 			tile.Row(point, i)
-			if d.Precondition != nil {
-				floats.Mul(point, d.Precondition[from:to])
-			}
-			floats.Scale(1/(d.Factor*unit), point)
+			floats.Scale(1/unit, point)
 		}
 		return points
 	}

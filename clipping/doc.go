@@ -13,8 +13,8 @@
 // [ParetoBias] is the chapter's formula for one such law.
 // [ByValue], [ByNorm] and [ByGlobalNorm] do the clipping itself.
 //
-// Two audits start from real gradient rows instead. Which one applies depends on
-// where the run clips:
+// Two audits start from real gradient rows instead, and both give a [BatchAudit]
+// of 95% intervals. Which one applies depends on where the run clips:
 //
 //   - [EstimateBatch] if it clips the batch's gradient, after averaging, as most
 //     trainers do with ByGlobalNorm or torch.nn.utils.clip_grad_norm_;

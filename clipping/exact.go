@@ -3,6 +3,7 @@ package clipping
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 
@@ -18,6 +19,12 @@ type Audit struct {
 	ClippedMean     float64 `json:"clipped_mean"`
 	ClippedVariance float64 `json:"clipped_variance"` // about ClippedMean, so it leaves the bias out
 	Bias            float64 `json:"bias"`             // ClippedMean − Mean, free of that subtraction's rounding
+}
+
+// String gives the audit in one sentence.
+func (a Audit) String() string {
+	return fmt.Sprintf("Clipping takes the mean from %v to %v, a bias of %v, and the variance from %v to %v.",
+		point(a.Mean), point(a.ClippedMean), point(a.Bias), point(a.Variance), point(a.ClippedVariance))
 }
 
 // MarshalJSON writes +Inf as null.
@@ -88,7 +95,8 @@ func resolve(law estimator.Law) (r resolved, err error) {
 		r.mean, r.variance, err = l.MeanVariance()
 		r.symmetric = gaussian(l)
 	} else if l, ok := as[estimator.StudentT](law); ok {
-		if r.mean, r.variance, err = l.MeanVariance(); !errors.Is(err, check.ErrInvalidArgument) {
+		r.mean, r.variance, err = l.MeanVariance()
+		if !errors.Is(err, check.ErrInvalidArgument) {
 			r.symmetric = student(l)
 		}
 	} else if l, ok := as[estimator.Pareto](law); ok {

@@ -1,6 +1,7 @@
 package clipping_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -8,6 +9,8 @@ import (
 
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/seeds"
 )
 
 // The chapter's two-point estimator. Clipping removes most of its variance,
@@ -78,6 +81,15 @@ func ExampleExact_uphill() {
 	// estimator.Pareto: clipped mean -0.44
 }
 
+func ExampleAudit_String() {
+	audit, err := clipping.Exact(estimator.Pareto{Shape: 1.5, Scale: 1}, 4)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(audit)
+	// Output: Clipping takes the mean from 0 to -0.756, a bias of -0.756, and the variance from infinite to 2.55.
+}
+
 // JSON has no infinity, so a divergent variance is null.
 func ExampleAudit_MarshalJSON() {
 	data, err := json.Marshal(clipping.Audit{Variance: math.Inf(1), ClippedMean: -0.25, ClippedVariance: 0.71, Bias: -0.25})
@@ -135,4 +147,58 @@ func ExampleByGlobalNorm() {
 	}
 	fmt.Println(norm, weights, bias)
 	// Output: 5 [0.6 0] [0.8]
+}
+
+// The chapter's two-point law, seen only through draws. Clipping at 2 has a bias
+// of exactly 0.6 and keeps 13% of the variance.
+func ExampleEstimate() {
+	law := estimator.Discrete{Values: []float64{-9, 19.0 / 9}, Probabilities: []float64{0.1, 0.9}}
+	draws := make([]float64, 100_000)
+	if err := law.Fill(draws, seeds.New(seeds.Derive("clipping-rows"))); err != nil {
+		log.Fatal(err)
+	}
+	for _, rows := range []int{20, len(draws)} {
+		audit, err := clipping.Estimate(estimator.Flat(draws[:rows], 1), estimator.Contract{}, 2)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("%d rows: variance kept %v, bias %v\n", rows, audit.VarianceKept, audit.Bias)
+	}
+	// Output:
+	// 20 rows: variance kept 0.13, bias 0.757 (0 to 2.36)
+	// 100000 rows: variance kept 0.13, bias 0.595 (0.582 to 0.609)
+}
+
+// A threshold that every example exceeds leaves most batches alone. The
+// audit also gives all that the descent bound needs to carry the bias.
+func ExampleEstimateBatch() {
+	const dim, threshold = 50, 2.5
+	g := seeds.New(seeds.Derive("clipping-batches"))
+	gradients := make([]float64, 256*dim)
+	g.FillNormal(gradients, 0.2, 1)
+	sample := estimator.Flat(gradients, dim)
+
+	each, err := clipping.Estimate(sample, estimator.Contract{}, threshold)
+	if err != nil {
+		log.Fatal(err)
+	}
+	batch, err := clipping.EstimateBatch(context.Background(), sample, estimator.Contract{}, threshold, clipping.BatchOptions{Size: 16}, g)
+	if err != nil {
+		log.Fatal(err)
+	}
+	share := batch.ShareClipped
+	fmt.Printf("clipped: %.0f%% of examples, %.0f%% of batches (%.0f%% to %.0f%%)\n",
+		100*each.ShareClipped.Estimate, 100*share.Estimate, 100*share.Low, 100*share.High)
+
+	if batch.Cosine.Low > 0 {
+		state := regime.State{GradNorm: batch.GradNorm.Estimate, EstimatorVariance: batch.ClippedVariance.Estimate, Smoothness: 1}
+		change, err := state.BiasedDescentBound(0, 0.1, batch.ClippedMeanNorm.Estimate, batch.Cosine.Estimate)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Printf("a clipped step of 0.1 changes the expected loss by at most %.2f\n", change)
+	}
+	// Output:
+	// clipped: 100% of examples, 12% of batches (6% to 28%)
+	// a clipped step of 0.1 changes the expected loss by at most -0.17
 }

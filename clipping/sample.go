@@ -3,211 +3,169 @@ package clipping
 import (
 	"cmp"
 	"math"
-	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
-	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
-// maxCosineSlack bounds High/Estimate for the noise scales behind a cosine. A
-// signal that only just excludes zero has usually been helped by noise, which
-// the raw and the clipped rows share, and which pulls their cosine towards 1.
-const maxCosineSlack = 4
+// minRowsClipped is how many rows it takes to show what clipping does to those it catches.
+const minRowsClipped = 5
 
-// A SampleAudit says what clipping does to real gradients, whose mean is ∇f
-// before clipping and μ after.
-type SampleAudit struct {
-	ShareClipped float64 `json:"share_clipped"` // of the rows
-	VarianceKept float64 `json:"variance_kept"` // the variance after clipping over that before
-
-	// ClippedVariance is that of one clipped row about μ, summed over coordinates.
-	ClippedVariance float64 `json:"clipped_variance"`
-
-	// ClippedMeanNorm is ‖μ‖. If μ is too weak beside its noise,
-	// ClippedMeanResolved is false and ClippedMeanNorm is 0.
-	ClippedMeanNorm     float64 `json:"clipped_mean_norm"`
-	ClippedMeanResolved bool    `json:"clipped_mean_resolved"`
-
-	// Bias is ‖μ − ∇f‖. If the rows cannot tell it from zero, which does not
-	// show that it is small, BiasResolved is false and Bias is 0.
-	Bias         float64 `json:"bias"`
-	BiasResolved bool    `json:"bias_resolved"`
-
-	// Cosine is that of the angle between μ and ∇f; below 0, clipped steps lead
-	// uphill. GradNorm is ‖∇f‖. If either vector is too weak beside its noise,
-	// CosineResolved is false and both are 0. Otherwise the audit holds all
-	// that regime.State.BiasedDescentBound asks of the gradients.
-	Cosine         float64 `json:"cosine"`
-	GradNorm       float64 `json:"grad_norm"`
-	CosineResolved bool    `json:"cosine_resolved"`
-
-	// Warnings are those of [estimator.Estimate] for the rows before clipping.
-	Warnings []estimator.Warning `json:"warnings,omitempty"`
-}
-
-// Estimate audits the estimator that clips each row as [ByNorm] does. The
-// threshold applies with c.Factor removed and c.Precondition applied. Most
-// trainers clip the batch's gradient instead: for that, see [EstimateBatch].
+// Estimate audits clipping each row as [ByNorm] does, before any average, as in
+// private SGD. Most trainers clip the batch's gradient instead: for that, see
+// [EstimateBatch].
 //
-// The rows "clipped minus raw" are a sample of the bias, so their signal G_δ
-// (see [estimator.Measure]) is unbiased for its squared norm. With G and G_c
-// the signals of the raw and the clipped rows,
+// The threshold and the figures are those of the gradient with c.Factor removed.
+// Clipping comes before the optimiser, so c.Precondition plays no part.
 //
-//	Bias = √G_δ    GradNorm = √G    ClippedMeanNorm = √G_c
-//	Cosine = (G + G_c − G_δ)/(2√(G·G_c))
+// If clipping multiplies row gᵢ by γᵢ, the rows γᵢgᵢ are a sample of μ and the
+// rows (γᵢ − 1)gᵢ of the bias. The signal of each (see [estimator.Measure]) is
+// unbiased for its squared norm. The manual has the [method] and the coverage.
 //
-// The cosine between the two sample means would be no substitute: they share
-// their noise, which pulls it towards 1.
-//
-// The bias is resolved when the 95% interval of its signal excludes zero. The
-// cosine divides by two signals, so it and their norms need more: each must be
-// known to within a factor of 4. All take at least 16 uncorrelated rows, or the
-// whole population.
+// Special cases:
+//   - If the rows are the whole of c.Population, an example each, every interval
+//     is a point.
+//   - Otherwise fewer than 16 rows, or rows with [estimator.WarnCorrelatedRows],
+//     get bounds that claim nothing. If fewer than 5 rows are clipped, so do the
+//     bias, the variance kept and the cosine.
 //
 // The rows are not copied. They must not all be identical, and must be of one
-// size, since clipping biases each size differently; c.Weights is refused.
+// size, since clipping biases each size differently. c.Weights is refused, since
+// it does not say whether a row is clipped before or after it is weighted.
 // Other errors are those of [estimator.Measure].
-func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (SampleAudit, error) {
+//
+// [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
+func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (BatchAudit, error) {
+	c.Precondition = nil
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
-	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "clip rows that carry their weights"), err, check.Positive("threshold", threshold), equalSizes(d)); err != nil {
-		return SampleAudit{}, err
+	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "give the rows as they are clipped, or use EstimateBatch"), err, check.Positive("threshold", threshold)); err != nil {
+		return BatchAudit{}, err
 	}
 	if d.Size(0) > 1 {
-		d.Population = 0 // clipped micro-batches are no draw from a fixed population
+		c.Population, d.Population = 0, 0 // clipped micro-batches are no draw from a fixed population
 	}
-	raw, err := estimator.Estimate(estimator.Sample(v.ForUpperBound()), estimator.Contract(d.Contract))
+	noise, err := rawNoise(s, c, d)
 	if err != nil {
-		return SampleAudit{}, err
+		return BatchAudit{}, err
 	}
-	if raw.Moments.ExampleVariance == 0 {
-		return SampleAudit{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
-	}
-	g, err := newGains(v, d, threshold)
+	γ, err := clipRows(v, d, threshold)
 	if err != nil {
-		return SampleAudit{}, err
+		return BatchAudit{}, err
 	}
-	hasInterval := raw.NoiseScale.Low > 0 && !slices.Contains(raw.Warnings, estimator.WarnCorrelatedRows)
-	found, err := measureUnder(v, d, hasInterval, g.sets()...)
-	if err != nil {
-		return SampleAudit{}, err
-	}
-	clipped, bias, difference := found[0], found[1], found[len(found)-1]
 
-	a := SampleAudit{ShareClipped: float64(g.rowsClipped) / float64(d.Rows), Warnings: raw.Warnings}
-	a.VarianceKept = clipped.variance / raw.Moments.ExampleVariance * g.shrinkage * g.shrinkage
-	a.ClippedVariance = a.VarianceKept * raw.Moments.ExampleVariance / d.Size(0)
-	if a.BiasResolved = d.Census() || bias.resolved; a.BiasResolved {
-		a.Bias = math.Sqrt(bias.signal)
+	raw := scaledRows{}
+	clipped := scaledRows{gains: sweep.Gains{Values: γ.relative()}}
+	bias := scaledRows{gains: sweep.Gains{Values: γ.values, Offset: -1}}
+	if err := measure(v, d, &raw, &clipped, &bias); err != nil {
+		return BatchAudit{}, err
 	}
-	if a.ClippedMeanResolved = d.Census() || clipped.firm; a.ClippedMeanResolved {
-		a.ClippedMeanNorm = math.Sqrt(clipped.signal) * g.shrinkage
+	a := BatchAudit{
+		ShareClipped:    binomialShare(γ.rowsClipped, d),
+		VarianceKept:    varianceKept(raw, clipped, γ.largest, d),
+		Bias:            bias.meanNorm,
+		GradNorm:        raw.meanNorm,
+		ClippedMeanNorm: times(clipped.meanNorm, γ.largest),
+		ClippedVariance: times(clipped.variance, γ.largest*γ.largest),
+		Cosine:          unknown().Cosine,
+		Warnings:        noise.Warnings,
 	}
-	rawFirm := raw.Moments.Signal > 0 && raw.NoiseScale.High/maxCosineSlack <= raw.NoiseScale.Estimate
-	if a.CosineResolved = rawFirm && clipped.firm; a.CosineResolved {
-		inner := (raw.Moments.Signal-difference.signal)/2 + clipped.signal/2
-		a.GradNorm = math.Sqrt(raw.Moments.Signal)
-		a.Cosine = clamp(inner/a.GradNorm/math.Sqrt(clipped.signal), 1)
+	if !d.Census() {
+		// The bias is a mean of few, skewed terms. Allow for one more like the largest.
+		a.Bias.High += γ.mostCut / float64(d.Rows)
+	}
+	if !supportsBounds(noise) {
+		a.widen(unknown())
+	}
+	if a.GradNorm.Low > 0 && a.ClippedMeanNorm.Low > 0 {
+		if a.Cosine, err = cosine(v, d, raw, clipped); err != nil {
+			return BatchAudit{}, err
+		}
+	}
+	if γ.rowsClipped < minRowsClipped && !d.Census() {
+		a.Bias = widened(a.Bias, unknown().Bias)
+		a.VarianceKept = widened(a.VarianceKept, unknown().VarianceKept)
+		a.Cosine = widened(a.Cosine, unknown().Cosine)
 	}
 	return a, nil
 }
 
-func equalSizes(d rows.Design) error {
-	if len(d.RowSizes) == 0 || slices.Min(d.RowSizes) == slices.Max(d.RowSizes) {
-		return nil
-	}
-	return check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping", slices.Min(d.RowSizes), slices.Max(d.RowSizes))
-}
-
-// gains are what clipping multiplies the rows by. The kernels apply them as they read.
+// gains are what clipping multiplies the rows by.
 type gains struct {
 	values      []float64
+	largest     float64 // among rows that are not zero
 	rowsClipped int
-	shrinkage   float64 // the largest gain of a row that is not zero
+	mostCut     float64 // the most that is taken off a row's norm
 }
 
-func newGains(v rows.View, d rows.Design, threshold float64) (g gains, err error) {
-	if g.values, err = sweep.SquaredNorms(v, d); err != nil {
+func clipRows(v rows.View, d rows.Design, threshold float64) (gains, error) {
+	squaredNorms, err := sweep.SquaredNorms(v, d)
+	if err != nil {
 		return gains{}, err
 	}
-	shortest, rowsClipped := math.Inf(1), 0
-	for i, squaredNorm := range g.values {
+	γ := gains{values: make([]float64, d.Rows)}
+	for i, squaredNorm := range squaredNorms {
 		norm := math.Sqrt(squaredNorm) / math.Abs(d.Factor)
-		g.values[i] = min(1, threshold/norm)
 		if norm > threshold {
-			rowsClipped++
+			γ.rowsClipped++
+			γ.mostCut = max(γ.mostCut, norm-threshold)
 		}
-		if 0 < norm && norm < shortest {
-			shortest = norm
+		γ.values[i] = min(1, threshold/norm)
+		if norm > 0 {
+			γ.largest = max(γ.largest, γ.values[i])
 		}
 	}
-	g.rowsClipped, g.shrinkage = rowsClipped, min(1, threshold/shortest)
-	if !check.IsNormal(g.shrinkage * g.shrinkage) {
-		return gains{}, check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", g.shrinkage)
+	if !check.IsNormal(γ.largest * γ.largest) {
+		return gains{}, check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", γ.largest)
 	}
-	return g, nil
+	return γ, nil
 }
 
-// sets returns the gains of the clipped rows and of the bias.
+// relative divides the gains by the largest, so that a low threshold's squares do not underflow.
+func (γ gains) relative() []float64 {
+	relative := make([]float64, len(γ.values))
+	for i, gain := range γ.values {
+		relative[i] = min(gain/γ.largest, 1)
+	}
+	return relative
+}
+
+// binomialShare returns k/n with Clopper and Pearson's bounds.
+func binomialShare(count int, d rows.Design) estimator.Interval {
+	k, n := float64(count), float64(d.Rows)
+	share := point(k / n)
+	if k > 0 && !d.Census() {
+		share.Low = distuv.Beta{Alpha: k, Beta: n - k + 1}.Quantile(0.025)
+	}
+	if k < n && !d.Census() {
+		share.High = distuv.Beta{Alpha: k + 1, Beta: n - k}.Quantile(0.975)
+	}
+	return share
+}
+
+// cosine stretches the clipped rows by s = ‖∇f‖/‖μ‖, so that the two means are
+// equally long and only the angle θ parts them:
 //
-// A low threshold shrinks every row. Undoing their common shrinkage leaves the
-// angle alone, and keeps G + G_c − G_δ from cancelling. The difference from the
-// raw rows is then no longer the bias, and comes third.
-func (g gains) sets() []sweep.Gains {
-	bias := sweep.Gains{Values: g.values, Offset: -1}
-	if g.shrinkage == 1 {
-		return []sweep.Gains{{Values: g.values}, bias}
+//	‖sμ − ∇f‖² = 2·s‖μ‖·‖∇f‖·(1 − cos θ)
+//
+// The left side is the signal of the rows (sγᵢ − 1)gᵢ. The cosine between the two
+// sample means would be no substitute: they share their noise, which pulls it to 1.
+func cosine(v rows.View, d rows.Design, raw, clipped scaledRows) (estimator.Interval, error) {
+	gradNorm := raw.meanNorm
+	s := gradNorm.Estimate / clipped.meanNorm.Estimate
+	chord := scaledRows{gains: sweep.Gains{Values: floats.ScaleTo(make([]float64, d.Rows), s, clipped.gains.Values), Offset: -1}}
+	if err := measure(v, d, &chord); err != nil {
+		return estimator.Interval{}, err
 	}
-	clipped := make([]float64, len(g.values))
-	for i, gain := range g.values {
-		clipped[i] = min(gain/g.shrinkage, 1)
-	}
-	return []sweep.Gains{{Values: clipped}, bias, {Values: clipped, Offset: -1}}
-}
-
-// A finding is the moments of the rows under some gains, and how well the signal is known.
-type finding struct {
-	variance, signal float64
-
-	resolved bool // its noise scale has an upper bound
-	firm     bool // of at most maxCosineSlack times the estimate
-}
-
-// measureUnder returns a finding for each set of gains. It judges them by the
-// interval of [estimator.Estimate], whose lower end would cost another pass.
-func measureUnder(v rows.View, d rows.Design, hasInterval bool, gains ...sweep.Gains) ([]finding, error) {
-	surveys, err := sweep.NewSurveys(v, d, gains...)
-	if err != nil {
-		return nil, err
-	}
-	found := make([]finding, len(surveys))
-	for k, survey := range surveys {
-		f := &found[k]
-		switch f.variance, f.signal, err = d.Moments(survey.Sums); {
-		case err != nil:
-			return nil, err
-		case !hasInterval || f.signal <= 0:
-		case f.variance == 0 || d.Census(): // no interval, and no doubt
-			f.resolved, f.firm = true, true
-		default:
-			f.judge(jackknife.Visit(survey, d), d.Rows)
-		}
-	}
-	return found, nil
-}
-
-// judge asks whether B = maxCosineSlack lies outside Fieller's interval, in units
-// where V = G = 1: whether (1 − B)² ≥ v² − 2ρ·v·Bg + B²g².
-func (f *finding) judge(j *jackknife.Influence, rows int) {
-	const B = maxCosineSlack
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(rows - 1)}.Quantile(0.975)
-	x := j.VarianceMargin(t)
-	below, _ := j.SignalMargins(t, 1)
-	v, g, ρ := math.Expm1(x+3*x*x), below/f.signal, j.Correlation()
-	f.resolved = g < 1
-	f.firm = f.resolved && (1-B)*(1-B) >= v*v-2*ρ*v*B*g+B*B*g*g
+	stretched := times(clipped.meanNorm, s)
+	cos := func(chord, a, b float64) float64 { return clamp(1-(chord/a)*(chord/b)/2, 1) }
+	return estimator.Interval{
+		Estimate: cos(chord.meanNorm.Estimate, stretched.Estimate, gradNorm.Estimate),
+		Low:      cos(chord.meanNorm.High, stretched.Low, gradNorm.Low),
+		High:     cos(chord.meanNorm.Low, stretched.High, gradNorm.High),
+	}, nil
 }

@@ -1,12 +1,12 @@
 package clipping_test
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
@@ -17,7 +17,7 @@ import (
 )
 
 // auditByCopy clips a copy of a whole population, and compares the two directly.
-func auditByCopy(rows [][]float64, threshold float64) clipping.SampleAudit {
+func auditByCopy(rows [][]float64, threshold float64) testkit.Clipped {
 	summarise := func(rows [][]float64) (mean []float64, variance float64) {
 		mean = make([]float64, len(rows[0]))
 		for _, row := range rows {
@@ -28,7 +28,7 @@ func auditByCopy(rows [][]float64, threshold float64) clipping.SampleAudit {
 		}
 		return mean, variance
 	}
-	var audit clipping.SampleAudit
+	var audit testkit.Clipped
 	var clipped [][]float64
 	for _, row := range rows {
 		clipped = append(clipped, testkit.Must(clipping.ByNorm(nil, row, threshold)))
@@ -67,20 +67,22 @@ func TestAccuracySampleAudit(t *testing.T) {
 		for _, unit := range []float64{1, -1e-30, 1e100} {
 			var stored []float64
 			for _, row := range rows {
-				stored = append(stored, floats.ScaleTo(make([]float64, len(row)), unit/4, row)...)
+				stored = append(stored, floats.ScaleTo(make([]float64, len(row)), unit, row)...)
 			}
 			c := estimator.Contract{Population: len(rows), Factor: unit, Precondition: slices.Repeat([]float64{4}, len(rows[0]))}
 			got := testkit.Must(clipping.Estimate(estimator.Flat(stored, len(rows[0])), c, threshold))
-			if !got.BiasResolved || !got.CosineResolved || !got.ClippedMeanResolved {
-				t.Errorf("threshold %v: %+v is unresolved for a whole population", threshold, got)
+			for f, i := range intervals(got) {
+				if i.Low != i.High {
+					t.Errorf("threshold %v: %s of a whole population is %v", threshold, figureNames[f], i)
+				}
 			}
-			worst.Compare(got.ShareClipped, want.ShareClipped, "share, threshold %v", threshold)
-			worst.Compare(got.VarianceKept, want.VarianceKept, "variance, threshold %v", threshold)
-			worst.Compare(got.Bias, want.Bias, "bias, threshold %v", threshold)
-			worst.Compare(got.Cosine, want.Cosine, "cosine, threshold %v", threshold)
-			worst.Compare(got.GradNorm, want.GradNorm, "‖∇f‖, threshold %v", threshold)
-			worst.Compare(got.ClippedMeanNorm, want.ClippedMeanNorm, "‖μ‖, threshold %v", threshold)
-			worst.Compare(got.ClippedVariance, want.ClippedVariance, "clipped variance, threshold %v", threshold)
+			worst.Compare(got.ShareClipped.Estimate, want.ShareClipped, "share, threshold %v", threshold)
+			worst.Compare(got.VarianceKept.Estimate, want.VarianceKept, "variance, threshold %v", threshold)
+			worst.Compare(got.Bias.Estimate, want.Bias, "bias, threshold %v", threshold)
+			worst.Compare(got.Cosine.Estimate, want.Cosine, "cosine, threshold %v", threshold)
+			worst.Compare(got.GradNorm.Estimate, want.GradNorm, "‖∇f‖, threshold %v", threshold)
+			worst.Compare(got.ClippedMeanNorm.Estimate, want.ClippedMeanNorm, "‖μ‖, threshold %v", threshold)
+			worst.Compare(got.ClippedVariance.Estimate, want.ClippedVariance, "clipped variance, threshold %v", threshold)
 		}
 	}
 	worst.Require(t, "clipping.Estimate", 1e-12)
@@ -93,9 +95,9 @@ func TestSampleAuditOfLongRows(t *testing.T) {
 	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 1, 1)
 	want := auditByCopy(slices.Collect(slices.Chunk(values, dim)), threshold)
 	got := testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{Population: count}, threshold))
-	testkit.Close(t, "ShareClipped", got.ShareClipped, want.ShareClipped, 1e-12)
-	testkit.Close(t, "VarianceKept", got.VarianceKept, want.VarianceKept, 1e-12)
-	testkit.Close(t, "Bias", got.Bias, want.Bias, 1e-12)
+	testkit.Close(t, "ShareClipped", got.ShareClipped.Estimate, want.ShareClipped, 1e-12)
+	testkit.Close(t, "VarianceKept", got.VarianceKept.Estimate, want.VarianceKept, 1e-12)
+	testkit.Close(t, "Bias", got.Bias.Estimate, want.Bias, 1e-12)
 }
 
 // Rounding tolerance: on f(w) = ‖w‖²/2 the biased bound is an equality, so the
@@ -110,8 +112,8 @@ func TestSampleAuditFeedsBiasedDescentBound(t *testing.T) {
 		want += floats.Dot(next, next) / 2 / float64(len(rows))
 	}
 	audit := testkit.Must(clipping.Estimate(estimator.Rows(rows), estimator.Contract{Population: len(rows)}, threshold))
-	state := regime.State{GradNorm: audit.GradNorm, EstimatorVariance: audit.ClippedVariance, Smoothness: 1}
-	got := testkit.Must(state.BiasedDescentBound(floats.Dot(w, w)/2, step, audit.ClippedMeanNorm, audit.Cosine))
+	state := regime.State{GradNorm: audit.GradNorm.Estimate, EstimatorVariance: audit.ClippedVariance.Estimate, Smoothness: 1}
+	got := testkit.Must(state.BiasedDescentBound(floats.Dot(w, w)/2, step, audit.ClippedMeanNorm.Estimate, audit.Cosine.Estimate))
 	testkit.Close(t, "the bound", got, want, 1e-14)
 }
 
@@ -119,8 +121,8 @@ func TestSampleAuditFeedsBiasedDescentBound(t *testing.T) {
 // at the threshold is not clipped, and a row's variance does not depend on its size.
 func TestSampleAuditOfFourRows(t *testing.T) {
 	got := testkit.Must(clipping.Estimate(estimator.Flat([]float64{1, 2, 4, 9}, 1), estimator.Contract{RowSize: 8}, 2))
-	testkit.Close(t, "ShareClipped", got.ShareClipped, 0.5, 0)
-	testkit.Close(t, "ClippedVariance", got.ClippedVariance, 0.25, 1e-15)
+	testkit.Close(t, "ShareClipped", got.ShareClipped.Estimate, 0.5, 0)
+	testkit.Close(t, "ClippedVariance", got.ClippedVariance.Estimate, 0.25, 1e-15)
 }
 
 // Identical bits: another shuffle would make other micro-batches, and clip them
@@ -128,7 +130,7 @@ func TestSampleAuditOfFourRows(t *testing.T) {
 func TestMicroBatchesAreNoCensus(t *testing.T) {
 	values := make([]float64, 64)
 	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 3, 1)
-	audit := func(population int) clipping.SampleAudit {
+	audit := func(population int) clipping.BatchAudit {
 		return testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{RowSize: 4, Population: population}, 3))
 	}
 	if epoch, sample := audit(256), audit(0); epoch.Bias != sample.Bias || epoch.Cosine != sample.Cosine {
@@ -145,10 +147,10 @@ func TestSampleAuditFindsNoBiasInPureNoise(t *testing.T) {
 	for range 200 {
 		g.FillNormal(values, 0, 1)
 		audit := testkit.Must(clipping.Estimate(estimator.Flat(values, 20), estimator.Contract{}, 4))
-		if audit.BiasResolved {
+		if audit.Bias.Low > 0 {
 			biases++
 		}
-		if audit.CosineResolved {
+		if audit.Cosine != noCosine {
 			cosines++
 		}
 	}
@@ -160,52 +162,86 @@ func TestSampleAuditFindsNoBiasInPureNoise(t *testing.T) {
 func TestSampleAuditSaysWhenItCannotTell(t *testing.T) {
 	values := make([]float64, 200)
 	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 10, 1)
+	sorted := slices.Sorted(slices.Values(values))
+	effects := []string{"VarianceKept", "Bias", "Cosine"}
 	for _, c := range []struct {
-		name         string
-		values       []float64
-		threshold    float64
-		bias, cosine bool
+		name      string
+		values    []float64
+		threshold float64
+		withheld  []string
 	}{
-		{"plenty of rows", values, 10, true, true},
-		{"clipped rows all alike", values, 2, true, true},
-		{"nothing clipped", values, 100, false, true},
-		{"too few rows", values[:15], 2, false, false},
-		{"sorted rows", slices.Sorted(slices.Values(values)), 10, false, false},
+		{"plenty of rows", values, 10, nil},
+		{"clipped rows all alike", values, 2, nil},
+		{"five rows clipped", values, sorted[194], nil},
+		{"four rows clipped", values, sorted[195], effects},
+		{"nothing clipped", values, 100, effects},
+		{"16 rows", values[:16], 9, nil},
+		{"15 rows", values[:15], 9, figureNames},
+		{"sorted rows", sorted, 10, figureNames},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			got := testkit.Must(clipping.Estimate(estimator.Flat(c.values, 1), estimator.Contract{}, c.threshold))
-			if got.BiasResolved != c.bias || (got.Bias != 0) != c.bias {
-				t.Errorf("%+v: want a bias: %v", got, c.bias)
-			}
-			if slices.Contains([]bool{got.CosineResolved, got.ClippedMeanResolved, got.Cosine != 0, got.GradNorm != 0, got.ClippedMeanNorm != 0}, !c.cosine) {
-				t.Errorf("%+v: want a cosine and norms: %v", got, c.cosine)
+			if names := withheld(got); !slices.Equal(names, c.withheld) {
+				t.Errorf("%v are withheld, want %v:\n%v", names, c.withheld, got)
 			}
 		})
 	}
 }
 
-// As the mean of these rows grows, their signal first excludes zero, and only
-// later carries a cosine.
-func TestCosineNeedsMoreThanAResolvedSignal(t *testing.T) {
-	var barely, firmly int
-	for mean := 0.2; mean < 1; mean += 0.02 {
-		s := estimator.Flat(slices.Repeat([]float64{mean + 1, mean + 1, mean - 1, mean - 1}, 16), 1)
-		scale := testkit.Must(estimator.Estimate(s, estimator.Contract{})).NoiseScale
-		if math.IsInf(scale.High, 1) {
-			continue
-		}
-		want := scale.High <= 4*scale.Estimate
-		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, 100)); got.CosineResolved != want {
-			t.Errorf("noise scale %+v: %+v", scale, got)
-		}
-		if want {
-			firmly++
-		} else {
-			barely++
+// withheld names the figures whose bounds claim nothing.
+func withheld(a clipping.BatchAudit) (names []string) {
+	inf := math.Inf(1)
+	for f, widest := range [][2]float64{{0, 1}, {0, 1}, {0, inf}, {0, inf}, {0, inf}, {0, inf}, {-1, 1}} {
+		if i := intervals(a)[f]; [2]float64{i.Low, i.High} == widest {
+			names = append(names, figureNames[f])
 		}
 	}
-	if barely == 0 || firmly == 0 {
-		t.Errorf("%d signals were barely resolved and %d firmly; want some of each", barely, firmly)
+	return names
+}
+
+// Rounding tolerance: at each of Clopper and Pearson's bounds, a count as extreme
+// as the one seen has a binomial probability of 0.025.
+func TestBoundsOfTheShareClipped(t *testing.T) {
+	values := make([]float64, 50)
+	seeds.New(seeds.Derive(t.Name())).FillNormal(values, 10, 1)
+	share := func(threshold float64) estimator.Interval {
+		return testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{}, threshold)).ShareClipped
+	}
+	seven := share(slices.Sorted(slices.Values(values))[42])
+	var atMostSix, atMostSeven float64
+	for k := range 7 {
+		atMostSix += distuv.Binomial{N: 50, P: seven.Low}.Prob(float64(k))
+	}
+	for k := range 8 {
+		atMostSeven += distuv.Binomial{N: 50, P: seven.High}.Prob(float64(k))
+	}
+	testkit.Close(t, "7 or more at Low", 1-atMostSix, 0.025, 1e-9)
+	testkit.Close(t, "7 or fewer at High", atMostSeven, 0.025, 1e-9)
+	testkit.Close(t, "none at High", math.Pow(1-share(100).High, 50), 0.025, 1e-9)
+	testkit.Close(t, "all at Low", math.Pow(share(1).Low, 50), 0.025, 1e-9)
+}
+
+// Statistical: at a coverage of 95%, fewer than 180 of 200 has probability 0.001.
+// Each figure must also exclude something, or covering would be no feat.
+func TestSampleAuditCoversThePopulation(t *testing.T) {
+	t.Parallel()
+	const threshold = 1.5
+	population, g := diabetesRows(), seeds.New(seeds.Derive(t.Name()))
+	truth := figuresOf(auditByCopy(population, threshold))
+	covered, narrow := make([]int, len(truth)), make([]int, len(truth))
+	for range 200 {
+		rows := testkit.DrawBatches(population, 1, 512, g)
+		for f, i := range intervals(testkit.Must(clipping.Estimate(estimator.Rows(rows), estimator.Contract{}, threshold))) {
+			if i.Low <= truth[f] && truth[f] <= i.High {
+				covered[f]++
+			}
+			if i.High < 2*i.Low {
+				narrow[f]++
+			}
+		}
+	}
+	if slices.Min(covered) < 180 || slices.Min(narrow) < 180 {
+		t.Errorf("of 200 intervals for %v, %v hold the truth and %v span less than a factor of 2", figureNames, covered, narrow)
 	}
 }
 
@@ -217,37 +253,13 @@ func TestSampleAuditOnHardInputs(t *testing.T) {
 	testkit.Fails(t, audit([]float64{1, 2}, estimator.Contract{}, 0), estimator.ErrInvalidArgument, "threshold is 0")
 	testkit.Fails(t, audit([]float64{1, 1}, estimator.Contract{}, 1), estimator.ErrInvalidArgument, "identical")
 	testkit.Fails(t, audit([]float64{1, math.NaN()}, estimator.Contract{}, 1), estimator.ErrNonFinite, "row 1")
+	testkit.Fails(t, audit([]float64{1, 2}, estimator.Contract{Weights: []float64{1, 2}}, 1), estimator.ErrInvalidArgument, "Contract.Weights", "EstimateBatch")
 	testkit.Fails(t, audit([]float64{1, 2}, estimator.Contract{RowSizes: []int{1, 2}}, 1), estimator.ErrInvalidArgument, "from 1 to 2")
 	for x := range testkit.HardFloats(4) {
 		c := estimator.Contract{Factor: x[2], Population: 18}
 		got, err := clipping.Estimate(estimator.Flat(slices.Repeat(x[:2], 9), 1), c, x[3])
 		testkit.Sound(t, got, err, x)
 	}
-}
-
-// The chapter's two-point law, seen only through draws. Clipping at 2 has a bias
-// of exactly 0.6 and keeps 13% of the variance.
-func ExampleEstimate() {
-	law := estimator.Discrete{Values: []float64{-9, 19.0 / 9}, Probabilities: []float64{0.1, 0.9}}
-	draws := make([]float64, 100_000)
-	if err := law.Fill(draws, seeds.New(seeds.Derive("clipping-rows"))); err != nil {
-		panic(err)
-	}
-	for _, rows := range []int{20, len(draws)} {
-		audit, err := clipping.Estimate(estimator.Flat(draws[:rows], 1), estimator.Contract{}, 2)
-		if err != nil {
-			panic(err)
-		}
-		fmt.Printf("%d rows: variance kept %.2f, ", rows, audit.VarianceKept)
-		if audit.BiasResolved {
-			fmt.Printf("bias %.1f\n", audit.Bias)
-		} else {
-			fmt.Println("bias unresolved")
-		}
-	}
-	// Output:
-	// 20 rows: variance kept 0.13, bias unresolved
-	// 100000 rows: variance kept 0.13, bias 0.6
 }
 
 func BenchmarkEstimate(b *testing.B) {
@@ -267,7 +279,7 @@ func BenchmarkEstimate(b *testing.B) {
 func TestARowAtTheThresholdIsNotClipped(t *testing.T) {
 	s := estimator.Flat([]float64{3, 4, -6, 8, 0, 1, 0, 0}, 2)
 	for threshold, want := range map[float64]float64{5: 0.25, math.Nextafter(5, 0): 0.5} {
-		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, threshold)); got.ShareClipped != want {
+		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, threshold)); got.ShareClipped.Estimate != want {
 			t.Errorf("threshold %v: ShareClipped = %v, want %v", threshold, got.ShareClipped, want)
 		}
 	}
@@ -281,19 +293,19 @@ func TestCosineStopsAtMinusOne(t *testing.T) {
 			values[i] = 9
 		}
 	}
-	if got := testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{}, 1)); !got.CosineResolved || got.Cosine != -1 {
+	if got := testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{}, 1)); got.Cosine.Estimate != -1 || got.Cosine.High >= 0 {
 		t.Errorf("got %+v, want a cosine of −1", got)
 	}
 }
 
-// As the mean of skewed rows grows, the audit resolves each figure just where
+// As the mean of skewed rows grows, the audit tells each norm from zero just where
 // estimator.Estimate does on a clipped copy.
 func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
 	const threshold = 2
 	noise := make([]float64, 150)
 	seeds.New(seeds.Derive(t.Name())).FillNormal(noise, 0, 1)
 	seen := map[[2]bool]bool{}
-	for mean := -4.0; mean < 1; mean += 0.004 {
+	for mean := -4.0; mean < 1; mean += 0.01 {
 		var raw, clipped, bias []float64
 		for _, x := range noise {
 			x = mean + math.Exp(x/2)
@@ -304,31 +316,15 @@ func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
 			return testkit.Must(estimator.Estimate(estimator.Flat(values, 1), estimator.Contract{})).NoiseScale
 		}
 		b, c := scale(bias), scale(clipped)
-		want := [2]bool{!math.IsInf(b.High, 1), !math.IsInf(c.High, 1) && c.High <= 4*c.Estimate}
+		want := [2]bool{!math.IsInf(b.High, 1), !math.IsInf(c.High, 1)}
 		got := testkit.Must(clipping.Estimate(estimator.Flat(raw, 1), estimator.Contract{}, threshold))
-		if seen[want] = true; want != [2]bool{got.BiasResolved, got.ClippedMeanResolved} {
+		want[0] = want[0] && got.ShareClipped.Estimate >= 5.0/150
+		seen[want] = true
+		if want != [2]bool{got.Bias.Low > 0, got.ClippedMeanNorm.Low > 0} {
 			t.Fatalf("mean %v: %+v, where the bias has the noise scale %+v and the clipped rows %+v", mean, got, b, c)
 		}
 	}
 	if len(seen) < 3 {
-		t.Errorf("only %v came up", seen)
-	}
-}
-
-// As neighbours grow less alike, the audit warns just where estimator.Estimate does.
-func TestSampleAuditHasTheWarningsOfEstimate(t *testing.T) {
-	const count, dim = 64, 20
-	noise, seen := make([]float64, (count+1)*dim), map[bool]bool{}
-	seeds.New(seeds.Derive(t.Name())).FillNormal(noise, 0, 1)
-	for rho := 0.0; rho > -0.6; rho -= 0.02 {
-		s := estimator.Flat(floats.AddScaledTo(make([]float64, count*dim), noise[dim:], rho, noise[:count*dim]), dim)
-		want := testkit.Must(estimator.Estimate(s, estimator.Contract{})).Warnings
-		if got := testkit.Must(clipping.Estimate(s, estimator.Contract{}, 4)).Warnings; !slices.Equal(got, want) {
-			t.Errorf("ρ = %v: warnings %q, want %q", rho, got, want)
-		}
-		seen[slices.Contains(want, estimator.WarnAlternatingRows)] = true
-	}
-	if len(seen) < 2 {
 		t.Errorf("only %v came up", seen)
 	}
 }

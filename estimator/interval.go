@@ -3,6 +3,7 @@ package estimator
 import (
 	"math"
 
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -76,9 +77,7 @@ func (r ratio) moreExamples(d rows.Design) int {
 	return int(min(more, math.MaxInt32))
 }
 
-// skewedMargins turns the symmetric relative margin x of a mean of squares
-// into two. Such a mean is usually too low rather than too high, and 3x² is an
-// empirical allowance for that.
 func skewedMargins(x float64) margins {
-	return margins{below: -math.Expm1(-x), above: math.Expm1(x + 3*x*x)}
+	below, above := margin.Skewed(x)
+	return margins{below, above}
 }

@@ -111,7 +111,7 @@ func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, e
 	if c.Precondition, err = hessian.Root(c.Precondition); err != nil {
 		return estimator.Noise{}, err
 	}
-	return estimator.Estimate(estimator.Sample(rows.View(s).ForUpperBound()), c)
+	return estimator.Estimate(s, c)
 }
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the

@@ -111,7 +111,7 @@ func transfer() part {
 		gradNorm := floats.Norm(digits.Gradient(nil, weights, digits.All()), 2)
 		for _, kept := range []float64{0.9, 0.5} {
 			a := must(clipping.Estimate(estimator.Flat(rows, digits.Dim), estimator.Contract{Population: digits.Examples}, summary.Quantile(kept, norms)))
-			p.add(fmt.Sprintf("after %d steps", steps), a.ShareClipped, a.VarianceKept, a.Bias/gradNorm, a.Cosine)
+			p.add(fmt.Sprintf("after %d steps", steps), a.ShareClipped.Estimate, a.VarianceKept.Estimate, a.Bias.Estimate/gradNorm, a.Cosine.Estimate)
 		}
 	}
 	return p

@@ -35,8 +35,6 @@ type Design struct {
 	Rows     int
 	Examples float64 // in all rows together
 
-	UpperBoundOnly bool // see [View.ForUpperBound]
-
 	// sources gives the row of the sample to read for each of Rows, or is nil
 	// if that is the row itself.
 	sources []int
@@ -50,7 +48,6 @@ func For(v View, c Contract, minRows int) (View, Design, error) {
 		return View{}, Design{}, err
 	}
 	d, err := NewDesign(c, rows, cols, minRows)
-	d.UpperBoundOnly = v.upperBoundOnly
 	if d.sources != nil {
 		v = v.pick(d.sources)
 	}

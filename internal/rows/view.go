@@ -17,8 +17,6 @@ type View struct {
 	first      Block
 	rest       []Block
 	err        error
-
-	upperBoundOnly bool
 }
 
 func single(rows int, b Block) View { return View{rows: rows, cols: b.cols, first: b} }
@@ -122,13 +120,6 @@ func (v View) pick(rows []int) View {
 
 // Source returns the number by which the caller knows row i.
 func (v View) Source(i int) int { return v.first.source(i) }
-
-// ForUpperBound returns v for a caller of estimator.Estimate that has no use for
-// the lower bound. That may then be looser, which saves a pass.
-func (v View) ForUpperBound() View {
-	v.upperBoundOnly = true
-	return v
-}
 
 // Dims returns the numbers of rows and columns, or zeros for a malformed view.
 func (v View) Dims() (rows, cols int) { return v.rows, v.cols }

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
-	"math"
+	"math/rand/v2"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -14,21 +14,50 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// clippingExperiments report how far off a sample audit is when it claims to be
-// resolved, and how far off a batch audit is.
+const (
+	rowAuditTrials   = 400
+	batchAuditTrials = 100
+	trueBatches      = 20_000
+
+	// Few draws are quick, but their error pads the intervals. So the hardest
+	// settings also run with the default.
+	fewDraws, defaultDraws = 2_000, 16_000
+)
+
+var unweighted = weighting{"unweighted", func([]float64, *seeds.Generator) float64 { return 1 }}
+
+// clippingExperiments hold both audits against clipping the whole population.
 func clippingExperiments() (all []experiment) {
 	for _, p := range populations() {
-		for _, n := range []int{64, 256} {
-			for _, share := range []float64{0.1, 0.5} {
-				all = append(all, experiment{
-					name: fmt.Sprintf("n = %d, %s, %.0f%% clipped", n, p.name, 100*share),
-					run:  func(g *seeds.Generator) []reading { return auditErrors(p, n, share, g) },
-				})
+		for _, n := range []int{16, 64, 256} {
+			for _, share := range []float64{0.02, 0.1, 0.5, 1} {
+				all = append(all, rowAudits(p, n, share))
 			}
 		}
-		all = append(all, experiment{name: p.name, run: func(g *seeds.Generator) []reading { return batchAuditErrors(p, g) }})
 	}
-	return append(all, experiment{name: "n = 256, digits at step 6000, default draws", run: batchAuditLimit})
+	leastSquares, midway, late := populations()[0], populations()[2], populations()[3]
+	settings := []batchSetting{
+		{leastSquares, unweighted, 64, 32, defaultDraws, 0.02},
+		{leastSquares, unweighted, 64, 32, defaultDraws, 0.5},
+		{leastSquares, weightings[1], 64, 16, defaultDraws, 0.02},
+		{leastSquares, weightings[3], 64, 16, defaultDraws, 0.5},
+		{late, unweighted, 256, 32, defaultDraws, 0.02},
+	}
+	for _, share := range []float64{0.02, 0.5} {
+		for _, p := range populations() {
+			settings = append(settings, batchSetting{p, unweighted, 64, 32, fewDraws, share}, batchSetting{p, unweighted, 256, 32, fewDraws, share})
+		}
+		for _, p := range []population{leastSquares, midway} {
+			settings = append(settings, batchSetting{p, unweighted, 64, 256, fewDraws, share})
+			for _, w := range weightings {
+				settings = append(settings, batchSetting{p, w, 128, 16, fewDraws, share})
+			}
+		}
+	}
+	for _, s := range settings {
+		all = append(all, s.audits())
+	}
+	return all
 }
 
 // thresholdFor returns the threshold that clips the given share of the rows.
@@ -40,93 +69,85 @@ func thresholdFor(share float64, rows [][]float64) float64 {
 	return summary.Quantile(1-share, norms)
 }
 
-func auditErrors(p population, n int, shareClipped float64, g *seeds.Generator) []reading {
-	threshold, clippedMean := thresholdFor(shareClipped, p.rows), make([]float64, len(p.mean))
-	for _, row := range p.rows {
-		floats.AddScaled(clippedMean, 1/float64(len(p.rows)), must(clipping.ByNorm(nil, row, threshold)))
-	}
-	bias := floats.Distance(clippedMean, p.mean, 2)
-	cosine := floats.Dot(clippedMean, p.mean) / floats.Norm(clippedMean, 2) / floats.Norm(p.mean, 2)
-
-	var wrongBias, wrongCosine, resolvedCosine rate
-	for range intervalTrials {
-		audit := must(clipping.Estimate(estimator.Rows(p.draw(n, g)), estimator.Contract{}, threshold))
-		wrongBias.count(audit.BiasResolved && (audit.Bias > 2*bias || audit.Bias < bias/2))
-		wrong := math.Abs(audit.Cosine-cosine) > 0.2
-		if wrongCosine.count(audit.CosineResolved && wrong); audit.CosineResolved {
-			resolvedCosine.count(wrong)
+func rowAudits(p population, n int, shareClipped float64) experiment {
+	name := fmt.Sprintf("clipping rows, %s, n = %d, %.0f%% clipped", p.name, n, 100*shareClipped)
+	return experiment{name: name, run: func(g *seeds.Generator) []reading {
+		threshold := thresholdFor(shareClipped, p.rows)
+		audits := make([]clipping.BatchAudit, rowAuditTrials)
+		for i := range audits {
+			audits[i] = must(clipping.Estimate(estimator.Rows(p.draw(n, g)), estimator.Contract{}, threshold))
 		}
-	}
-	readings := []reading{
-		atMost(0, "Clipping: bias resolved, but off by 2×").read(wrongBias.share()),
-		atMost(0, "Clipping: cosine resolved, but off by 0.2").read(wrongCosine.share()),
-	}
-	if resolvedCosine.trials >= 100 {
-		readings = append(readings, atMost(0, "Clipping: the same, among resolved cosines if 100 or more").read(resolvedCosine.share()))
-	}
-	return readings
+		return auditCoverage("Clipped rows", audits, testkit.ClipBatches(p.rows, p.mean, threshold))
+	}}
 }
 
-// batchAuditErrors holds audits from 256 rows against clipping batches of the
-// whole population. Coverage is pooled over the four settings.
-func batchAuditErrors(p population, g *seeds.Generator) (readings []reading) {
-	const rows, trials, draws, trueDraws = 256, 25, 2_000, 10_000
-	var share, kept, bias, length, wrongCosine rate
-	for _, size := range []int{32, 256} {
-		batches := testkit.DrawBatches(p.rows, size, trueDraws, g)
-		for _, clipped := range []float64{0.02, 0.5} {
-			threshold := thresholdFor(clipped, batches)
-			want := testkit.ClipBatches(batches, p.mean, threshold)
-			var shareErrors, keptErrors, lengthErrors []float64
-			for range trials {
-				got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(rows, g)), estimator.Contract{},
-					threshold, clipping.BatchOptions{Size: size, Draws: draws}, g))
-				share.count(holds(got.ShareClipped, want.ShareClipped))
-				kept.count(holds(got.VarianceKept, want.VarianceKept))
-				bias.count(holds(got.Bias, want.Bias))
-				length.count(holds(got.ClippedMeanNorm, want.ClippedMeanNorm))
-				wrongCosine.count(got.CosineResolved && math.Abs(got.Cosine.Estimate-want.Cosine) > 0.02)
-				shareErrors = append(shareErrors, math.Abs(got.ShareClipped.Estimate-want.ShareClipped))
-				keptErrors = append(keptErrors, math.Abs(got.VarianceKept.Estimate-want.VarianceKept))
-				lengthErrors = append(lengthErrors, testkit.RelativeError(got.ClippedMeanNorm.Estimate, want.ClippedMeanNorm))
-			}
-			median := func(figure string, errors []float64) reading {
-				r := atMost(0, "Batch audit: median error of "+figure).read(summary.Quantile(0.5, errors))
-				r.setting = fmt.Sprintf(", b = %d, %.0f%% clipped", size, 100*clipped)
-				return r
-			}
-			readings = append(readings,
-				median(fmt.Sprintf("a share clipped of %v, b = %d", clipped, size), shareErrors),
-				median("the variance kept", keptErrors),
-				median("‖μ‖, relative", lengthErrors))
-		}
-	}
-	coverage := func(figure string, r rate) reading {
-		if p.early {
-			return atLeast(0.9, "Batch audit: coverage early in training").read(r.share())
-		}
-		return atLeast(0, "Batch audit: later coverage of "+figure).read(r.share())
-	}
-	return append(readings, coverage("the share clipped", share), coverage("the variance kept", kept),
-		coverage("the bias", bias), coverage("‖μ‖", length),
-		atMost(0, "Batch audit: cosine resolved, but off by 0.02").read(wrongCosine.share()))
+type batchSetting struct {
+	population        population
+	weighting         weighting
+	rows, size, draws int
+	shareClipped      float64
 }
 
-// batchAuditLimit is the audit's worst setting: little clipping late in training,
-// with enough draws that their error no longer pads the interval.
-func batchAuditLimit(g *seeds.Generator) []reading {
-	p := populations()[len(populations())-1]
-	batches := testkit.DrawBatches(p.rows, 32, 20_000, g)
-	threshold := thresholdFor(0.02, batches)
-	want := testkit.ClipBatches(batches, p.mean, threshold)
-	var covered, rightOrWarned rate
-	for range 100 {
-		got := must(clipping.EstimateBatch(context.Background(), estimator.Rows(p.draw(256, g)), estimator.Contract{}, threshold, clipping.BatchOptions{Size: 32}, g))
-		covered.count(holds(got.ShareClipped, want.ShareClipped))
-		rightOrWarned.count(holds(got.ShareClipped, want.ShareClipped) || len(got.Warnings) > 0)
+func (s batchSetting) audits() experiment {
+	name := fmt.Sprintf("clipping batches, %s, %s, n = %d, b = %d, %d draws, %.0f%% clipped",
+		s.population.name, s.weighting.name, s.rows, s.size, s.draws, 100*s.shareClipped)
+	kind := "Weighted batches"
+	if s.weighting.name == unweighted.name {
+		kind = "Clipped batches"
 	}
+	return experiment{name: name, run: func(g *seeds.Generator) []reading {
+		p := weigh(s.population.rows, s.weighting, 0, g)
+		batches, mean := realBatches(p, s.size, g)
+		threshold := thresholdFor(s.shareClipped, batches)
+		audits, highs := make([]clipping.BatchAudit, batchAuditTrials), make([]float64, batchAuditTrials)
+		for i := range audits {
+			sample, contract := p.draw(s.rows, g)
+			audits[i] = must(clipping.EstimateBatch(context.Background(), sample, contract, threshold, clipping.BatchOptions{Size: s.size, Draws: s.draws}, g))
+			highs[i] = audits[i].ShareClipped.High
+		}
+		readings := auditCoverage(kind, audits, testkit.ClipBatches(batches, mean, threshold))
+		if s.rows == 256 {
+			width := atMost(0, fmt.Sprintf("Clipped batches: median High for a share of %v, from 256 rows", s.shareClipped))
+			readings = append(readings, width.read(summary.Quantile(0.5, highs)))
+		}
+		return readings
+	}}
+}
+
+// realBatches returns the gradients Σwg/Σw of many batches, and their mean.
+func realBatches(p weightedPopulation, size int, g *seeds.Generator) (batches [][]float64, mean []float64) {
+	pick, mean := rand.New(g), make([]float64, len(p.rows[0]))
+	for range trueBatches {
+		batch, total := make([]float64, len(mean)), 0.0
+		for range size {
+			i := pick.IntN(len(p.rows))
+			floats.AddScaled(batch, p.weights[i], p.rows[i])
+			total += p.weights[i]
+		}
+		if total > 0 {
+			floats.Scale(1/total, batch)
+		}
+		floats.AddScaled(mean, 1.0/trueBatches, batch)
+		batches = append(batches, batch)
+	}
+	return batches, mean
+}
+
+// auditCoverage has the bar 0.9, which a coverage of 0.95 misses in 100 trials one time in 90.
+func auditCoverage(kind string, audits []clipping.BatchAudit, want testkit.Clipped) []reading {
+	var share, kept, bias, gradNorm, meanNorm, variance, cosine rate
+	for _, a := range audits {
+		share.count(holds(a.ShareClipped, want.ShareClipped))
+		kept.count(holds(a.VarianceKept, want.VarianceKept))
+		bias.count(holds(a.Bias, want.Bias))
+		gradNorm.count(holds(a.GradNorm, want.GradNorm))
+		meanNorm.count(holds(a.ClippedMeanNorm, want.ClippedMeanNorm))
+		variance.count(holds(a.ClippedVariance, want.ClippedVariance))
+		cosine.count(holds(a.Cosine, want.Cosine))
+	}
+	coverage := func(figure string, r rate) reading { return atLeast(0.9, kind+": coverage of "+figure).read(r.share()) }
 	return []reading{
-		atLeast(0, "Limit: batch audit's coverage of a share of 0.02, late").read(covered.share()),
-		atLeast(0, "Limit: the same, or a warning").read(rightOrWarned.share()),
+		coverage("ShareClipped", share), coverage("VarianceKept", kept), coverage("Bias", bias), coverage("GradNorm", gradNorm),
+		coverage("ClippedMeanNorm", meanNorm), coverage("ClippedVariance", variance), coverage("Cosine", cosine),
 	}
 }

@@ -114,7 +114,7 @@ func (l *local) prepare(r request) func() (float64, error) {
 		threshold := math.Sqrt(1.01 * float64(r.Shape.Columns)) // about half of the rows are longer
 		return func() (float64, error) {
 			audit, err := clipping.Estimate(s.view, estimator.Contract{}, threshold)
-			return audit.Bias, err
+			return audit.Bias.Estimate, err
 		}
 	case accumulate:
 		var a estimator.Accumulator

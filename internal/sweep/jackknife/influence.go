@@ -52,19 +52,6 @@ func newInfluence(sums rows.Sums, d rows.Design) Influence {
 	return Influence{design: d, n: n, meanSize: meanSize, unit: unit, inverseRoot: 1 / math.Sqrt(unit), M: sums.MeanSquare / unit, Λ: 1}
 }
 
-// Visit is [SecondPass] without the checks or the power step, which the upper
-// bound does not depend on. It keeps nothing for a row, and reads no wide sample again.
-func Visit(survey *sweep.Survey, d rows.Design) *Influence {
-	j, parts := newInfluence(survey.Sums, d), make([]influenceSums, survey.Parts())
-	survey.Visit(func(part int, e sweep.Products, coefficients []float64) {
-		parts[part].add(j.sumInfluence(e, coefficients))
-	})
-	for _, part := range parts {
-		j.add(part)
-	}
-	return &j
-}
-
 // inUnits returns product/unit, without a division for every row.
 func (j *Influence) inUnits(product float64) float64 { return product * j.inverseRoot * j.inverseRoot }
 

@@ -21,15 +21,9 @@ type Jackknife struct {
 // hash gives different words the same result about once in 2³².
 func hash(word uint64) uint32 { return uint32((word ^ word>>32) * 0x9e3779b97f4a7c15 >> 32) }
 
-// SecondPass reads the rows again. If only the upper bound is wanted, it takes
-// the power step only where the check for alternating rows may turn on Λ.
+// SecondPass reads the rows again.
 func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 	j := &Jackknife{Influence: newInfluence(survey.Sums, d), distances: make([]uint32, d.Rows), fingerprints: make([]uint32, d.Rows)}
-	if d.UpperBoundOnly {
-		if j.gather(survey.Parts(), survey.Visit); j.CorrelationScore() >= minCorrelationScore {
-			return j
-		}
-	}
 	var powerStep float64 // ‖Σpᵢeᵢ‖²
 	j.gather(survey.Parts(), func(visit sweep.Visitor) { powerStep = survey.Combine(visit) })
 	if j.P > negligible*j.n {
