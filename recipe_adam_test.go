@@ -20,8 +20,8 @@ func Example_adam() {
 		optimizer.Update(weights, network.Gradient(nil, weights, digits.Draw(batch, g)))
 	}
 	v := optimizer.State(batch).SecondMoments
-	sample := estimator.Flat(network.Rows(nil, weights, digits.Draw(128*rowSize, g), rowSize), network.Dim())
-	hessian := regime.Products(network.GaussNewton(weights, digits.All()), network.Dim())
+	sample := estimator.Flat(network.Rows(nil, weights, digits.Draw(64*rowSize, g), rowSize), network.Dim())
+	hessian := regime.Products(network.GaussNewton(weights, digits.Draw(512, g)), network.Dim())
 
 	adam := estimator.Adam{SecondMoments: v, Beta2: 0.999, Epsilon: 1e-8, Steps: 200, Batch: batch}
 	contract := estimator.Contract{RowSize: rowSize}
@@ -46,6 +46,6 @@ func Example_adam() {
 	}
 	fmt.Printf("the loss falls below a learning rate of %.2g; reliable: %v\n", prediction.Threshold, prediction.Reliable)
 	// Output:
-	// χ is 9.3 (6.95 to 12.5)
-	// the loss falls below a learning rate of 0.0031; reliable: true
+	// χ is 8.52 (5.86 to 12.7)
+	// the loss falls below a learning rate of 0.0038; reliable: true
 }

@@ -5,9 +5,10 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
-// Adam is that optimiser's state, as it stores it.
+// Adam is that optimiser's state, as it stores it. AdamW's is the same.
 type Adam struct {
 	SecondMoments  []float64 // v, not bias-corrected; its running maximum under amsgrad
 	Beta2, Epsilon float64
@@ -17,7 +18,31 @@ type Adam struct {
 }
 
 // Precondition returns the [Contract].Precondition under which the rows vary as
-// Adam's next update would. It ignores c.Precondition, which dst may be.
+// Adam's next update would, before momentum and the learning rate. For a column
+// whose bias-corrected second moment is v̂ after t steps,
+//
+//	P = κ/(√((1 − c)·v̂ + c·κ²·s) + ε)        c = (1 − β₂)/(1 − β₂ᵗ⁺¹)
+//
+// Adam puts a gradient into v before it steps along it, and so tames a rare one
+// whose v̂ is stale. s is the square of a batch's gradient where it counts, as the
+// rows show it; the manual has the [rule] and its calibration. κ is the share of
+// a batch's gradient that clipping leaves, min(1, Clip/√(G + V/b)).
+//
+// Give all columns at once, from rows taken before clipping, of examples that
+// Adam did not just step on. P belongs to these rows and this batch size: it is 0
+// where every row is 0, so call this again for each new sample.
+//
+// Besides the errors of [Measure], two findings are an [ErrInvalidArgument]:
+//   - The rows imply a gradient over 5 times as long as those in v̂, as when Clip
+//     or a loss scale in c.Factor is left out. The first 4 steps are allowed more.
+//   - A row holds over 4 batches, and so hides how rare a feature is, where v̂ is
+//     stale enough for that to matter.
+//
+// The result is stored in dst, which must be nil or have a value for each column.
+// c.Precondition is ignored, and dst may be it. The rows are read once, or once
+// more than Measure reads them if they differ in size or weight.
+//
+// [rule]: https://github.com/gradregime/gradregime/blob/main/docs/adam.md
 func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, error) {
 	c.Precondition = nil
 	v, d, err := designOf(s, c, 2)
@@ -28,35 +53,33 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 	if err := a.check(dst, cols); err != nil {
 		return nil, err
 	}
-	moments, mean, err := MeasureMean(nil, s, c)
+	powers, unit, sums, err := sweep.ColumnPowers(v, d)
 	if err != nil {
 		return nil, err
 	}
-	n, rowSize := float64(d.Rows), d.Examples/float64(d.Rows)
-	m2, m4, row := make([]float64, cols), make([]float64, cols), make([]float64, cols)
-	for i := range d.Rows {
-		d.Deviation(row, v, i, mean)
-		for j, e := range row {
-			x := mean[j] + e*d.Size(i)/rowSize
-			m2[j] += x * x / n
-			m4[j] += x * x * x * x / n
-		}
+	variance, signal, err := d.Moments(sums)
+	if err != nil {
+		return nil, err
 	}
-	clip := 1.0
+	kept := 1.0
 	if a.Clip > 0 {
-		clip = min(1, a.Clip/math.Sqrt(max(moments.Signal, 0)+moments.ExampleVariance/float64(a.Batch)))
+		kept = min(1, a.Clip/math.Sqrt(max(signal, 0)+variance/float64(a.Batch)))
+	}
+
+	rule, precondition := newAdamRule(a, d, kept, unit), make([]float64, cols)
+	var total adamEvidence
+	for _, part := range sweep.OverColumns(cols, func(from, to int) adamEvidence {
+		return rule.apply(precondition[from:to], powers[from:to], a.SecondMoments[from:to])
+	}) {
+		total.add(part)
+	}
+	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d)); err != nil {
+		return nil, err
 	}
 	if dst == nil {
-		dst = make([]float64, cols)
+		return precondition, nil
 	}
-	k, correction := float64(a.Batch)/rowSize, 1-math.Pow(a.Beta2, float64(a.Steps)+1)
-	for j, m1 := range mean {
-		if dst[j] = 0; m2[j] > 0 {
-			signal := max(0, (n*m1*m1-m2[j])/(n-1))
-			square := m2[j]/k + (1-1/k)*signal + max(0, m4[j]/m2[j]-3*m2[j])/k/k
-			dst[j] = clip / (math.Sqrt((a.Beta2*a.SecondMoments[j]+(1-a.Beta2)*clip*clip*square)/correction) + a.Epsilon)
-		}
-	}
+	copy(dst, precondition)
 	return dst, nil
 }
 
@@ -69,9 +92,15 @@ func (a Adam) check(dst []float64, cols int) error {
 	case dst != nil && len(dst) != cols:
 		return check.Invalidf("dst has %d values for %d columns", len(dst), cols)
 	}
+	for j, v := range a.SecondMoments {
+		if !check.IsFinite(v) {
+			return check.Errorf(ErrNonFinite, "Adam.SecondMoments[%d] is %v", j, v)
+		} else if v < 0 {
+			return check.Invalidf("Adam.SecondMoments[%d] is %v, must not be negative", j, v)
+		}
+	}
 	return cmp.Or(
 		check.AtLeast("Adam.Steps", a.Steps, 1), check.AtLeast("Adam.Batch", a.Batch, 1),
 		check.NonNegative("Adam.Epsilon", a.Epsilon), check.NonNegative("Adam.Clip", a.Clip),
-		check.Data("Adam.SecondMoments", a.SecondMoments),
 	)
 }

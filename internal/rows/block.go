@@ -87,6 +87,9 @@ func (b Block) slice(from, to int) Block {
 // Width returns the number of columns.
 func (b *Block) Width() int { return b.cols }
 
+// Start returns the first of the block's columns within the View.
+func (b *Block) Start() int { return b.start }
+
 // Part returns the block's share of a vector with a value for each column of
 // the View. The share of nil is nil.
 func (b *Block) Part(vector []float64) []float64 {

@@ -1,0 +1,79 @@
+package estimator
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/rows"
+)
+
+const (
+	// maxGrowth is how many times longer than v̂ remembers a batch's gradient may
+	// be. An eighth of the batch makes it up to 2.8 times as long.
+	maxGrowth = 5
+
+	// quietChance is how often one column's v̂, made of a few steps, may be low
+	// enough by luck to be refused.
+	quietChance = 1e-3
+
+	// Rows of up to maxRowBatches show rare features. Beyond that V comes out too
+	// high, by about a tenth of what maxHidden bounds.
+	maxRowBatches = 4
+	maxHidden     = 2.5
+)
+
+// adamEvidence holds the totals over columns by which Adam's state is checked
+// against the rows.
+type adamEvidence struct {
+	storedSquares float64 // Σv̂
+	rowSquares    float64 // what the rows say of it, without the largest in each column
+	variance      float64 // the preconditioned variance of a row
+	freshVariance float64 // the same, each column times a usual gradient's share of its next v̂
+}
+
+func (e *adamEvidence) add(other adamEvidence) {
+	e.storedSquares += other.storedSquares
+	e.rowSquares += other.rowSquares
+	e.variance += other.variance
+	e.freshVariance += other.freshVariance
+}
+
+// checkRange refuses a P that is not finite, which shows in the variance.
+func (e adamEvidence) checkRange() error {
+	if check.IsFinite(e.variance) {
+		return nil
+	}
+	return check.Errorf(ErrOutOfRange, "the squares of the clipped gradients underflow, and Adam.Epsilon is too small to stand in for them")
+}
+
+// checkScale refuses rows far larger than the gradients that made v̂. It compares
+// totals, which stale columns do not bias. Far smaller rows are no fault: v̂
+// remembers the start of a run long after the gradients have shrunk.
+func (e adamEvidence) checkScale(a Adam) error {
+	ratio := e.rowSquares / e.storedSquares
+	if !(ratio > maxGrowth*maxGrowth) {
+		return nil
+	}
+	forgotten := math.Pow(a.Beta2, float64(a.Steps))
+	steps := (1 + a.Beta2) / (1 - a.Beta2) * (1 - forgotten) / (1 + forgotten) // in v̂, in effect
+	if luck := (distuv.ChiSquared{K: steps}).CDF(steps / ratio); luck > quietChance {
+		return nil
+	}
+	return check.Invalidf("Adam.SecondMoments cannot belong to these rows, whose gradient at batch %d is %.3g times as long as those that Adam has seen: "+
+		"give the threshold of any clipping in Adam.Clip and any loss scale in Contract.Factor, or if the gradients have just spiked, measure a few steps later",
+		a.Batch, math.Sqrt(ratio))
+}
+
+// checkRarity refuses rows in which a rare feature looks common, if P rests on
+// them rather than on v̂. Where v̂ is up to date, their share in it is only c.
+func (e adamEvidence) checkRarity(a Adam, d rows.Design) error {
+	rowSize := d.Examples / d.EffectiveRows()
+	batches, stale := rowSize/float64(a.Batch), e.freshVariance/e.variance-a.fresh()
+	if batches > maxRowBatches && batches*stale > maxHidden {
+		return check.Invalidf("rows of %.0f examples are too large to show the rare features that Adam tames at batch %d, and would overstate its noise: take rows of at most %d",
+			rowSize, a.Batch, maxRowBatches*a.Batch)
+	}
+	return nil
+}

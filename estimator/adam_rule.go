@@ -1,0 +1,89 @@
+package estimator
+
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep"
+)
+
+// sureSignal is the square of the standard errors beyond which a column's mean is not noise.
+const sureSignal = 3 * 3
+
+// An adamRule gives each column its P.
+type adamRule struct {
+	Adam
+	kept float64 // κ
+	unit float64 // turns the rows of the powers into clipped gradients
+
+	rows       float64 // n
+	rowBatches float64 // q, a batch's variance over a row's: r/b with replacement
+	meanNoise  float64 // the variance of m₁, over m₂ − m₁²
+	gaussian   float64 // m₄/m₂² for Gaussian examples, which unequal rows raise above 3
+}
+
+func newAdamRule(a Adam, d rows.Design, kept, unit float64) *adamRule {
+	n := float64(d.Rows)
+	rowSize := d.Examples / n
+	rowBatches := rowSize / float64(a.Batch)
+	if population := float64(d.Population); population > 0 {
+		rowBatches *= (population - 1) / (population - rowSize)
+	}
+	return &adamRule{
+		Adam: a, kept: kept, unit: kept * unit / d.Factor,
+		rows: n, rowBatches: rowBatches, meanNoise: (1 - d.Drawn()) / (n - 1), gaussian: 3 * n / d.EffectiveRows(),
+	}
+}
+
+// correction returns the factor that turns v into v̂, that many steps from now.
+func (a Adam) correction(ahead float64) float64 {
+	return 1 / (1 - math.Pow(a.Beta2, float64(a.Steps)+ahead))
+}
+
+// fresh returns c, the next gradient's share of v̂.
+func (a Adam) fresh() float64 { return (1 - a.Beta2) * a.correction(1) }
+
+// apply sets dst, which is zero, to P for some columns. It returns what they add
+// to the evidence.
+func (r *adamRule) apply(dst []float64, powers []sweep.Powers, stored []float64) (e adamEvidence) {
+	n, q, c, unit := r.rows, r.rowBatches, r.fresh(), r.unit
+	perRow, perOtherRow := 1/n, 1/(n-1)
+	now, next := r.correction(0), r.correction(1)
+	for j, p := range powers {
+		v := stored[j] * now
+		e.storedSquares += v
+		if p.Second == 0 {
+			continue
+		}
+		m1, m2 := p.First*perRow*unit, p.Second*perRow*unit*unit
+		peak := p.Fourth / p.Second * unit * unit // m₄/m₂: for a feature seen once, its square
+		others := (n*m2 - peak) * perOtherRow     // m₂ without the row that holds the peak
+		spread := m2 - m1*m1
+		signal := max(0, m1*m1-r.meanNoise*spread)
+		if q < 1 {
+			// A batch holds several rows: a rare feature's own, and others. A signal
+			// that is only noise would count many times over, so v̂ must bear it out.
+			m2 = q*m2 + (1-q)*others
+			signal = min(signal, max(v, m1*m1-sureSignal*r.meanNoise*spread))
+		}
+		usual := signal + q*max(0, m2-signal) // a batch's mean square
+		square := usual + q*q*max(0, peak-r.gaussian*m2)
+
+		moment := (1-c)*v + c*square
+		if r.AMSGrad { // v is the maximum; the running mean below it is near usual
+			moment = max(stored[j]*next, (1-c)*min(v, usual)+c*square)
+		}
+		inverse := 1 / (math.Sqrt(moment) + r.Epsilon)
+		dst[j] = r.kept * inverse
+
+		if others > m2/100 { // else one row holds the column, and says nothing of its usual size
+			e.rowSquares += signal + q*max(0, others-signal)
+		}
+		variance := spread * inverse * inverse
+		e.variance += variance
+		if variance > 0 {
+			e.freshVariance += variance * c * usual / ((1-c)*v + c*usual)
+		}
+	}
+	return e
+}
