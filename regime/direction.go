@@ -13,6 +13,7 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 )
@@ -87,15 +88,14 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 
 	var first firstError
 	p := Prediction{
-		Reliable: !math.IsInf(noise.NoiseScale.High, 1) &&
-			!slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows) && !slices.Contains(noise.Warnings, estimator.WarnUnevenWeights) &&
-			m.Disagreement() <= hessian.MaxDisagreement,
+		Reliable:          resolvesSignal(noise) && m.Disagreement() <= hessian.MaxDisagreement,
 		Signal:            noise.Moments.Signal,
 		GradientCurvature: first.narrow(alongGradient, "the curvature along the gradient"),
 		NoiseCurvature:    first.narrow(alongNoise, "the curvature along the noise"),
 		Disagreement:      m.Disagreement(),
 	}
-	switch met := alongGradient.Add(alongNoise.Div(wide.Of(float64(batch)))); {
+	met := alongGradient.Add(alongNoise.Div(wide.Of(float64(batch))))
+	switch {
 	case p.Signal > 0 && met.IsPositive():
 		p.Threshold = first.narrow(wide.Product(2, p.Signal).Div(met), "the threshold")
 	case p.Signal > 0:
@@ -107,79 +107,102 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 // estimateSlope returns a measurement whose signal is ∇fᵀP∇f, the rate at which
 // a preconditioned step lowers the loss. That takes √P, where ‖P∇f‖² takes P.
 func estimateSlope(s estimator.Sample, c estimator.Contract) (estimator.Noise, error) {
-	var err error
-	if c.Precondition, err = hessian.Root(c.Precondition); err != nil {
+	root, err := hessian.Root(c.Precondition)
+	if err != nil {
 		return estimator.Noise{}, err
 	}
+	c.Precondition = root
 	return estimator.Estimate(s, c)
+}
+
+// resolvesSignal reports whether sound rows tell the signal from zero.
+func resolvesSignal(n estimator.Noise) bool {
+	unsound := slices.Contains(n.Warnings, estimator.WarnCorrelatedRows) || slices.Contains(n.Warnings, estimator.WarnUnevenWeights)
+	return !unsound && !math.IsInf(n.NoiseScale.High, 1)
 }
 
 // curvatureTerms estimates ∇fᵀH∇f and tr(HΣ). It overwrites mean, which has the
 // contract applied.
 func curvatureTerms(ctx context.Context, m *hessian.Multiplier, sample rows.View, d rows.Design, mean []float64) (alongGradient, alongNoise wide.Float, err error) {
-	image := make([]float64, len(mean))
-	// apply normalises v, sets image to Hv, and returns the length that v had.
-	apply := func(v []float64) (length float64, err error) {
-		switch length = hessian.Normalise(v); {
-		case length == 0:
-			return 0, ctx.Err()
-		case !check.IsFinite(length):
-			return 0, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor %v and Contract.Precondition", d.Factor)
-		}
-		return length, m.Apply(ctx, image, v)
-	}
-
-	var squares wide.Float // Σ rᵢ·eᵢᵀHeᵢ, which is tr(HS) for S = Σ rᵢ·eᵢeᵢᵀ
-	if s, ok := scatter(sample, d, mean); ok {
-		for j := range mean {
-			length, err := apply(mat.Col(nil, j, s))
-			if err != nil {
-				return wide.Float{}, wide.Float{}, err
-			}
-			squares = squares.Add(wide.Product(length, image[j]))
-		}
-	} else {
-		e := make([]float64, len(mean))
-		for i := range d.Rows {
-			d.Deviation(e, sample, i, mean)
-			length, err := apply(e)
-			if err != nil {
-				return wide.Float{}, wide.Float{}, err
-			}
-			squares = squares.Add(wide.Product(d.Size(i), length, length, floats.Dot(e, image)))
-		}
-	}
-	length, err := apply(mean)
+	h := form{m, make([]float64, len(mean))}
+	squares, err := h.overDeviations(ctx, sample, d, mean)
 	if err != nil {
 		return wide.Float{}, wide.Float{}, err
 	}
-	meanSquare := wide.Product(length, length, floats.Dot(mean, image))
+	meanSquare, err := h.of(ctx, mean)
+	if err != nil {
+		return wide.Float{}, wide.Float{}, err
+	}
 	variance, signal := d.Unbiased(rows.Sums{Squares: 1}) // both are linear in the squares
 	return meanSquare.Add(squares.Mul(wide.Of(signal))), squares.Mul(wide.Of(variance)), nil
+}
+
+// A form is the quadratic form vᵀHv.
+type form struct {
+	multiplier *hessian.Multiplier
+	image      []float64
+}
+
+// apply normalises v, sets image to Hv, and returns the length that v had.
+func (h form) apply(ctx context.Context, v []float64) (float64, error) {
+	length := hessian.Normalise(v)
+	if length == 0 {
+		return 0, ctx.Err()
+	}
+	if !check.IsFinite(length) {
+		return 0, check.Errorf(check.ErrOutOfRange, "a row overflows under Contract.Factor and Contract.Precondition")
+	}
+	return length, h.multiplier.Apply(ctx, h.image, v)
+}
+
+// of returns vᵀHv, and overwrites v.
+func (h form) of(ctx context.Context, v []float64) (wide.Float, error) {
+	length, err := h.apply(ctx, v)
+	if err != nil {
+		return wide.Float{}, err
+	}
+	return wide.Product(length, length, floats.Dot(v, h.image)), nil
+}
+
+// overDeviations returns Σ rᵢ·eᵢᵀHeᵢ, for the rows' sizes rᵢ and deviations eᵢ.
+func (h form) overDeviations(ctx context.Context, sample rows.View, d rows.Design, mean []float64) (sum wide.Float, err error) {
+	if s, ok := scatter(sample, d, mean); ok {
+		trace, err := h.traceWith(ctx, s)
+		return trace.Div(wide.Product(d.Factor, d.Factor)), err
+	}
+	e := make([]float64, len(mean))
+	for i := range d.Rows {
+		d.Deviation(e, sample, i, mean)
+		term, err := h.of(ctx, e)
+		if err != nil {
+			return wide.Float{}, err
+		}
+		sum = sum.Add(term.Mul(wide.Of(d.Size(i))))
+	}
+	return sum, nil
+}
+
+// traceWith returns tr(HS), from a product for each column.
+func (h form) traceWith(ctx context.Context, s *mat.SymDense) (trace wide.Float, err error) {
+	for j := range s.SymmetricDim() {
+		length, err := h.apply(ctx, mat.Col(nil, j, s))
+		if err != nil {
+			return wide.Float{}, err
+		}
+		trace = trace.Add(wide.Product(length, h.image[j]))
+	}
+	return trace, nil
 }
 
 // A sample is narrow with at most so many columns, and at least so many rows for each.
 const maxNarrowColumns, minRowsPerColumn = 64, 16
 
-// scatter returns S = Σ rᵢ·eᵢeᵢᵀ for the deviations of a narrow sample. It
-// reports false for any other, or if S is near the limits of float64.
+// scatter returns Factor²·Σ rᵢ·eᵢeᵢᵀ for a narrow sample. It reports false for any
+// other, or if that matrix is near the limits of float64.
 func scatter(sample rows.View, d rows.Design, mean []float64) (s *mat.SymDense, ok bool) {
-	const batch = 512
-	cols := len(mean)
-	if cols > maxNarrowColumns || d.Rows < minRowsPerColumn*cols {
+	if len(mean) > maxNarrowColumns || d.Rows < minRowsPerColumn*len(mean) {
 		return nil, false
 	}
-	s, e, columns := mat.NewSymDense(cols, nil), make([]float64, batch*cols), make([]float64, cols*batch)
-	for from := 0; from < d.Rows; from += batch {
-		count := min(batch, d.Rows-from)
-		d.Deviation(e[:count*cols], sample, from, mean)
-		for k := range count {
-			root := math.Sqrt(d.Size(from + k))
-			for j, x := range e[k*cols:][:cols] {
-				columns[j*count+k] = root * x
-			}
-		}
-		s.SymRankK(s, 1, mat.NewDense(cols, count, columns[:cols*count]))
-	}
+	s = sweep.Scatter(sample, d, floats.ScaleTo(make([]float64, len(mean)), d.Factor, mean))
 	return s, 1e-250 < s.Trace() && s.Trace() < 1e300
 }

@@ -51,6 +51,24 @@ func (r *Run) Project(mean, scale, square, along, neighbour []float64) {
 	}
 }
 
+// Column sets dst to scale·x − centre, for the values x of column j.
+// It ignores the gains.
+func (r *Run) Column(dst []float64, j int, scale, centre float64) {
+	if r.Float32 {
+		column[float32](r, dst[:len(r.Gain)], j, scale, centre)
+	} else {
+		column[float64](r, dst[:len(r.Gain)], j, scale, centre)
+	}
+}
+
+func column[T float](r *Run, dst []float64, j int, scale, centre float64) {
+	first, stride := r.First, r.Stride
+	for i := range dst {
+		dst[i] = scale*at[T](first, j) - centre
+		j += stride
+	}
+}
+
 // A strip is up to four columns of a run. Those that it lacks have a scale of 0.
 type strip struct {
 	first         unsafe.Pointer

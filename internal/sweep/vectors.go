@@ -33,11 +33,7 @@ func Dots(ctx context.Context, a, b [][]float64) ([][]float64, error) {
 
 // Gram is Dots of a with itself in half the time. Only the entries with i ≤ k are valid.
 func Gram(ctx context.Context, a [][]float64) ([][]float64, error) {
-	return sumOverSlices(ctx, a, len(a), len(a), func(s *slicer, sums [][]float64) {
-		for i := 0; i < len(a); i += 2 {
-			s.addDots(sums, a, a, i, i)
-		}
-	})
+	return sumOverSlices(ctx, a, len(a), len(a), func(s *slicer, sums [][]float64) { s.addGram(sums, a) })
 }
 
 // An Update sets Vector to Keep·Vector + Σ Weights[i]·Others[i].
@@ -81,15 +77,24 @@ func CopyAndClear(ctx context.Context, dst, src, cleared []float64) error {
 func sumOverSlices(ctx context.Context, read [][]float64, rows, columns int, add func(s *slicer, sums [][]float64)) ([][]float64, error) {
 	parts := make([][][]float64, columnTasks(read))
 	for task := range parts {
-		parts[task] = slices.Collect(slices.Chunk(make([]float64, rows*columns), columns))
+		parts[task] = newMatrix(rows, columns)
 	}
 	err := eachSlice(ctx, read, func(s *slicer, task int) { add(s, parts[task]) })
+	return sumMatrices(parts), err
+}
+
+func newMatrix(rows, columns int) [][]float64 {
+	return slices.Collect(slices.Chunk(make([]float64, rows*columns), columns))
+}
+
+// sumMatrices adds the others to the first, in order, and returns that.
+func sumMatrices(parts [][][]float64) [][]float64 {
 	for _, part := range parts[1:] {
 		for i, row := range part {
 			floats.Add(parts[0][i], row)
 		}
 	}
-	return parts[0], err
+	return parts[0]
 }
 
 func columnTasks(vectors [][]float64) int {
@@ -99,8 +104,7 @@ func columnTasks(vectors [][]float64) int {
 // eachSlice visits every slice of the vectors to be read, in order within a task.
 func eachSlice(ctx context.Context, read [][]float64, visit func(s *slicer, task int)) error {
 	columns, tasks := len(read[0]), columnTasks(read)
-	blank := slicer{read: read, quad: kernel.Quad{Gain: [...]float64{1, 1, 1, 1, 1}, UnitGains: true}}
-	inParallel(tasks, blank, func(s *slicer, task int) {
+	inParallel(tasks, newSlicer(read), func(s *slicer, task int) {
 		own := share((columns+sliceWidth-1)/sliceWidth, task, tasks)
 		for slice := own.from; slice < own.to && ctx.Err() == nil; slice++ {
 			s.columns, s.fetched = span{slice * sliceWidth, min((slice+1)*sliceWidth, columns)}, 0
@@ -117,6 +121,10 @@ type slicer struct {
 
 	read    [][]float64
 	fetched int // how many of them have had their next slice prefetched
+}
+
+func newSlicer(read [][]float64) slicer {
+	return slicer{read: read, quad: kernel.Quad{Gain: [...]float64{1, 1, 1, 1, 1}, UnitGains: true}}
 }
 
 func (s *slicer) of(v []float64) []float64 { return v[s.columns.from:s.columns.to] }
@@ -149,6 +157,12 @@ func (s *slicer) addDots(sums, a, b [][]float64, i, from int) {
 				sums[i+r][k+c] += products[r][c]
 			}
 		}
+	}
+}
+
+func (s *slicer) addGram(sums, a [][]float64) {
+	for i := 0; i < len(a); i += 2 {
+		s.addDots(sums, a, a, i, i)
 	}
 }
 
