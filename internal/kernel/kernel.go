@@ -63,7 +63,8 @@ func Accumulate(q *Quad, centre, scale, sum []float64) float64 {
 // Project sets out to the products of the rows' deviations from mean.
 func Project(q *Quad, mean, scale []float64, out *Products) {
 	scale, *out = matching(scale, mean), Products{}
-	switch done := projectVector(q, mean, scale, out); {
+	done := projectVector(q, mean, scale, out)
+	switch {
 	case done == len(mean):
 	case q.Float32:
 		project[float32](q, mean, scale, out, done)

@@ -72,7 +72,8 @@ func testRuns[T float](t *testing.T) {
 			var three Products // these are left over where four rows go together
 			run.Gain = gains[:4]
 			run.Project(in.centre, in.scale, three.Square[:], three.Along[:], three.Neighbour[:])
-			if three.Square[3], three.Along[3], three.Neighbour[3] = p.Square[3], p.Along[3], p.Neighbour[3]; three != p {
+			three.Square[3], three.Along[3], three.Neighbour[3] = p.Square[3], p.Along[3], p.Neighbour[3]
+			if three != p {
 				t.Fatalf("%d columns, scaled %v: the bits change with the number of rows", n, scaled)
 			}
 			squares := run.Accumulate(weights[:], in.centre, in.scale, in.sum)

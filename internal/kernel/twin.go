@@ -59,7 +59,8 @@ func advance[T float](q *Quad, centre, scale, sum, next []float64, inverseWeight
 	for j := from; j < len(centre); j++ {
 		e, s := q.Gain[0]*float64(x[j])-centre[j], sum[j]
 		next[j] = s + q.Weight[0]*e
-		if e -= inverseWeight * s; scale != nil {
+		e -= inverseWeight * s
+		if scale != nil {
 			e *= scale[j]
 		}
 		distance += e * e

@@ -214,18 +214,16 @@ func (d *Design) Leverage(i int) float64 {
 	return 1
 }
 
-// Deviation sets dst to kᵢ(gᵢ − mean), and goes on to the next rows if dst has
-// room for them. A row has Factor removed and Precondition applied, and so must the mean.
+// Deviation sets dst to kᵢ(gᵢ − mean). The row has Factor removed and Precondition
+// applied, and so must the mean.
 func (d *Design) Deviation(dst []float64, v View, i int, mean []float64) {
-	for ; len(dst) > 0; dst, i = dst[len(mean):], i+1 {
-		row, leverage := dst[:len(mean)], d.Leverage(i)
-		v.row(row, i)
-		if d.Precondition != nil {
-			floats.Mul(row, d.Precondition)
-		}
-		for j, g := range row {
-			row[j] = leverage * (g/d.Factor - mean[j])
-		}
+	v.row(dst, i)
+	if d.Precondition != nil {
+		floats.Mul(dst, d.Precondition)
+	}
+	leverage, factor := d.Leverage(i), d.Factor
+	for j, g := range dst {
+		dst[j] = leverage * (g/factor - mean[j])
 	}
 }
 

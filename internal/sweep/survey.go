@@ -44,33 +44,42 @@ func NewSurvey(v rows.View, d rows.Design) (*Survey, error) {
 func NewSurveys(v rows.View, d rows.Design, gains ...Gains) ([]*Survey, error) {
 	p, readings := newPlan(v, d), make([]*reading, len(gains))
 	for k := range readings {
-		r := &reading{gains: gains[k]}
-		if p.tall() {
-			r.mean = make([]float64, p.cols)
-		} else {
-			r.products = make([]Products, p.strips)
-			for strip := range r.products {
-				r.products[strip] = newProducts(d.Rows)
-			}
-		}
-		readings[k] = r
+		readings[k] = p.newReading(gains[k])
 	}
 	if err := p.firstPass(v, readings...); err != nil {
 		return nil, err
 	}
 	surveys := make([]*Survey, len(readings))
 	for k, r := range readings {
-		s := &Survey{Sums: r.sums, plan: p, gains: r.gains, mean: r.mean}
+		surveys[k] = &Survey{Sums: r.sums, plan: p, gains: r.gains, mean: r.mean}
 		if !p.tall() {
-			s.products = r.products[0]
-			for _, part := range r.products[1:] {
-				s.products.add(part)
-			}
-			s.products.lever(&p.design, span{0, p.design.Rows})
+			surveys[k].products = p.wholeProducts(r.products)
 		}
-		surveys[k] = s
 	}
 	return surveys, nil
+}
+
+// newReading asks the first pass for the mean of a tall sample, and for the
+// products of a wide one.
+func (p *plan) newReading(gains Gains) *reading {
+	if p.tall() {
+		return &reading{gains: gains, mean: make([]float64, p.cols)}
+	}
+	r := &reading{gains: gains, products: make([]Products, p.strips)}
+	for strip := range r.products {
+		r.products[strip] = newProducts(p.design.Rows)
+	}
+	return r
+}
+
+// wholeProducts adds up the strips' products of gᵢ − ḡ, and returns those of eᵢ.
+func (p *plan) wholeProducts(strips []Products) Products {
+	whole := strips[0]
+	for _, part := range strips[1:] {
+		whole.add(part)
+	}
+	whole.lever(&p.design, span{0, p.design.Rows})
+	return whole
 }
 
 // A Visitor is shown the products of every row once, and sets the coefficients
@@ -89,36 +98,51 @@ func (s *Survey) Parts() int {
 
 // Visit shows the products. Only a tall sample takes a second pass for that.
 func (s *Survey) Visit(visit Visitor) {
-	if s.plan.tall() {
-		s.visitBands(visit, nil)
-	} else {
+	if !s.plan.tall() {
 		visit(0, s.products, make([]float64, s.plan.design.Rows))
+		return
 	}
+	s.plan.each(s.Parts(), func(w *worker, part int) {
+		for b := s.batches(w, part, 1); b.next(); {
+			visit(part, b.products(), b.coefficients)
+		}
+	})
 }
 
-// Combine makes the second pass. It shows the products, and returns ‖Σ coefficientᵢ·eᵢ‖².
+// Combine makes the second pass. It shows the products, and returns ‖Σ cᵢeᵢ‖² for
+// the coefficients cᵢ that the visitor sets.
 func (s *Survey) Combine(visit Visitor) float64 {
-	p := s.plan
-	if !p.tall() {
-		coefficients := make([]float64, p.design.Rows)
-		visit(0, s.products, coefficients)
-		return s.combineStrips(coefficients)
+	if s.plan.tall() {
+		return s.combineTall(visit)
 	}
-	sums := make([][]float64, s.Parts())
-	s.visitBands(visit, sums)
+	return s.combineWide(visit)
+}
+
+// combineTall sums cᵢkᵢ(gᵢ − ḡ) over each part of the rows, and then over the parts.
+func (s *Survey) combineTall(visit Visitor) float64 {
+	p, sums := s.plan, make([][]float64, s.Parts())
+	p.each(s.Parts(), func(w *worker, part int) {
+		sums[part] = make([]float64, p.cols)
+		for b := s.batches(w, part, 2); b.next(); {
+			visit(part, b.products(), b.coefficients)
+			lever(b.coefficients, &p.design, b.rows.from)
+			b.accumulate(sums[part])
+		}
+	})
 	for _, sum := range sums[1:] {
 		floats.Add(sums[0], sum)
 	}
-	square, _ := kernel.Finish(s.mean, p.design.Precondition, sums[0], 1)
-	return square
+	return squaredNorm(sums[0], p.design.Precondition)
 }
 
-// combineStrips can do without the mean, for which fresh memory is slow to come
-// by. With Wᵢ a row's share of the weight and C = Σcᵢ,
+// combineWide can do without the mean, for which fresh memory is slow to come
+// by. With Wᵢ a row's share of the weight and C = Σcᵢ, for any centre z,
 //
-//	Σ cᵢ(gᵢ − ḡ) = Σ (cᵢ − C·Wᵢ)(gᵢ − g₀)
-func (s *Survey) combineStrips(c []float64) float64 {
+//	Σ cᵢ(gᵢ − ḡ) = Σ (cᵢ − C·Wᵢ)(gᵢ − z)
+func (s *Survey) combineWide(visit Visitor) float64 {
 	p, d := s.plan, &s.plan.design
+	c := make([]float64, d.Rows)
+	visit(0, s.products, c)
 	lever(c, d, 0)
 	perExample := total(c) / d.Examples
 	for i := range c {
@@ -129,15 +153,21 @@ func (s *Survey) combineStrips(c []float64) float64 {
 		var vectors scratch
 		w.gains = s.gains
 		for tile := range w.walk(p.strip(strip)) {
+			// The centre is the first row, or under Weights the mean: a light row can be too far out.
 			about := vectors.spread(tile)
 			kernel.Start(w.load(tile, 0, 1, d.Rows), about.Centre, about.Sum)
-			copy(about.Centre, tile.Part(s.mean)) // under Weights, a light g₀ can be too far out
+			copy(about.Centre, tile.Part(s.mean))
 			w.accumulate(tile, span{0, d.Rows}, listed(c, 0), about.Centre, nil, about.Sum)
-			square, _ := kernel.Finish(about.Centre, tile.Part(d.Precondition), about.Sum, 1)
-			squares[strip] += square
+			squares[strip] += squaredNorm(about.Sum, tile.Part(d.Precondition))
 		}
 	})
 	return total(squares)
+}
+
+// squaredNorm returns ‖scale∘v‖².
+func squaredNorm(v, scale []float64) float64 {
+	square, _ := kernel.Finish(v, scale, v, 1)
+	return square
 }
 
 // lever turns coefficients of eᵢ, for the rows from first on, into those of gᵢ − ḡ.
@@ -147,49 +177,4 @@ func lever(coefficients []float64, d *rows.Design, first int) {
 			coefficients[k] *= d.Leverage(first + k)
 		}
 	}
-}
-
-// listed is the weigher for a list of the weights of the rows from first on.
-func listed(weights []float64, first int) weigher {
-	return func(dst []float64, from int) { copy(dst, weights[from-first:]) }
-}
-
-// visitBands sets each band's share of the combination in sums, unless that is nil.
-func (s *Survey) visitBands(visit Visitor, sums [][]float64) {
-	p, n := s.plan, s.plan.design.Rows
-	p.each(s.Parts(), func(w *worker, task int) {
-		w.gains = s.gains
-		if sums != nil {
-			sums[task], w.visits = make([]float64, p.cols), 2
-		}
-		band := share(n, task, s.Parts())
-		batch, coefficients := newProducts(p.batchRows()+1), make([]float64, p.batchRows())
-		project := func(rows span) {
-			for t := range p.tiles {
-				tile := &p.tiles[t]
-				w.next, w.nextRow = tile, 2*rows.to // the first half of the next batch
-				w.project(tile, rows, n, tile.Part(s.mean), batch)
-			}
-			batch.lever(&p.design, rows)
-		}
-		// The products run one row ahead, and that row is carried into the next batch.
-		batch.From = band.from
-		project(span{band.from, band.from + 1})
-		for rows := range band.cut(p.batchRows()) {
-			count, ahead := rows.len(), span{rows.from + 1, min(rows.to+1, n)}
-			project(ahead)
-			visit(task, Products{rows.from, batch.Square[:1+ahead.len()], batch.Along[:count], batch.Neighbour[:count]}, coefficients[:count])
-			lever(coefficients[:count], &p.design, rows.from)
-			for t := 0; sums != nil && t < len(p.tiles); t++ {
-				tile := &p.tiles[t]
-				w.next, w.nextRow = tile, 2*ahead.to+count // and the second
-				w.accumulate(tile, rows, listed(coefficients, rows.from), tile.Part(s.mean), nil, tile.Part(sums[task]))
-			}
-			batch.From = rows.to
-			for _, values := range batch.vectors() {
-				values[0] = values[count]
-				clear(values[1:])
-			}
-		}
-	})
 }

@@ -177,7 +177,8 @@ func TestSurveysIgnoreWorkersAndEachOther(t *testing.T) {
 				runtime.GOMAXPROCS(1 + 4*k)
 				want, got := surveyed(v, d, gains[k]), newOutcome(r.rows)
 				s.Visit(got.visit)
-				if got.Sums, got.Combination, got.Norms = s.Sums, want.Combination, want.Norms; !reflect.DeepEqual(got, want) {
+				got.Sums, got.Combination, got.Norms = s.Sums, want.Combination, want.Norms
+				if !reflect.DeepEqual(got, want) {
 					t.Errorf("survey %d differs from the same one alone", k)
 				}
 			}

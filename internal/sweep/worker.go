@@ -72,6 +72,11 @@ func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	return q
 }
 
+// prefetchFrom names the rows to come, for kernels that visit theirs several times.
+func (w *worker) prefetchFrom(tile *rows.Block, row int) {
+	w.next, w.nextRow = tile, row*w.visits
+}
+
 // prefetch has the kernel that takes a tile's rows from i on ask for what comes next.
 func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 	switch {
@@ -92,8 +97,9 @@ func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
 	return func(yield func(*rows.Block) bool) {
 		for t := range tiles {
-			if w.next, w.nextRow = nil, 0; t+1 < len(tiles) {
-				w.next = &tiles[t+1]
+			w.next = nil
+			if t+1 < len(tiles) {
+				w.prefetchFrom(&tiles[t+1], 0)
 			}
 			if !yield(&tiles[t]) {
 				return
@@ -104,6 +110,11 @@ func (w *worker) walk(tiles []rows.Block) iter.Seq[*rows.Block] {
 
 // A weigher sets dst to the weights of the rows from the given one on.
 type weigher func(dst []float64, from int)
+
+// listed is the weigher for a list of the weights of the rows from first on.
+func listed(weights []float64, first int) weigher {
+	return func(dst []float64, from int) { copy(dst, weights[from-first:]) }
+}
 
 // weigh is the weigher of the mean.
 func (w *worker) weigh(dst []float64, from int) {
@@ -142,7 +153,8 @@ func (w *worker) measure(tile *rows.Block, rows span, s *Spread) (meanSquare flo
 		squares += w.accumulate(tile, rest, w.weigh, s.Centre, scale, s.Sum)
 		sumSquare, meanSquare := kernel.Finish(s.Centre, scale, s.Sum, s.Weight)
 		s.Squares = squares - sumSquare/s.Weight
-		if cancelled := s.Squares < squares/maxCancellation; recentred || !cancelled {
+		cancelled := s.Squares < squares/maxCancellation
+		if recentred || !cancelled {
 			s.Squares = math.Abs(s.Squares) // rounding can leave it a hair below 0
 			return meanSquare
 		}

@@ -101,12 +101,14 @@ func Repeats(prints []uint32) bool {
 	lag, odds := 0, 1.0
 	for i, p := range prints {
 		if lag == 0 || prints[i-lag] != p {
-			if lag, odds = 0, 1; previous[i] == 0 {
+			lag, odds = 0, 1
+			if previous[i] == 0 {
 				continue
 			}
 			lag = i + 1 - previous[i]
 		}
-		if odds *= n / float64(classes[p].count); odds > repeatOdds*n*n/2 {
+		odds *= n / float64(classes[p].count)
+		if odds > repeatOdds*n*n/2 {
 			return true
 		}
 	}

@@ -24,28 +24,21 @@ func hash(word uint64) uint32 { return uint32((word ^ word>>32) * 0x9e3779b97f4a
 // SecondPass reads the rows again.
 func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 	j := &Jackknife{Influence: newInfluence(survey.Sums, d), distances: make([]uint32, d.Rows), fingerprints: make([]uint32, d.Rows)}
-	var powerStep float64 // ‖Σpᵢeᵢ‖²
-	j.gather(survey.Parts(), func(visit sweep.Visitor) { powerStep = survey.Combine(visit) })
-	if j.P > negligible*j.n {
-		j.Λ = powerStep / ((j.n - 1) * j.unweightedP)
-	}
-	return j
-}
-
-// gather sets all but Λ from the products that pass shows.
-func (j *Jackknife) gather(parts int, pass func(sweep.Visitor)) {
-	influence, neighbours := make([]influenceSums, parts), make([]neighbourSums, parts)
 	j.largest = newLargest(int(math.Sqrt(j.n)) + 1)
-	pass(func(part int, e sweep.Products, coefficients []float64) {
+	influence, neighbours := make([]influenceSums, survey.Parts()), make([]neighbourSums, survey.Parts())
+	powerStep := survey.Combine(func(part int, e sweep.Products, coefficients []float64) { // ‖Σpᵢeᵢ‖²
 		influence[part].add(j.sumInfluence(e, coefficients))
 		neighbours[part].add(j.sumNeighbours(e))
 		j.record(e)
 	})
-	j.influenceSums, j.neighbours = influenceSums{}, neighbourSums{}
-	for part := range parts {
+	for part := range survey.Parts() {
 		j.add(influence[part])
 		j.neighbours.add(neighbours[part])
 	}
+	if j.P > negligible*j.n {
+		j.Λ = powerStep / ((j.n - 1) * j.unweightedP)
+	}
+	return j
 }
 
 // record keeps what the checks need to know of each of some rows.

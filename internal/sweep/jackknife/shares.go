@@ -31,7 +31,8 @@ func (l *largest) offer(x float64) (cutoff float64) {
 	l.Lock()
 	defer l.Unlock()
 	if x > l.cutoff {
-		if l.values = append(l.values, x); len(l.values) == 2*l.k {
+		l.values = append(l.values, x)
+		if len(l.values) == 2*l.k {
 			l.prune()
 		}
 	}
