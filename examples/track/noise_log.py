@@ -186,7 +186,7 @@ class NoiseLog:
         if math.isfinite(unbiased):
             self.positive_streak = self.positive_streak + 1 if unbiased > 0 else 0
         variance = unbiased if self.positive_streak > 10 else spread
-        if abs(spread) * (t.rows - 1) <= self.norms.rounding * t.square_of_sum:
+        if abs(spread) * (t.rows - 1) <= self.norms.rounding() * t.square_of_sum:
             variance = 0  # as far as their precision shows, the rows are identical
         mean_square = t.square_of_sum + (t.rows - 1) * variance
         batch = t.size if is_weighted else t.weight**2 / t.size
@@ -229,7 +229,11 @@ class _Norms:
     def __init__(self) -> None:
         self.parts: dict[int, dict[int, Tensor]] = defaultdict(dict)  # of the rows: in order of arrival, then by layer
         self.sums: dict[int, Tensor] = {}  # this worker's share of the step's, by layer
-        self.rounding = 1e-6  # the share of a squared norm that is in doubt
+        self.types: set[torch.dtype] = set()  # that the gradients pass through
+
+    def rounding(self) -> float:
+        """Return the share of a squared norm that is in doubt."""
+        return max(1e-6, *(torch.finfo(dtype).eps for dtype in self.types))
 
     def clear(self) -> None:
         self.parts.clear()
@@ -262,7 +266,7 @@ class _Norms:
 
     def watch_ddp(self, model: DistributedDataParallel, hook: Hook) -> None:
         group, workers = model.process_group, model.process_group.size()
-        self.rounding = max(self.rounding, torch.finfo(AVERAGING_HOOKS[hook]).eps)
+        self.types.add(AVERAGING_HOOKS[hook])
 
         def reduce(_: None, bucket: dist.GradBucket) -> Future[Tensor]:  # type: ignore[name-defined]
             layer = bucket.index()
@@ -295,21 +299,24 @@ class _Norms:
             parameter.register_post_accumulate_grad_hook(accumulate)
 
     def _square(self, gradient: Tensor) -> Tensor:
-        self.rounding = max(self.rounding, torch.finfo(gradient.dtype).eps)
+        self.types.add(gradient.dtype)
         values = gradient.coalesce().values() if gradient.is_sparse else gradient
         if not values.is_contiguous():
             values = values.permute(values.dim_order())
-        return _squared_norm(values.detach().flatten())
+        return _squared_norm((torch.view_as_real(values) if values.is_complex() else values).flatten())
 
 
 def _squared_norm(values: Tensor) -> Tensor:
-    """Square a vector's norm without a copy. In one go, float32 would lose three of its seven digits."""
-    dtype = torch.promote_types(values.dtype, torch.float32)
-    if values.is_cpu and values.dtype != dtype and len(values) > 2**16:  # a CPU widens by copying
+    """Sum a long vector in blocks, since float32 in one go loses three digits and float64 needs a copy."""
+    is_half = values.itemsize < 4
+    if is_half and values.is_cpu and values.numel() > 2**16:  # a CPU widens by copying
         return torch.stack([_squared_norm(piece) for piece in values.split(2**16)]).sum()
-    blocks, rest = values.tensor_split([len(values) // 1024 * 1024])
-    norms = [torch.linalg.vector_norm(v, dim=1, dtype=dtype) for v in (blocks.view(-1, 1024), rest[None])]
-    return torch.cat(norms).square().sum()
+    if values.numel() > 2**18:
+        blocks, rest = values.tensor_split([values.numel() // 1024 * 1024])
+        norms = torch.linalg.vector_norm(blocks.view(-1, 1024), dim=1, dtype=torch.float32 if is_half else None)
+        return _squared_norm(torch.cat([norms, rest]))
+    values = values.float() if is_half else values
+    return values.dot(values)
 
 
 def _shards_of(model: nn.Module) -> list[Any]:

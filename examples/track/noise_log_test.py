@@ -446,10 +446,11 @@ def test_bfloat16_shows_noise_above_its_epsilon(gap: float, is_noise: bool, log:
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64])
-def test_a_large_layer_keeps_its_digits(dtype: torch.dtype, log: Path) -> None:
-    weight = nn.Parameter(torch.zeros(1001, 2000, dtype=dtype).T)
+@pytest.mark.parametrize("shape", [(512, 512), (1001, 1000)])  # summed in one go, and in blocks
+def test_a_large_layer_keeps_its_digits(shape: tuple[int, int], dtype: torch.dtype, log: Path) -> None:
+    weight = nn.Parameter(torch.zeros(shape, dtype=dtype).T)
     noise = NoiseLog(nn.ParameterList([weight]), log)
-    row = (100 * torch.randn(1001, 2000, dtype=dtype)).T  # its norm is past float16's range
+    row = (200 * torch.randn(shape, dtype=dtype)).T  # its norm is past float16's range
     for sign in (1, -1):
         weight.backward(sign * row)
     noise.write(1, [1, 1])
