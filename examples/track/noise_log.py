@@ -11,6 +11,7 @@ and keep no gradient. The only traffic added is an all-reduce of nine numbers a 
 import json
 import math
 import os
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -57,6 +58,7 @@ class NoiseLog:
         try:
             if self.workers == 1 or dist.get_rank(self.group) == 0:
                 self.file = _open_log(path)
+                weakref.finalize(self, self.file.close)
         except OSError as cause:
             error = cause
         self._raise_on_all(error)
@@ -253,8 +255,8 @@ class _Norms:
 
         def accumulate(parameter: Tensor) -> None:  # autograd.grad, which adds nothing to the step, stops short of this
             if (layer := id(parameter)) in arrived and parameter.grad is not None:
-                self.parts[torch._C._current_graph_task_id()][layer] = arrived.pop(layer)
-                self.sums[layer] = self._square(parameter.grad)
+                square = self.parts[torch._C._current_graph_task_id()][layer] = arrived.pop(layer)
+                self.sums[layer] = self._square(parameter.grad) if layer in self.sums else square
 
         def arrive(layer: int, gradient: Tensor | None) -> None:
             if gradient is not None:
@@ -308,15 +310,16 @@ class _Norms:
 
 def _squared_norm(values: Tensor) -> Tensor:
     """Sum a long vector in blocks, since float32 in one go loses three digits and float64 needs a copy."""
-    is_half = values.itemsize < 4
-    if is_half and values.is_cpu and values.numel() > 2**16:  # a CPU widens by copying
+    count, is_half = values.numel(), values.itemsize < 4
+    if count <= 2**14:
+        values = values.float() if is_half else values
+        return values.dot(values)
+    if is_half and values.is_cpu and count > 2**16:  # a CPU widens by copying
         return torch.stack([_squared_norm(piece) for piece in values.split(2**16)]).sum()
-    if values.numel() > 2**18:
-        blocks, rest = values.tensor_split([values.numel() // 1024 * 1024])
-        norms = torch.linalg.vector_norm(blocks.view(-1, 1024), dim=1, dtype=torch.float32 if is_half else None)
-        return _squared_norm(torch.cat([norms, rest]))
-    values = values.float() if is_half else values
-    return values.dot(values)
+    if rest := count % 1024:
+        return _squared_norm(values[:-rest]) + _squared_norm(values[-rest:])
+    blocks = values.view(-1, 1024)
+    return _squared_norm(torch.linalg.vector_norm(blocks, dim=1, dtype=torch.float32 if is_half else None))
 
 
 def _shards_of(model: nn.Module) -> list[Any]:

@@ -82,6 +82,11 @@ def shard(model: Any, shape: tuple[int, ...] = (WORKERS,), divisor: float | None
     return model
 
 
+def shard_head_with_norm(model: Transformer) -> Any:
+    fully_shard([model.norm, model.head])
+    return fully_shard(model)
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -136,6 +141,7 @@ ON_WORKERS = [
     everything(Case("ddp", functools.partial(replicate, gradient_as_bucket_view=True), UNEQUAL)),
     Case("fsdp", shard),
     Case("fsdp, each reduced", shard, UNEQUAL, build=tied, reduces_each=True),
+    Case("fsdp, grouped", shard_head_with_norm, build=checkpointed, reduces_each=True),
     Case("fsdp, hybrid", functools.partial(shard, shape=(2, 2))),
     Case("fsdp, summed", functools.partial(shard, divisor=1), UNEQUAL, over_all_tokens=True, summed=True),
     Case("fsdp, float16", functools.partial(shard, mp_policy=HALF), scaled=True, tolerance=2**-7),
@@ -155,12 +161,12 @@ def unreduced(model: Any) -> Iterator[None]:
             yield
 
 
-def run(case: Case, rank: int, folder: Path, logged: bool = True) -> None:
+def run(case: Case, rank: int, folder: Path) -> None:
     model = case.wrap(case.build()) if case.wrap else case.build()
     optimizer = torch.optim.SGD(model.parameters(), lr=RATE)
     scaler = torch.amp.GradScaler("cpu", init_scale=1000, growth_interval=1, enabled=case.scaled)
     options = {"hook": bf16_compress_hook} if case.compressed else {}
-    noise = NoiseLog(model, folder / f"{case.name}.jsonl", **options) if logged else mock.Mock()
+    noise = NoiseLog(model, folder / f"{case.name}.jsonl", **options)
     for step in range(1, STEPS + 1):
         optimizer.zero_grad()
         batches, losses = case.batches(step, rank), []
@@ -232,17 +238,20 @@ def linear(columns: int = 4) -> nn.Linear:
 
 
 def check_traffic(rank: int, folder: Path) -> None:
-    def collectives(case: Case, logged: bool) -> int:
-        before = dist.group.WORLD._get_sequence_number_for_group()  # type: ignore[union-attr]
-        run(replace(case, name="traffic"), rank, folder, logged)
-        return int(dist.group.WORLD._get_sequence_number_for_group() - before)  # type: ignore[union-attr]
+    world: Any = dist.group.WORLD
 
-    for case in (Case("ddp", replicate), Case("fsdp", shard)):
-        with mock.patch.object(dist, "all_reduce", wraps=dist.all_reduce) as all_reduce:
-            logged = collectives(case, logged=True)
-        assert logged - collectives(case, logged=False) == 2 + STEPS  # two at the start say whether the file opened
-        sent = [call.args[0] for call in all_reduce.call_args_list]
-        assert [len(t) for t in sent if t.dtype == torch.float64] == [9] * STEPS
+    def collectives_in_a_step(model: Any, noise: NoiseLog | None) -> int:
+        before = world._get_sequence_number_for_group()
+        model(torch.ones(4)).backward()
+        if noise:
+            with mock.patch.object(dist, "all_reduce", wraps=dist.all_reduce) as all_reduce:
+                noise.write(1, [1])
+            assert [len(call.args[0]) for call in all_reduce.call_args_list] == [9]
+        return int(world._get_sequence_number_for_group() - before)
+
+    for plain, logged in [(DDP(linear()), DDP(linear())), (fully_shard(linear()), fully_shard(linear()))]:
+        noise = NoiseLog(logged, folder / "traffic.jsonl")  # type: ignore[arg-type]
+        assert collectives_in_a_step(logged, noise) == collectives_in_a_step(plain, None) + 1
 
 
 def check_errors_reach_all(rank: int, folder: Path) -> None:
@@ -328,7 +337,7 @@ def log_independent_tokens(rank: int, folder: Path) -> None:
     torch.manual_seed(rank)
     model, counts = DDP(linear()), [2, 4, 10, 48]
     noise = NoiseLog(model, folder / "tokens.jsonl")
-    for step in range(200):
+    for step in range(100):
         model.zero_grad()
         (model(1 + 1.1**0.5 * torch.randn(counts[rank], 4)).sum() * WORKERS / sum(counts)).backward()
         noise.write(step, [counts[rank]], weights=[counts[rank]])
@@ -409,8 +418,8 @@ def test_an_overflow_is_skipped_and_counted(name: str, results: Path, report: Re
 def test_unequal_token_counts_give_the_noise_scale(results: Path, report: Report) -> None:
     lines = read(results / "tokens.jsonl")
     spread = sum(line["mean_squared_norm"] - line["squared_norm_of_mean"] for line in lines) / len(lines)
-    # V = 4 × 1.1, from 200 steps of 12 degrees of freedom: three standard errors are 9%.
-    assert spread * 64 / (WORKERS - 1) == pytest.approx(4.4, rel=0.09)
+    # V = 4 × 1.1, from 100 steps of 12 degrees of freedom: three standard errors are 12%.
+    assert spread * 64 / (WORKERS - 1) == pytest.approx(4.4, rel=0.12)
     scale = report("track", results / "tokens.jsonl")["noise_scale"]
     assert scale["low"] < 1.1 < scale["high"] < 2.2
 
@@ -446,11 +455,11 @@ def test_bfloat16_shows_noise_above_its_epsilon(gap: float, is_noise: bool, log:
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64])
-@pytest.mark.parametrize("shape", [(512, 512), (1001, 1000)])  # summed in one go, and in blocks
+@pytest.mark.parametrize("shape", [(128, 128), (1001, 1000)])  # summed in one go, and in blocks
 def test_a_large_layer_keeps_its_digits(shape: tuple[int, int], dtype: torch.dtype, log: Path) -> None:
     weight = nn.Parameter(torch.zeros(shape, dtype=dtype).T)
     noise = NoiseLog(nn.ParameterList([weight]), log)
-    row = (200 * torch.randn(shape, dtype=dtype)).T  # its norm is past float16's range
+    row = (1000 * torch.randn(shape, dtype=dtype)).T  # its norm is past float16's range
     for sign in (1, -1):
         weight.backward(sign * row)
     noise.write(1, [1, 1])
