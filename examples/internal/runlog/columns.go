@@ -94,7 +94,7 @@ func (l *Log) choose(r role) (*column, error) {
 	case len(found) == 0 && len(r.given) > 0:
 		return nil, fmt.Errorf("it has no values under %s; its columns are %s", list(r.given), list(l.headings))
 	case len(found) == 0:
-		return nil, fmt.Errorf("it has no %s among its columns %s; name one with %s", r.noun, list(l.headings), r.flag)
+		return nil, fmt.Errorf("it has no values of the %s among its columns %s; name one with %s", r.noun, list(l.headings), r.flag)
 	case slices.ContainsFunc(found, func(c *column) bool { return !c.equal(found[0]) }):
 		var names []string
 		for _, c := range found {

@@ -182,7 +182,7 @@ func TestLogsThatAreRefused(t *testing.T) {
 	for _, c := range []struct{ log, want string }{
 		{"", "log0: it has no rows"},
 		{sheet("t", "eta", "nll"), "name the columns with -step"},
-		{sheet("epoch", "lr", "loss"), `no step among its columns "epoch", "lr", "loss"; name one with -step`},
+		{sheet("epoch", "lr", "loss"), `no values of the step among its columns "epoch", "lr", "loss"; name one with -step`},
 		{sheet("step", "eta", "loss"), "name one with -lr"},
 		{sheet("step", "lr", "nll"), "name one with -loss"},
 		{sheet("step", "lr-Adam/pg1", "lr-Adam/pg2", "loss"), `could be any of "lr-Adam/pg1", "lr-Adam/pg2"; choose with -lr`},

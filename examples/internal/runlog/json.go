@@ -57,7 +57,7 @@ func parseObject(text []byte) ([]Cell, error) {
 	}
 	cells := make([]Cell, 0, len(members))
 	for name, value := range members {
-		cells = append(cells, Cell{Name: name, Text: string(bytes.Trim(value, `" `)), decimal: '.'})
+		cells = append(cells, Cell{Name: name, Text: string(bytes.Trim(value, `" `)), decimal: "."})
 	}
 	slices.SortFunc(cells, func(a, b Cell) int { return strings.Compare(a.Name, b.Name) })
 	return cells, nil

@@ -104,7 +104,9 @@ func (g *gatherer) add(row Row) error {
 			continue
 		}
 		if c.counts {
-			_, err = cell.Count()
+			var count int
+			count, err = cell.Count()
+			value = float64(count)
 		}
 		if err != nil && c.err == nil {
 			c.err = row.fault(err)

@@ -60,6 +60,7 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 		"decimal commas":          "step;loss\n500;4,25\n1000;3,125\n",
 		"points for thousands":    "step;loss\n500;4,25\n1.000;3,125\n",
 		"commas for thousands":    "step,loss\n500,4.25\n\"1,000\",3.125\n",
+		"a mark for each column":  "lr;step;loss\n0.5;500;4,25\n0.5;1.000;3,125\n",
 		"spaces for thousands":    "step;loss\n500;4,25\n1\u00a0000;3,125\n",
 		"three decimals":          "step\tloss\n500.000\t4.25\n1000.000\t3.125\n",
 		"quoted decimal commas":   "step,loss\n500,\"4,25\"\n1000,\"3,125\"\n",
@@ -100,6 +101,14 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 	}
 }
 
+func TestNumbersWithThousands(t *testing.T) {
+	for text, want := range map[string]float64{"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234": 1234, "1.234.567": 1234567, "1234,567": 1234.567, "0,001": 0.001} {
+		if got, err := (Cell{Text: text}).Number(); got != want || err != nil {
+			t.Errorf("%s gave %v, %v; want %v", text, got, err, want)
+		}
+	}
+}
+
 func TestALastLineOfJSONCutAnywhere(t *testing.T) {
 	const next = `{"note": "é", "step": 3, "a": null, "b": -Infinity, "loss": 1e-05}`
 	for length := range len(next) {
@@ -130,9 +139,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"decimal commas among commas", cleanTable + "1500,3,1\n", "line 4: it has 3 cells, and the header has 2"},
 		{"thousands or decimals", "step;loss\n1.000;3\n", "line 2: step is `1.000`, which may have thousands or decimals"},
 		{"a line counted past Windows line ends", "step,loss\r\n\r\n1,x\r\n", "line 3: "},
+		{"two marks in a column", "step;loss\n1;4,25\n2;3.125\n", "line 3: loss is `3.125`, which may have"},
+		{"a mark unlike the log's", "lr;step;loss\n0.5;1;3,125\n", "line 2: loss is `3,125`, which may have"},
 		{"part of a step", cleanTable + "1.5,3\n", "line 4: step is `1.5`, must be a whole number"},
 		{"a word", cleanTable + "1500,high\n", "line 4: loss is `high`, must be a number"},
-		{"a list", `{"step": 1, "loss": [1,2]}`, "must be one number"},
+		{"a list", `{"step": 1, "loss": [1,2]}`, "loss is `[1,2]`, must be a number"},
 		{"a column twice", "step,loss,loss\n1,2,3\n", `both "loss" and "loss"`},
 		{"no header", "1,2\n3,4\n", `two known columns in "1,2\n3,4"`},
 		{"too many titles", strings.Repeat("title\n", maxTitleLines+1) + cleanTable, "neither JSON nor a header"},

@@ -3,6 +3,7 @@ package runlog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -15,7 +16,8 @@ type table struct {
 	separator rune
 	known     func(name string) bool
 	names     []string
-	decimal   byte         // '.' or ',', once a number has shown which
+	decimals  []string     // the mark of each column, once a number has shown it
+	decimal   string       // that of the table: a comma if any column has one
 	buffer    bufio.Reader // shared by the CSV readers of all rows
 }
 
@@ -45,7 +47,7 @@ func (t *table) takeHeader(fields []string) bool {
 		}
 	}
 	if found >= 2 {
-		t.names = names
+		t.names, t.decimals = names, make([]string, len(names))
 	}
 	return found >= 2
 }
@@ -119,13 +121,16 @@ func (t *table) cells(dst []Cell, fields []string) ([]Cell, error) {
 	if strings.Join(fields[named:], "") != "" {
 		return nil, fmt.Errorf("it has %d cells, and the header has %d", len(fields), len(t.names))
 	}
-	for i := 0; t.decimal == 0 && i < named; i++ {
-		if t.known(t.names[i]) {
-			t.decimal = decimalMark(fields[i])
+	for i, text := range fields[:named] {
+		if t.decimals[i] == "" {
+			t.decimals[i] = decimalMark(text)
+		}
+		if t.decimal != "," {
+			t.decimal = cmp.Or(t.decimals[i], t.decimal)
 		}
 	}
 	for i, text := range fields[:named] {
-		dst = append(dst, Cell{Name: t.names[i], Text: text, decimal: t.decimal})
+		dst = append(dst, Cell{Name: t.names[i], Text: text, decimal: cmp.Or(t.decimals[i], t.decimal)})
 	}
 	return dst, nil
 }
