@@ -52,7 +52,7 @@ func (p *plan) print(w io.Writer) error {
 		case c.Name == bestName && c.Shape.Share == 0:
 			text.WriteString("No cooldown lowers the final loss.\n")
 		case c.Name == bestName:
-			fmt.Fprintf(&text, "The best cooldown starts at step %d, and ends at a loss of %s.\n", c.CoolsFrom, p.spell(c.Final))
+			fmt.Fprintf(&text, "The best linear or sqrt cooldown starts at step %d, and ends at a loss of %s.\n", c.CoolsFrom, p.spell(c.Final))
 		}
 	}
 	text.WriteString("Intervals are 95%, and take in the law's own error.\n")

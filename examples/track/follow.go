@@ -149,7 +149,7 @@ func (f *follower) read() (reading, error) {
 		return reading{}, err
 	}
 	batch := math.Round(max(f.previous.batch(), f.latest.batch()))
-	report, err := regime.Diagnose(noise, regime.Run{Batch: int(batch)})
+	report, err := regime.Diagnose(noise, regime.Run{Batch: int(batch), Population: f.population})
 	report.RecentSteps = f.spacing.span(report.RecentSteps)
 	return reading{f.measuredStep, f.counts, f.restartCause, report}, err
 }

@@ -123,7 +123,7 @@ func until(ctx context.Context, r io.Reader) io.Reader {
 
 func track(log io.Reader, w io.Writer, o options) error {
 	f := follower{population: o.population}
-	p := printer{w: w, json: o.json, population: o.population}
+	p := printer{w: w, json: o.json}
 	var curve curve
 	unreported := 0
 	report := func() error {

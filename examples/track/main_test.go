@@ -102,14 +102,14 @@ func TestEmbeddedLog(t *testing.T) {
 
 func TestMomentsOfOneStep(t *testing.T) {
 	for _, c := range []struct {
-		name             string
-		rowSize          float64
-		args             []string
-		variance, signal float64
+		name                  string
+		rowSize               float64
+		args                  []string
+		variance, signal, chi float64
 	}{
-		{"single examples", 1, nil, 22.0 / 3, 67.0 / 6},
-		{"unequal workers", 2.25, nil, 2.25 * 22 / 3, 67.0 / 6},
-		{"the whole population", 1, []string{"-population", "4"}, 5.5, 13},
+		{"single examples", 1, nil, 22.0 / 3, 67.0 / 6, 11.0 / 67},
+		{"unequal workers", 2.25, nil, 2.25 * 22 / 3, 67.0 / 6, 11.0 / 67},
+		{"the whole population", 1, []string{"-population", "4"}, 5.5, 13, 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			e := fourRows(7)
@@ -117,8 +117,8 @@ func TestMomentsOfOneStep(t *testing.T) {
 			r := lastReading(t, e.line(), c.args...)
 			testkit.Close(t, "V", r.report.ExampleVariance, c.variance, 1e-14)
 			testkit.Close(t, "G", r.report.Signal, c.signal, 1e-14)
-			testkit.Close(t, "χ", r.report.NoiseToSignal.Estimate, c.variance/c.signal/(4*c.rowSize), 1e-14)
-			if r.step != 7 || r.report.Regime != regime.Undecided {
+			testkit.Close(t, "χ", r.report.NoiseToSignal.Estimate, c.chi, 1e-14)
+			if r.step != 7 || c.chi > 0 && r.report.Regime != regime.Undecided { // a batch of all the data has no noise
 				t.Errorf("got %+v, want no verdict at step 7", r)
 			}
 		})
@@ -177,7 +177,8 @@ func TestTheNumberOfAnOverflowRestartsNothing(t *testing.T) {
 }
 
 func TestShuffledEpochsLowerChi(t *testing.T) {
-	wantText(t, testkit.Must(execute(t, fourRows(1).line(), "-population", "13", "-")), "multiply χ by 0.75.")
+	r := lastReading(t, fourRows(1).line(), "-population", "13").report
+	testkit.Close(t, "χ over B/b", r.NoiseToSignal.Estimate/(r.NoiseScale.Estimate/4), (13.0-4)/(13-1), 1e-14)
 }
 
 func TestIdenticalWorkers(t *testing.T) {

@@ -12,11 +12,10 @@ import (
 
 // A printer writes each reading at once, as a row of a table or a line of JSON.
 type printer struct {
-	w          io.Writer
-	json       bool
-	population int
-	started    bool
-	last       reading
+	w       io.Writer
+	json    bool
+	started bool
+	last    reading
 }
 
 func (p *printer) print(r reading) error {
@@ -54,11 +53,6 @@ func (p *printer) conclude() error {
 	if p.json {
 		return nil
 	}
-	text := p.last.report.String()
-	if p.population > 0 {
-		factor := max(0, float64(p.population-p.last.report.Batch)/float64(p.population-1))
-		text += fmt.Sprintf("\nThat is for examples drawn independently. Shuffled epochs multiply χ by %.3g.", factor)
-	}
-	_, err := fmt.Fprintf(p.w, "\nThe report at step %d:\n%s\nSteps skipped: %v.\n", p.last.step, text, p.last.counts)
+	_, err := fmt.Fprintf(p.w, "\nThe report at step %d:\n%v\nSteps skipped: %v.\n", p.last.step, p.last.report, p.last.counts)
 	return err
 }
