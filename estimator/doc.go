@@ -18,6 +18,15 @@
 //
 // Package regime turns the [Noise] into a verdict for a batch size.
 //
+// # Which one to use
+//
+//	Estimate      one sample in memory: an interval, and every check
+//	Probe         fresh rows at the same weights, until the interval is narrow
+//	Measure       one training step's rows: moments alone, in one pass
+//	Accumulator   the same, for rows that arrive one at a time or on several workers
+//	Monitor       the moments of every step: an interval that keeps up with the run
+//	Tracker       the same for a steady run, with a narrower interval
+//
 // Late in training one sample can only say that B is large. A [Probe] then takes
 // fresh rows until its interval is narrow. To follow B through a run, take the
 // cheaper [Moments] at every step, and pool them in a [Monitor]:
@@ -26,11 +35,9 @@
 //	err = monitor.Add(moments)
 //	noise, err := monitor.Noise()
 //
-// Moments also come from an [Accumulator], when rows arrive one at a time; from
-// [FromNorms], when only two scalars can cross the network; and from
-// [Moments.Join], when a model is sharded. A [Tracker] pools them more tightly
-// than a Monitor, if the run is steady. [EstimateLayers] says which layers the
-// noise comes from.
+// Moments also come from [FromNorms], when only two scalars can cross the
+// network, and from [Moments.Join], when a model is sharded. [EstimateLayers] says
+// which layers the noise comes from.
 //
 // # Laws and claims
 //

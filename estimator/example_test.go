@@ -72,6 +72,26 @@ func ExampleContract_weights() {
 	// Output: ḡ = [2.25], V = 4.625, <nil>
 }
 
+// Under weight decay a run settles where the decay balances the loss's gradient.
+// That gradient looks like a strong signal, though the step has none left.
+func ExampleSample_Plus() {
+	const rows, dim, decay = 256, 100, 0.5
+	gradients := make([]float64, rows*dim)
+	seeds.New(seeds.Derive("decay-example")).FillNormal(gradients, -decay, 1)
+	offset := slices.Repeat([]float64{decay}, dim) // every weight is 1
+	sample := estimator.Flat(gradients, dim)
+	for _, s := range []estimator.Sample{sample, sample.Plus(offset)} {
+		noise, err := estimator.Estimate(s, estimator.Contract{})
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println("B is", noise.NoiseScale)
+	}
+	// Output:
+	// B is 3.91 (3.71 to 4.12)
+	// B is at least 539
+}
+
 func ExampleEstimateLayers() {
 	g := seeds.New(seeds.Derive("layers-example"))
 	hidden, output := make([]float64, 256*300), make([]float64, 256*100)

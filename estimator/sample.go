@@ -39,5 +39,14 @@ func Join(blocks ...Sample) Sample {
 // least one.
 func (s Sample) Columns(from, to int) Sample { return Sample(rows.View(s).Columns(from, to)) }
 
+// Plus views the rows with offset, a value for each column, added to every one.
+// It is for weight decay λ that the optimiser applies. Without that term, the
+// gradient that the decay holds in balance passes for signal.
+//
+// For the weights w the offset is λw. For decoupled decay, as in AdamW, it is λw/P
+// under the preconditioner P, and 0 where P is 0. Multiply it by any
+// [Contract].Factor, which the rows carry too.
+func (s Sample) Plus(offset []float64) Sample { return Sample(rows.View(s).Plus(offset)) }
+
 // Dims returns the numbers of rows and columns, or zeros for a malformed Sample.
 func (s Sample) Dims() (r, c int) { return rows.View(s).Dims() }

@@ -53,6 +53,10 @@ const productLimit = 1000 // the tridiagonal problem is solved densely, at cubic
 // the most positive eigenvalue, not the largest in magnitude, since negative
 // curvature never harms Equation 13.2. It is negative if every eigenvalue is.
 //
+// It is that of the examples behind h. On average a few have a larger one than
+// all the data, and so make the safe step too cautious: add examples until Top
+// stops falling.
+//
 // NaN or ±Inf from the caller's function is an [estimator.ErrNonFinite]. If ctx
 // ends first, TopCurvature returns its error. After any error g is as it was.
 func TopCurvature(ctx context.Context, h Hessian, maxProducts int, g *seeds.Generator) (Curvature, error) {

@@ -62,6 +62,8 @@ type Block struct {
 	start      int // the first of them within the View
 
 	sources []int // the array's row for each of the View's; nil if they are the same
+
+	offset []float64 // added to every row, with a value for each of cols; or nil
 }
 
 func (b *Block) source(i int) int {
@@ -81,6 +83,9 @@ func newBlock[T ~float32 | ~float64](t table[T], cols int) Block {
 
 func (b Block) slice(from, to int) Block {
 	b.from, b.start, b.cols = b.from+from, b.start+from, to-from
+	if b.offset != nil && from < to {
+		b.offset = b.offset[from:to]
+	}
 	return b
 }
 
@@ -100,11 +105,11 @@ func (b *Block) Part(vector []float64) []float64 {
 }
 
 // Float32 reports whether [Block.Point] points at float32 values, not float64.
-func (b *Block) Float32() bool { return b.float32s.stride > 0 }
+func (b *Block) Float32() bool { return b.float32s.stride > 0 && !b.Staged() }
 
 // Staged reports whether the rows are not in memory as such, so that they must
 // be copied out before they can be pointed at.
-func (b *Block) Staged() bool { return b.matrix != nil }
+func (b *Block) Staged() bool { return b.matrix != nil || b.offset != nil }
 
 // Point points dst at the block's columns of the rows from i on, repeating row
 // last where they run out. The block must not be Staged.
@@ -119,7 +124,7 @@ func (b *Block) Point(dst []unsafe.Pointer, i, last int) {
 // Fold views the rows from first on as longer ones, each made of k. It reports
 // false unless they follow each other in memory without gaps.
 func (b Block) Fold(first, k int) (Block, bool) {
-	ok := b.sources == nil && (b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k))
+	ok := b.sources == nil && !b.Staged() && (b.float32s.fold(b.cols, first, k) || b.float64s.fold(b.cols, first, k))
 	b.cols *= k
 	return b, ok
 }
@@ -128,7 +133,7 @@ func (b Block) Fold(first, k int) (Block, bool) {
 // are that far apart in memory.
 func (b *Block) Stride() int {
 	switch {
-	case b.sources != nil:
+	case b.sources != nil, b.Staged():
 	case b.float32s.flat != nil:
 		return b.float32s.stride
 	case b.float64s.flat != nil:
@@ -150,15 +155,18 @@ func (b *Block) SameBits(i, k int) bool {
 func (b *Block) Copy(dst []float64, i int) {
 	i = b.source(i)
 	switch {
-	case b.Float32():
+	case b.float32s.stride > 0:
 		for j, x := range b.float32s.row(i, b.from, b.cols) {
 			dst[j] = float64(x)
 		}
-	case b.Staged():
+	case b.matrix != nil:
 		for j := range dst {
 			dst[j] = b.matrix.At(i, b.from+j)
 		}
 	default:
 		copy(dst, b.float64s.row(i, b.from, b.cols))
+	}
+	for j, x := range b.offset {
+		dst[j] += x
 	}
 }

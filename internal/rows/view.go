@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -90,6 +91,26 @@ func (v View) Columns(from, to int) View {
 		part.append(b.slice(max(from-b.start, 0), min(to-b.start, b.cols)))
 	}
 	return part
+}
+
+// Plus views the rows with offset added to each.
+func (v View) Plus(offset []float64) View {
+	if err := cmp.Or(v.err, check.Data("offset", offset)); err != nil {
+		return View{err: err}
+	}
+	if len(offset) != v.cols {
+		return View{err: check.Invalidf("offset has %d values for %d columns", len(offset), v.cols)}
+	}
+	v.rest = slices.Clone(v.rest)
+	for k := range v.blocks() {
+		b := v.block(k)
+		sum := slices.Clone(b.Part(offset))
+		if b.offset != nil {
+			floats.Add(sum, b.offset)
+		}
+		b.offset = sum
+	}
+	return v
 }
 
 func (v *View) append(b Block) {
