@@ -95,17 +95,29 @@ func TestLaterStoredCheckpointsLoad(t *testing.T) {
 	requireProbeCheckValue(t, feed(&probe, pairs()[100*diabetesColumns:], diabetesColumns, 1, pairsContract))
 }
 
+// Rounding tolerance. The probe holds the first 100 rows of this run.
+func TestStoredWeightedProbeLoads(t *testing.T) {
+	var probe estimator.Probe
+	succeed(t, probe.UnmarshalBinary(stored("probe-v2.bin")))
+	testkit.RejectsDamage(t, &probe)
+	values, weights := diabetes(320), append([]float64{0}, lengths(319)...)
+	got := testkit.Must(feedWeighted(&probe, values[100*diabetesColumns:], weights[100:], 1).Noise())
+	want := testkit.Must(feedWeighted(newProbe(estimator.Goal{}), values, weights, 1).Noise())
+	closeInterval(t, got.NoiseScale, want.NoiseScale, 1e-12)
+}
+
 // A payload can be wrong behind a right checksum, if its writer was. Every field but
 // a fingerprint is a count or a finite number, so none may be all ones: −1, or NaN.
 func TestDamagedPayloadsAreRefused(t *testing.T) {
 	for file, value := range map[string]testkit.Checkpointer{
 		"tracker-v1.bin": new(estimator.Tracker), "tracker-v2.bin": new(estimator.Tracker),
-		"accumulator-v1.bin": new(estimator.Accumulator), "monitor-v1.bin": new(estimator.Monitor), "probe-v1.bin": new(estimator.Probe),
+		"accumulator-v1.bin": new(estimator.Accumulator), "monitor-v1.bin": new(estimator.Monitor),
+		"probe-v1.bin": new(estimator.Probe), "probe-v2.bin": new(estimator.Probe),
 	} {
 		t.Run(file, func(t *testing.T) {
 			format, payload := opened(file)
 			for at := 0; at < len(payload); at += 8 {
-				if file == "probe-v1.bin" && 28*8 <= at && at < 28*8+512*4 {
+				if format.Tag == "GRpr" && 28*8 <= at && at < 28*8+512*4 {
 					continue
 				}
 				damaged := slices.Concat(payload[:at], slices.Repeat([]byte{0xff}, 8), payload[at+8:])
@@ -232,7 +244,7 @@ func FuzzMonitorCheckpoint(f *testing.F) {
 }
 
 func FuzzProbeCheckpoint(f *testing.F) {
-	fuzzPayloads(f, "probe-v1.bin", func() *estimator.Probe { return new(estimator.Probe) }, func(t *testing.T, p *estimator.Probe) {
+	fuzzPayloads(f, "probe-v2.bin", func() *estimator.Probe { return new(estimator.Probe) }, func(t *testing.T, p *estimator.Probe) {
 		for range 2 {
 			noise, err := p.Noise()
 			soundNoise(t, noise, err, nil)

@@ -113,3 +113,16 @@ func exactMoments(values []float64, dim int, c estimator.Contract) (variance, si
 	signalSize, _ = noise.Add(meanSquare, noise).Float64()
 	return variance, signal, signalSize
 }
+
+// checkValues are those of intervals.py in package reference, which keeps every
+// row and takes plain sums in NumPy.
+var checkValues = reference.Cases[struct{ Monitor, Probe checkValue }]("intervals.json")[0]
+
+type checkValue struct {
+	Estimate, Low, High float64
+	Steps, Examples     int
+}
+
+func (c checkValue) interval() estimator.Interval {
+	return estimator.Interval{Estimate: c.Estimate, Low: c.Low, High: c.High}
+}

@@ -29,14 +29,13 @@ func checkStep(k int, unit float64) estimator.Moments {
 func requireMonitorCheckValue(t *testing.T, m *estimator.Monitor) {
 	t.Helper()
 	got := testkit.Must(m.Noise())
-	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 4.269280596, Low: 2.610262288, High: 7.078399043}, 2e-10)
-	if got.Steps != 64 || got.RecentSteps != 32 || got.Moments.Rows != 64*8 || !got.Changed || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
+	closeInterval(t, got.NoiseScale, checkValues.Monitor.interval(), 1e-12)
+	if got.Steps != checkValues.Monitor.Steps || got.RecentSteps != 32 || got.Moments.Rows != 64*8 || !got.Changed || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
 		t.Errorf("got %+v, want a change, a window of 64 and no warning", got)
 	}
 }
 
-// Rounding tolerance, to the ten digits of an independent implementation, in
-// units that span float64.
+// Rounding tolerance, against checkValues, in units that span float64.
 func TestMonitorCheckValue(t *testing.T) {
 	for _, unit := range []float64{1, 1e-4, 1e-100, 1e100, 1e-140, 1e149} {
 		var m estimator.Monitor

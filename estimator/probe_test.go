@@ -40,14 +40,14 @@ func newProbe(g estimator.Goal) *estimator.Probe { return testkit.Must(estimator
 func requireProbeCheckValue(t *testing.T, p *estimator.Probe) {
 	t.Helper()
 	got := testkit.Must(p.Noise())
-	closeInterval(t, got.NoiseScale, estimator.Interval{Estimate: 13.52885739, Low: 8.799919685, High: 23.78617845}, 5e-10)
-	if p.Examples() != 288 || p.StopReason() != estimator.StopRatio || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
+	closeInterval(t, got.NoiseScale, checkValues.Probe.interval(), 1e-12)
+	if p.Examples() != checkValues.Probe.Examples || p.StopReason() != estimator.StopRatio || got.Warnings != nil || got.Tail != estimator.TailNotChecked {
 		t.Errorf("after %d examples, %v: %+v", p.Examples(), p.StopReason(), got)
 	}
 }
 
-// Rounding tolerance, to the ten digits of an independent implementation, in
-// units that span float64 and however the rows are split among calls.
+// Rounding tolerance, against checkValues, in units that span float64 and
+// however the rows are split among calls.
 func TestProbeCheckValue(t *testing.T) {
 	for _, unit := range []float64{1, 1e-4, 1e-100, 1e100, 1e-140, 1e149} {
 		for _, atOnce := range []int{1, 7, 221} {
@@ -133,17 +133,68 @@ func TestProbeMatchesMeasure(t *testing.T) {
 		if rapid.Bool().Draw(t, "preconditioned") {
 			c.Precondition = normals(generator("precondition"), 2*dim, 2, 0.1)
 		}
+		if rapid.Bool().Draw(t, "weighted") {
+			weights := rapid.SliceOfN(rapid.SampledFrom([]float64{0, 1, 7, 100}), rows-2, rows-2).Draw(t, "weights")
+			c.Weights = times(rapid.SampledFrom([]float64{1, 1e-200, 1e200}).Draw(t, "unit"), append([]float64{3, 1}, weights...))
+		}
 		p := newProbe(estimator.Goal{})
 		for i := range rows {
 			one := c
 			one.RowSizes = c.RowSizes[i : i+1]
+			if c.Weights != nil {
+				one.Weights = c.Weights[i : i+1]
+			}
 			testkit.Must(p.Add(estimator.Join(estimator.Flat(values[i*dim:][:dim], dim), estimator.Flat(narrow[i*dim:][:dim], dim)), one))
 		}
 		got := testkit.Must(p.Noise()).Moments
 		want := testkit.Must(estimator.Measure(estimator.Join(estimator.Flat(values, dim), estimator.Flat(narrow, dim)), c))
 		closeMoments(t, got, want.Rows, want.ExampleVariance, want.Signal, 1e-11)
 		testkit.Close(t, "MaxPrecondition", got.MaxPrecondition, want.MaxPrecondition, 0)
+		if math.Abs(got.VarianceShortfall-want.VarianceShortfall) > 1e-10*(want.ExampleVariance+want.VarianceShortfall) {
+			t.Errorf("VarianceShortfall = %v, want %v", got.VarianceShortfall, want.VarianceShortfall)
+		}
 	})
+}
+
+// feedWeighted is feed for rows of the least-squares gradients with weights.
+func feedWeighted(p *estimator.Probe, values, weights []float64, atOnce int) *estimator.Probe {
+	for some := range slices.Chunk(weights, atOnce) {
+		testkit.Must(p.Add(estimator.Flat(values[:len(some)*diabetesColumns], diabetesColumns), estimator.Contract{Weights: some}))
+		values = values[len(some)*diabetesColumns:]
+	}
+	return p
+}
+
+// Rounding tolerance, however the rows are split among calls. Even weights change
+// nothing, and rows of weight 0 are not read, even where they come first.
+func TestProbeWithWeights(t *testing.T) {
+	plain := testkit.Must(feed(newProbe(estimator.Goal{}), diabetes(320), diabetesColumns, 1, estimator.Contract{}).Noise())
+	values, weights := diabetes(320), lengths(320)
+	for i := range weights {
+		if i < 20 || i%7 == 0 {
+			values[i*diabetesColumns], weights[i] = math.NaN(), 0
+		}
+	}
+	whole := estimate(values, diabetesColumns, estimator.Contract{Weights: weights})
+	first := testkit.Must(feedWeighted(newProbe(estimator.Goal{}), values, weights, 320).Noise())
+	for _, atOnce := range []int{1, 7, 320} {
+		even := testkit.Must(feedWeighted(newProbe(estimator.Goal{}), diabetes(320), slices.Repeat([]float64{0.1}, 320), atOnce).Noise())
+		closeInterval(t, even.NoiseScale, plain.NoiseScale, 1e-12)
+
+		got := testkit.Must(feedWeighted(newProbe(estimator.Goal{}), values, weights, atOnce).Noise())
+		closeMoments(t, got.Moments, 320, whole.Moments.ExampleVariance, whole.Moments.Signal, 1e-12)
+		closeInterval(t, got.NoiseScale, first.NoiseScale, 1e-12)
+		if got.NoiseScale.Low == 0 || slices.Contains(got.Warnings, estimator.WarnCorrelatedRows) {
+			t.Errorf("got %+v", got)
+		}
+	}
+
+	heavy := testkit.Must(feedWeighted(newProbe(estimator.Goal{}), diabetes(64), append(lengths(63), 1e4), 1).Noise())
+	if !slices.Contains(heavy.Warnings, estimator.WarnUnevenWeights) || !math.IsInf(heavy.NoiseScale.High, 1) {
+		t.Errorf("with one heavy row: %+v", heavy)
+	}
+	p := feedWeighted(newProbe(estimator.Goal{}), diabetes(3), []float64{0, 1, 0.9e60}, 1)
+	testkit.Fails(t, testkit.Err(p.Add(estimator.Flat(diabetes(1), diabetesColumns), estimator.Contract{Weights: []float64{1.1e60}})), estimator.ErrOutOfRange, "Weights")
 }
 
 func TestProbeWarns(t *testing.T) {
@@ -220,7 +271,7 @@ func TestProbeIsUnchangedByErrors(t *testing.T) {
 		{"Population is 0", []float64{1, 2}, 2, estimator.Contract{}, estimator.ErrInvalidArgument},
 		{"9 examples", []float64{1, 2}, 2, estimator.Contract{Population: 8, RowSize: 5}, estimator.ErrInvalidArgument},
 		{"Precondition", []float64{1, 2}, 2, estimator.Contract{Population: 8, Precondition: []float64{1, 2}}, estimator.ErrInvalidArgument},
-		{"Weights", []float64{1, 2}, 2, estimator.Contract{Population: 8, Weights: []float64{1}}, estimator.ErrInvalidArgument},
+		{"Weights is set for some rows", []float64{1, 2}, 2, estimator.Contract{Population: 8, Weights: []float64{1}}, estimator.ErrInvalidArgument},
 	} {
 		t.Run(c.mention, func(t *testing.T) {
 			testkit.Fails(t, testkit.Err(p.Add(estimator.Flat(c.values, c.dim), c.contract)), c.kind, c.mention)

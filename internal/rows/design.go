@@ -35,6 +35,9 @@ type Design struct {
 	Rows     int
 	Examples float64 // in all rows together
 
+	WeightUnit float64    // the mean of Contract.Weights over the examples, or 0 without them
+	WeightSums WeightSums // zero where Weights is nil
+
 	// sources gives the row of the sample to read for each of Rows, or is nil
 	// if that is the row itself.
 	sources []int
@@ -157,8 +160,12 @@ func (d *Design) setWeights(given []float64, minRows int) error {
 			weighty++
 		}
 	}
-	if weighty < max(minRows, 1) {
-		return check.Errorf(check.ErrTooFewRows, "Contract.Weights gives weight to %d, at least %d needed", weighty, max(minRows, 1))
+	if weighty < minRows {
+		return check.Errorf(check.ErrTooFewRows, "Contract.Weights gives weight to %d, at least %d needed", weighty, minRows)
+	}
+	if weighty == 0 { // no row may be read
+		d.Weights = weights
+		return nil
 	}
 	heaviest := floats.MaxIdx(weights)
 	unit, total, even := weights[heaviest], 0.0, true
@@ -170,9 +177,13 @@ func (d *Design) setWeights(given []float64, minRows int) error {
 		weights[i] = w / unit // so that the total cannot overflow
 		total += weights[i]
 	}
+	d.WeightUnit = unit * (total / d.Examples)
 	if !even {
 		floats.Scale(d.Examples/total, weights)
 		d.Weights = weights
+		for i, w := range weights {
+			d.WeightSums.Add(w, d.Size(i))
+		}
 	}
 	return nil
 }

@@ -56,6 +56,22 @@ var ErrOverflow = check.Errorf(check.ErrOutOfRange, "the squares of the gradient
 
 var errUnderflow = check.Errorf(check.ErrOutOfRange, "the squares of the gradients underflow; scale them to above about 1e-144")
 
+// WeightSums sum up weights wᵢ, in any unit, on rows of rᵢ examples. They are
+// also part of a Probe's checkpoint.
+type WeightSums struct {
+	W  float64 // Σwᵢ
+	Q  float64 // Σqᵢ, for qᵢ = wᵢ²/rᵢ
+	Q2 float64 // Σqᵢ/rᵢ
+	Q3 float64 // Σqᵢwᵢ/rᵢ
+}
+
+// Add adds a row, and returns its q.
+func (s *WeightSums) Add(weight, size float64) (q float64) {
+	q = weight * (weight / size)
+	*s = WeightSums{s.W + weight, s.Q + q, s.Q2 + q/size, s.Q3 + q*(weight/size)}
+	return q
+}
+
 // Shortfall returns the share by which V is expected to come out too low under
 // Weights, since a heavy row draws the mean towards itself. For examples of
 // unit variance and rows with the shares pᵢ of the weight,
@@ -64,16 +80,12 @@ var errUnderflow = check.Errorf(check.ErrOutOfRange, "the squares of the gradien
 //
 // and V/m should estimate the first.
 func (d *Design) Shortfall() float64 {
-	if d.Weights == nil || d.Census() {
+	s := d.WeightSums
+	if s.W == 0 || d.Census() {
 		return 0
 	}
-	var meanVariance, squares float64
-	for i, w := range d.Weights {
-		meanVariance += w * w / d.Size(i) / d.Examples / d.Examples
-	}
-	for i, w := range d.Weights {
-		squares += w * d.Leverage(i) * ((1-2*w/d.Examples)/d.Size(i) + meanVariance)
-	}
-	const most = 1e6 // where one row has all the weight, squares is 0 or rounding error
-	return max(0, meanVariance/max(squares/float64(d.Rows-1)/d.Examples, meanVariance/most)-1)
+	meanVariance := s.Q / s.W / s.W
+	expected := d.Examples * (s.Q2 - 2*s.Q3/s.W + s.Q*meanVariance) / s.W / s.W / float64(d.Rows-1) // of V/m
+	const most = 1e6                                                                                // where one row has all the weight, expected is 0 or rounding error
+	return max(0, meanVariance/max(expected, meanVariance/most)-1)
 }

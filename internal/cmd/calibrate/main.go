@@ -29,7 +29,7 @@ type experiment struct {
 
 func experiments() []experiment {
 	return slices.Concat(intervalExperiments(), contractExperiments(), weightExperiments(), poolingExperiments(),
-		monitorExperiments(), probeExperiments(),
+		monitorExperiments(), probeExperiments(), weightedProbeExperiments(),
 		tailExperiments(), warningExperiments(), dependenceExperiments(), clippingExperiments(), limitExperiments())
 }
 

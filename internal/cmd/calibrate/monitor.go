@@ -126,7 +126,7 @@ func monitorAfterJump(before, after float64, g *seeds.Generator) []reading {
 	}
 	return []reading{
 		atLeast(0.94, "Monitor, 200 steps after a jump: coverage").read(t.coverage()),
-		atLeast(0.95, "Monitor warns of a jump after 20 steps").read(flagged.share()),
+		atLeast(0.95, "Monitor sees a jump after 20 steps").read(flagged.share()),
 	}
 }
 

@@ -48,14 +48,14 @@ func (s source) probe(goal estimator.Goal, correlated *rate, g *seeds.Generator)
 
 // readings tries a ratio of 3, and decisions on batches around B. Deciding B
 // itself can only end in a miss or at the budget.
-func (s source) readings(costBar bar, g *seeds.Generator) []reading {
+func (s source) readings(name string, costBar bar, g *seeds.Generator) []reading {
 	budget := int(100 * s.noiseScale)
 	var correlated rate
 	coverage, cost := s.probe(estimator.Goal{Ratio: 3, Budget: budget}, &correlated, g)
-	readings := []reading{atLeast(0.94, "Probe to a ratio of 3: coverage").read(coverage), costBar.read(cost)}
+	readings := []reading{atLeast(0.94, name+" to a ratio of 3: coverage").read(coverage), costBar.read(cost)}
 	for _, share := range []float64{0.25, 1, 4} {
 		coverage, _ := s.probe(estimator.Goal{Batch: int(math.Ceil(share * s.noiseScale)), Budget: budget / 3}, &correlated, g)
-		readings = append(readings, reading{atLeast(0.93, "Probe to a decision: coverage"), coverage, fmt.Sprintf(", batch %vB", share)})
+		readings = append(readings, reading{atLeast(0.93, name+" to a decision: coverage"), coverage, fmt.Sprintf(", batch %vB", share)})
 	}
 	return append(readings, falseAlarms.read(correlated.share()))
 }
@@ -122,7 +122,7 @@ func networkPopulation(steps int) population {
 
 func probeExperiments() (all []experiment) {
 	add := func(name string, quick bool, costBar bar, s func() source) {
-		all = append(all, experiment{"probe, " + name, quick, func(g *seeds.Generator) []reading { return s().readings(costBar, g) }})
+		all = append(all, experiment{"probe, " + name, quick, func(g *seeds.Generator) []reading { return s().readings("Probe", costBar, g) }})
 	}
 	anyCost := atMost(0, "Probe to a ratio of 3: median examples/B")
 	// The cost is set by the noise along the gradient, which in the other 1/k

@@ -75,6 +75,51 @@ func (p weightedPopulation) draw(n int, g *seeds.Generator) (estimator.Sample, e
 	return estimator.Rows(rows), estimator.Contract{Weights: weights}
 }
 
+// source draws micro-batches of so many members, and weights each by their total.
+func (p weightedPopulation) source(size int, withoutReplacement bool) source {
+	return source{len(p.rows[0]), p.noiseScale, func(g *seeds.Generator) func([]float64) estimator.Contract {
+		pick, c := rand.New(g), estimator.Contract{RowSize: size, Weights: make([]float64, 1)}
+		var left []int
+		if withoutReplacement {
+			left, c.Population = pick.Perm(len(p.rows)), len(p.rows)
+		}
+		return func(row []float64) estimator.Contract {
+			for !withoutReplacement && len(left) < size {
+				left = append(left, pick.IntN(len(p.rows)))
+			}
+			c.RowSize, c.Weights[0] = min(size, len(left)), 0
+			clear(row)
+			for _, member := range left[:c.RowSize] {
+				floats.AddScaled(row, p.weights[member], p.rows[member])
+				c.Weights[0] += p.weights[member]
+			}
+			floats.Scale(1/c.Weights[0], row) // NaN for a row of no weight, as in a real loss
+			left = left[c.RowSize:]
+			return c
+		}
+	}}
+}
+
+func weightedProbeExperiments() (all []experiment) {
+	add := func(name string, size int, withoutReplacement bool, make func(g *seeds.Generator) weightedPopulation) {
+		all = append(all, experiment{name: fmt.Sprintf("weighted probe, %s, rows of %d", name, size), run: func(g *seeds.Generator) []reading {
+			return make(g).source(size, withoutReplacement).readings("Weighted probe", atMost(0, "Weighted probe's examples/B"), g)
+		}})
+	}
+	for _, w := range weightings {
+		for _, size := range []int{1, 8} {
+			for _, s := range []spectrum{flat(3), flat(200)} {
+				add(w.name+", "+s.name, size, false, func(g *seeds.Generator) weightedPopulation { return weigh(gaussianRows(5000, s, g), w, 32, g) })
+			}
+			leastSquares := func(g *seeds.Generator) weightedPopulation { return weigh(populations()[0].rows, w, 0, g) }
+			add(w.name+", least squares", size, false, leastSquares)
+			add(w.name+", least squares without replacement", size, true, leastSquares)
+		}
+		add(w.name+", early digits", 8, false, func(g *seeds.Generator) weightedPopulation { return weigh(populations()[1].rows, w, 0, g) })
+	}
+	return all
+}
+
 func weightExperiments() (all []experiment) {
 	add := func(name string, quick, pooled bool, make func(g *seeds.Generator) weightedPopulation) {
 		all = append(all, experiment{"weights, " + name, quick, func(g *seeds.Generator) []reading { return weightedIntervals(make(g), g) }})

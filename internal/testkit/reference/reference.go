@@ -1,7 +1,7 @@
 // Package reference holds values that come from outside the library, for its
 // tests and its calibration. The script make.py, beside this file, remakes them
-// all, from NumPy, from arithmetic of 120 digits or more, and from the diabetes
-// data that scikit-learn ships.
+// from NumPy, from arithmetic of 120 digits or more, and from the diabetes data
+// that scikit-learn ships. The script intervals.py remakes intervals.json.
 package reference
 
 import (
