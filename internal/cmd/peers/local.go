@@ -19,6 +19,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/regime/forecast"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -26,7 +27,13 @@ import (
 const turn = 300 * time.Millisecond
 
 // local is the runner for work done in this process.
-type local struct{ samples map[shape]sample }
+type local struct {
+	samples map[shape]sample
+	started time.Time // of the present timing; a job may move it on
+}
+
+// A job does some work once, and returns its result, or 0 if there is none to compare.
+type job func() (float64, error)
 
 type sample struct {
 	view     estimator.Sample
@@ -80,13 +87,17 @@ func arrange[T float32 | float64](values []T, s shape) sample {
 
 func (l *local) time(r request) (answer reply, err error) {
 	do := l.prepare(r)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
 	if answer.Value, err = do(); err != nil {
 		return reply{}, err
 	}
+	runtime.ReadMemStats(&after)
+	answer.Bytes = float64(after.TotalAlloc - before.TotalAlloc)
 	for start := time.Now(); err == nil && time.Since(start) < turn; {
-		before := time.Now()
+		l.started = time.Now()
 		_, err = do()
-		answer.Seconds = append(answer.Seconds, time.Since(before).Seconds())
+		answer.Seconds = append(answer.Seconds, time.Since(l.started).Seconds())
 	}
 	return answer, err
 }
@@ -97,7 +108,12 @@ var (
 	modes   = []momentum.Mode{{Curvature: 0.01, Start: 1, EstimatorVariance: 0.04}, {Curvature: 1, Start: 1, EstimatorVariance: 0.04}}
 )
 
-func (l *local) prepare(r request) func() (float64, error) {
+// adamState is that of a run on batches of 32 of a sample's rows.
+func adamState(columns int) *estimator.Adam {
+	return &estimator.Adam{SecondMoments: slices.Repeat([]float64{1.0 / 32}, columns), Beta2: 0.95, Epsilon: 1e-8, Steps: 1000, Batch: 32}
+}
+
+func (l *local) prepare(r request) job {
 	s := l.sample(r.Shape)
 	switch r.Work {
 	case measure:
@@ -111,9 +127,9 @@ func (l *local) prepare(r request) func() (float64, error) {
 			return n.NoiseScale.Low, err
 		}
 	case auditClipping:
-		threshold := math.Sqrt(1.01 * float64(r.Shape.Columns)) // about half of the rows are longer
+		norm := math.Sqrt(1.01 * float64(r.Shape.Columns)) // about half of the rows are longer
 		return func() (float64, error) {
-			audit, err := clipping.Estimate(s.view, estimator.Contract{}, threshold)
+			audit, err := clipping.Estimate(s.view, estimator.Contract{}, norm)
 			return audit.Bias.Estimate, err
 		}
 	case accumulate:
@@ -135,12 +151,24 @@ func (l *local) prepare(r request) func() (float64, error) {
 			}
 			return 0, err
 		}
-	case predict:
+	case threshold:
 		identity := regime.Products(func(dst, v []float64) { copy(dst, v) }, r.Shape.Columns)
 		return func() (float64, error) {
 			p, err := regime.PredictThreshold(context.Background(), identity, s.view, estimator.Contract{}, 1)
 			return p.Threshold, err
 		}
+	case precondition:
+		state, dst := adamState(r.Shape.Columns), make([]float64, r.Shape.Columns)
+		return func() (float64, error) {
+			_, err := state.Precondition(dst, s.view, estimator.Contract{})
+			return 0, err
+		}
+	case survey:
+		return surveyJob(s, r.Shape.Columns, forecast.Options{})
+	case surveyEnd:
+		return l.surveyEndJob(s, r.Shape.Columns)
+	case predictPlain, predictEntropy:
+		return askJob(s, r.Shape.Columns, forecast.Options{Loss: 1e3, CrossEntropy: r.Work == predictEntropy}, predictSteps)
 	case plainRead:
 		return func() (float64, error) {
 			// Counting a byte is the standard library's vectorised way to touch each once.

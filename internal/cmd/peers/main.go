@@ -5,7 +5,10 @@
 //
 //	go run ./internal/cmd/peers -python python3
 //
-// With -reads it stops after the first table, and needs no Python.
+// With -reads it stops after the first table, and needs no Python. For a quick look,
+// choose rows by their titles and take one turn:
+//
+//	go run ./internal/cmd/peers -run 'PredictThreshold|Adam' -rounds 1
 //
 // Contenders take turns, so that a drift in the machine's speed hits all alike.
 // All draw the same data from the same stream, and report their result beside
@@ -13,27 +16,30 @@
 package main
 
 import (
+	"cmp"
 	_ "embed"
 	"flag"
 	"fmt"
 	"log"
 	"math"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
 )
 
 //go:embed peers.py
 var pythonSource string
 
-const rounds = 5
-
 func main() {
 	python := flag.String("python", "python3", "the interpreter that has numpy and torch")
 	only := flag.String("run", "", "time only the work whose title matches this expression")
-	readsOnly := flag.Bool("reads", false, "time only against the plain read, which needs no Python")
+	rounds := flag.Int("rounds", 5, "the number of turns that each contender takes")
+	readsOnly := flag.Bool("reads", false, "print only the first table, which needs no Python")
 	serving := flag.Bool("serve", false, "answer requests on standard input (for the purego build of this program)")
 	flag.Parse()
 	log.SetFlags(0)
@@ -43,33 +49,35 @@ func main() {
 		}
 		return
 	}
-	if err := run(*python, *only, *readsOnly); err != nil {
+	if err := run(*python, *only, *rounds, *readsOnly); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(python, only string, readsOnly bool) error {
+func run(python, only string, rounds int, readsOnly bool) error {
 	filter, err := regexp.Compile(only)
-	if err != nil {
+	if err := cmp.Or(err, check.AtLeast("-rounds", rounds, 1)); err != nil {
 		return err
 	}
 	ours := new(local)
-	if err := printTable(readRaces(ours), filter, "Ours ÷ theirs | The same, of the best times", multiples); err != nil || readsOnly {
-		return err
-	}
-
-	inPython, err := startProcess(python, "-c", pythonSource)
-	if err != nil {
-		return err
-	}
+	inPython := &process{command: exec.Command(python, "-c", pythonSource)}
 	defer inPython.stop()
-	twin, err := startProcess("go", "run", "-tags", "purego", "./internal/cmd/peers", "-serve")
-	if err != nil {
+	twin := &process{command: exec.Command("go", "run", "-tags", "purego", "./internal/cmd/peers", "-serve")}
+	defer twin.stop()
+
+	unwanted := func(r race) bool { return !filter.MatchString(r.title) }
+	alone := slices.DeleteFunc(slices.Concat(readRaces(ours), forecastRaces(ours)), unwanted)
+	withPeers := slices.DeleteFunc(peerRaces(ours, inPython, twin), unwanted)
+	if readsOnly {
+		withPeers = nil
+	}
+	if len(alone)+len(withPeers) == 0 {
+		return fmt.Errorf("no title matches -run %q", only)
+	}
+	if err := printTable(alone, rounds, "Ours ÷ theirs | The same, of the best times", multiples); err != nil {
 		return err
 	}
-	defer twin.stop()
-	fmt.Println()
-	return printTable(peerRaces(ours, inPython, twin), filter, "Theirs ÷ ours | Results differ by", speedup)
+	return printTable(withPeers, rounds, "Theirs ÷ ours | Results differ by", speedup)
 }
 
 // A race is one piece of our work and its rivals.
@@ -77,6 +85,8 @@ type race struct {
 	title  string
 	ours   contender
 	rivals []contender
+
+	withMemory bool
 }
 
 type contender struct {
@@ -86,7 +96,7 @@ type contender struct {
 }
 
 // run returns our reply and then the rivals', each with the times of all rounds.
-func (r race) run() ([]reply, error) {
+func (r race) run(rounds int) ([]reply, error) {
 	contenders := append([]contender{r.ours}, r.rivals...)
 	replies := make([]reply, len(contenders))
 	for range rounds {
@@ -96,6 +106,7 @@ func (r race) run() ([]reply, error) {
 				return nil, fmt.Errorf("%s: %s: %w", r.title, c.request.Work, err)
 			}
 			replies[i].Seconds = append(replies[i].Seconds, turn.Seconds...)
+			replies[i].Bytes = turn.Bytes
 			if c.request.Shape == r.ours.request.Shape {
 				replies[i].Value = turn.Value
 			}
@@ -104,22 +115,28 @@ func (r race) run() ([]reply, error) {
 	return replies, nil
 }
 
-// printTable runs the races that match filter. The last two columns come from compare.
-func printTable(races []race, filter *regexp.Regexp, headings string, compare func(ours, theirs reply) (string, string)) error {
-	fmt.Printf("| Work | Ours | Against | Theirs | %s |\n|---|---|---|---|---|---|\n", headings)
+// printTable runs the races, if there are any. The last two columns come from compare.
+func printTable(races []race, rounds int, headings string, compare func(ours, theirs reply) (string, string)) error {
+	if len(races) == 0 {
+		return nil
+	}
+	printRow := func(cells ...string) { fmt.Println("|", strings.Join(cells, " | "), "|") }
+	fmt.Printf("\n| Work | Ours | Against | Theirs | %s |\n|---|---|---|---|---|---|\n", headings)
 	for _, r := range races {
-		if !filter.MatchString(r.title) {
-			continue
-		}
-		replies, err := r.run()
+		replies, err := r.run(rounds)
 		if err != nil {
 			return err
 		}
 		title, ours := r.title, replies[0]
+		if len(r.rivals) == 0 {
+			printRow(title, duration(median(ours.Seconds)), "", "", "", "")
+		}
 		for i, theirs := range replies[1:] {
 			ratio, remark := compare(ours, theirs)
-			fmt.Printf("| %s | %s | %s | %s | %s | %s |\n",
-				title, duration(median(ours.Seconds)), r.rivals[i].name, duration(median(theirs.Seconds)), ratio, remark)
+			printRow(title, duration(median(ours.Seconds)), r.rivals[i].name, duration(median(theirs.Seconds)), ratio, remark)
+			if r.withMemory {
+				printRow("its memory", megabytes(ours.Bytes), r.rivals[i].name, megabytes(theirs.Bytes), encode.Number(theirs.Bytes/ours.Bytes), "")
+			}
 			title = ""
 		}
 	}
@@ -149,3 +166,5 @@ func duration(seconds float64) string {
 	}
 	return encode.Number(seconds*1e3) + " ms"
 }
+
+func megabytes(bytes float64) string { return encode.Number(bytes/1e6) + " MB" }

@@ -8,6 +8,7 @@ import os
 import statistics
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from typing import NamedTuple, SupportsFloat, TypeVar
 
@@ -144,19 +145,61 @@ def numpy_estimate(shape: Shape) -> Job:
 
 
 def numpy_clipping(shape: Shape) -> Job:
-    """The bias and the cosine, with the bounds and checks that resolve them."""
+    """The bias and the cosine, with the bounds of the four means behind them."""
     rows, threshold = sample(shape), math.sqrt(1.01 * shape.columns)
 
     def audit() -> float:
         gains = np.minimum(1, threshold / np.sqrt(row_dots(rows, rows)))[:, None]
         raw, clipped = Jackknife(rows), Jackknife(gains * rows)
         bias = Jackknife((gains - 1) * rows)
-        inner = (raw.signal + clipped.signal - bias.signal) / 2
-        cosine = inner / math.sqrt(raw.signal * clipped.signal)
-        resolution = raw.checks(), raw.high(), clipped.high(), bias.high()
-        return (math.sqrt(bias.signal), cosine, resolution)[0]
+        stretch = math.sqrt(raw.signal / clipped.signal)
+        chord = Jackknife((stretch * gains - 1) * rows)
+        cosine = 1 - chord.signal / raw.signal / 2
+        bounds = [(j.low(), j.high()) for j in (raw, clipped, bias, chord)]
+        return (math.sqrt(bias.signal), cosine, bounds, raw.checks())[0]
 
     return audit
+
+
+def orthonormalise(block: Array, spare: Array) -> tuple[Array, Array, Array]:
+    """Cholesky QR, repeated while it is inexact. Returns Q, the other array, and L: block = LQ."""
+    factor = np.eye(len(block))
+    while True:
+        lower = np.linalg.cholesky(block @ block.T)
+        np.matmul(np.linalg.inv(lower), block, out=spare)
+        block, spare, factor = spare, block, factor @ lower
+        if np.linalg.cond(lower / np.linalg.norm(lower, axis=1, keepdims=True)) <= 16:
+            return block, spare, factor
+
+
+def numpy_survey(shape: Shape) -> Job:
+    """Block Lanczos by the three-term recurrence, in three blocks and without temporaries.
+
+    Unlike Survey it takes no moments of the rows, checks no product and drops no direction.
+    """
+    rows, depth, n = sample(shape), 6, shape.rows
+    curvatures = 1 / np.arange(1.0, shape.columns + 1)
+
+    def survey() -> float:
+        current, residual, start = orthonormalise(rows.copy(), np.empty_like(rows))
+        spare, product = np.empty_like(rows), np.empty_like(curvatures)
+        t = np.zeros((depth + 1, n, depth + 1, n))
+        for j in range(depth):
+            if j == 0:
+                for q, w in zip(current, residual, strict=True):
+                    np.multiply(curvatures, q, out=w)
+            else:
+                np.matmul(t[j, :, j - 1], spare, out=residual)  # spare holds the previous block
+                for q, w in zip(current, residual, strict=True):
+                    np.subtract(np.multiply(curvatures, q, out=product), w, out=w)
+            t[j, :, j] = along = residual @ current.T
+            residual -= np.matmul(along, current, out=spare)
+            fresh, residual, coupling = orthonormalise(residual, spare)
+            t[j + 1, :, j], spare, current = coupling.T, current, fresh
+        modes, vectors = np.linalg.eigh(t[:depth, :, :depth].reshape(depth * n, depth * n))
+        return float((start @ vectors[:n]).var(axis=0, ddof=1) @ np.sqrt(np.abs(modes)))
+
+    return survey
 
 
 def normals(_: Shape) -> Job:
@@ -217,6 +260,7 @@ WORK: dict[str, Callable[[Shape], Job]] = {
     "Measure": numpy_moments,
     "Estimate": numpy_estimate,
     "clipping.Estimate": numpy_clipping,
+    "Survey": numpy_survey,
     "torch": torch_moments,
     "blas": blas_shortcut,
     "normals": normals,
@@ -228,5 +272,8 @@ for line in sys.stdin:
     request = json.loads(line)
     shape = request["Shape"]
     do = WORK[request["Work"]](Shape(shape["Rows"], shape["Columns"], shape["Bits"]))
+    tracemalloc.start()
     value = float(do())
-    print(json.dumps({"Seconds": repeat(do), "Value": value}), flush=True)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    print(json.dumps({"Seconds": repeat(do), "Value": value, "Bytes": peak}), flush=True)

@@ -14,20 +14,25 @@ import (
 type work string
 
 const (
-	measure       work = "Measure"
-	estimate      work = "Estimate"
-	auditClipping work = "clipping.Estimate"
-	accumulate    work = "Accumulator.Add by rows"
-	probe         work = "Probe.Add by rows"
-	predict       work = "PredictThreshold"
-	plainRead     work = "read"
-	gonumColumns  work = "gonum"
-	torchMoments  work = "torch"
-	blasShortcut  work = "blas"
-	normals       work = "normals"
-	ensemble      work = "ensemble"
-	tunedLoop     work = "tuned loop"
-	expectation   work = "expectation"
+	measure        work = "Measure"
+	estimate       work = "Estimate"
+	auditClipping  work = "clipping.Estimate"
+	accumulate     work = "Accumulator.Add by rows"
+	probe          work = "Probe.Add by rows"
+	threshold      work = "PredictThreshold"
+	precondition   work = "Adam.Precondition"
+	survey         work = "Survey"
+	surveyEnd      work = "Survey after its last product at depth 64"
+	predictPlain   work = "100 calls of Predict"
+	predictEntropy work = "100 calls of Predict with CrossEntropy"
+	plainRead      work = "read"
+	gonumColumns   work = "gonum"
+	torchMoments   work = "torch"
+	blasShortcut   work = "blas"
+	normals        work = "normals"
+	ensemble       work = "ensemble"
+	tunedLoop      work = "tuned loop"
+	expectation    work = "expectation"
 )
 
 // A shape is that of a sample: N(0.1, 1) from seed 0, in floats of so many bits.
@@ -63,45 +68,55 @@ type request struct {
 type reply struct {
 	Seconds []float64
 	Value   float64
+	Bytes   float64 // for the warm-up: all that Go allocated, or the most that NumPy held
 }
 
 type runner interface {
 	time(request) (reply, error)
 }
 
-// A process is a runner that takes requests and gives replies as lines of JSON.
+// A process is a runner that takes requests and gives replies as lines of JSON. It
+// starts at its first request.
 type process struct {
 	command *exec.Cmd
 	input   io.WriteCloser
 	output  *json.Decoder
 }
 
-func startProcess(name string, args ...string) (*process, error) {
-	command := exec.Command(name, args...)
-	command.Stderr = os.Stderr
-	input, inputErr := command.StdinPipe()
-	output, outputErr := command.StdoutPipe()
+func (p *process) start() error {
+	p.command.Stderr = os.Stderr
+	input, inputErr := p.command.StdinPipe()
+	output, outputErr := p.command.StdoutPipe()
 	if err := errors.Join(inputErr, outputErr); err != nil {
-		return nil, err
+		return err
 	}
-	return &process{command, input, json.NewDecoder(output)}, command.Start()
+	p.input, p.output = input, json.NewDecoder(output)
+	return p.command.Start()
 }
 
 // rest lets a process's idle threads stop spinning before the next contender's turn.
 const rest = 250 * time.Millisecond
 
 func (p *process) time(r request) (answer reply, err error) {
-	defer time.Sleep(rest)
-	if err = json.NewEncoder(p.input).Encode(r); err == nil {
-		err = p.output.Decode(&answer)
+	if p.input == nil {
+		if err := p.start(); err != nil {
+			return reply{}, err
+		}
 	}
+	defer time.Sleep(rest)
+	if err := json.NewEncoder(p.input).Encode(r); err != nil {
+		return reply{}, err
+	}
+	err = p.output.Decode(&answer)
 	return answer, err
 }
 
 // stop ignores errors: a process that failed has already failed a request.
 func (p *process) stop() {
-	_ = p.input.Close()
-	_ = p.command.Wait()
+	if p.input != nil {
+		_ = p.input.Close()
+		_ = p.command.Wait()
+	}
 }
 
 // serve is the other end of a process.

@@ -17,7 +17,7 @@ var (
 func readRaces(ours runner) (all []race) {
 	add := func(w work, s shape, rivals ...contender) {
 		rivals = append(rivals, on(s)("plain read", ours, plainRead))
-		all = append(all, race{fmt.Sprint(w, ", ", s), on(s)("", ours, w), rivals})
+		all = append(all, race{title: fmt.Sprint(w, ", ", s), ours: on(s)("", ours, w), rivals: rivals})
 	}
 	zeros, layered, streamed := wide, float32s(8192, 2400), float32s(1024, 1<<16)
 	zeros.Zero, layered.Layers = true, 300
@@ -33,13 +33,26 @@ func readRaces(ours runner) (all []race) {
 	add(auditClipping, narrow)
 	add(accumulate, streamed)
 	add(probe, streamed)
-	add(predict, float32s(1_000_000, 4))
+	add(threshold, float32s(1_000_000, 4))
+	add(precondition, wide)
 	return all
+}
+
+// forecastRaces time what follows a survey's products, which the number of columns
+// does not affect.
+func forecastRaces(ours runner) []race {
+	c := on(float64s(16, 2000))
+	return []race{
+		{title: string(surveyEnd), ours: c("", ours, surveyEnd)},
+		{title: string(predictEntropy), ours: c("", ours, predictEntropy), rivals: []contender{c("the same without", ours, predictPlain)}},
+	}
 }
 
 // peerRaces set the library against others that do the same job.
 func peerRaces(ours, python, twin runner) (all []race) {
-	add := func(title string, ours contender, rivals ...contender) { all = append(all, race{title, ours, rivals}) }
+	add := func(title string, ours contender, rivals ...contender) {
+		all = append(all, race{title: title, ours: ours, rivals: rivals})
+	}
 	againstNumPy := func(w work, shapes ...shape) {
 		for _, s := range shapes {
 			add(fmt.Sprint(w, ", ", s), on(s)("", ours, w), on(s)("NumPy", python, w))
@@ -48,6 +61,10 @@ func peerRaces(ours, python, twin runner) (all []race) {
 
 	againstNumPy(estimate, wide, square, narrow)
 	againstNumPy(auditClipping, wide, narrow)
+	for _, s := range []shape{float64s(16, 100_000), float64s(16, 1_000_000)} {
+		c := on(s)
+		all = append(all, race{title: fmt.Sprint(survey, ", ", s), ours: c("", ours, survey), rivals: []contender{c("NumPy", python, survey)}, withMemory: true})
+	}
 	for _, s := range []shape{wide, square} {
 		c := on(s)
 		add(fmt.Sprint("Measure, ", s), c("", ours, measure), c("NumPy", python, measure),
