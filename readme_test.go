@@ -47,7 +47,7 @@ func Example() {
 	fmt.Println(report)
 
 	hessian := regime.Products(func(dst, v []float64) { copy(dst, v) }, 100) // and your Hv here
-	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, forecast.Options{Loss: 2})
+	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, forecast.Options{Loss: 2, StepSum: 500})
 	check(err)
 	now := forecast.Setting{Method: momentum.Method{Step: 0.1}, Batch: 32}
 	levers, err := spectrum.Compare(forecast.Budget{Steps: 100}, now.Levers(4))
@@ -60,10 +60,10 @@ func Example() {
 	// From 256 rows, one example's variance is 98.3 and the signal ‖∇f‖² is 0.859.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
 	// Forecast change of the loss over 100 steps:
-	// setting  step   batch  steps  change         behind the leader   drift   noise
-	// keep     0.1    32     100    -0.349 ± 0.1   +0.0607 ± 0.0055    -0.429  +0.0809
-	// decay    0.025  32     100    -0.407 ± 0.11  +0.00182 ± 0.00065  -0.427  +0.0193
-	// grow     0.1    128    100    -0.409 ± 0.11                      -0.429  +0.0202
-	// The best is grow. It leads by under a tenth of its change, which is about the model's own error.
-	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
+	// setting  step   batch  steps  change                     behind the leader              drift   noise
+	// keep     0.1    32     100    -0.349 (-0.585 to -0.118)  0.0607 (0.0249 to 0.0964)      -0.429  +0.0809
+	// decay    0.025  32     100    -0.407 (-0.61 to -0.207)   0.00182 (0.000184 to 0.00791)  -0.427  +0.0193
+	// grow     0.1    128    100    -0.409 (-0.618 to -0.207)                                 -0.429  +0.0202
+	// The best is grow.
+	// Intervals are 95%. Sampling the rows accounts for about ±0.11, and the model's own error for the rest.
 }

@@ -59,7 +59,7 @@ func diagnoseDigits(run regime.Run) (d digitsDiagnosis, err error) {
 			return d, inTermsOfFlags(err)
 		}
 	}
-	d.Forecast, err = forecastLevers(weights)
+	d.Forecast, err = forecastLevers(weights, done)
 	return d, err
 }
 
@@ -98,11 +98,11 @@ func probe(weights []float64, g *seeds.Generator) (noise estimator.Noise, exampl
 
 // forecastLevers compares going on as before, a smaller step and a larger batch,
 // at equal examples. The survey deals all of the data into 16 rows.
-func forecastLevers(weights []float64) (forecast.Comparison, error) {
+func forecastLevers(weights []float64, steps int) (forecast.Comparison, error) {
 	all := digits.All()
 	hessian := regime.Products(func(dst, v []float64) { digits.HessianVector(dst, weights, v, all) }, digits.Dim)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(digits.Rows(nil, weights, all), digits.Dim),
-		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true})
+		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step})
 	if err != nil {
 		return forecast.Comparison{}, err
 	}

@@ -55,7 +55,7 @@ func testCheckpoints(t *testing.T, checkpoints []record, text string) {
 	requireMentions(t, text, "The report at step 6000: At batch 32")
 }
 
-// Statistical tolerance: each forecast is within its own margin and three
+// Statistical tolerance: each forecast is within its sampling margin and three
 // standard errors of the mean of real runs.
 func testForecast(t *testing.T, r record, text string) {
 	const runs, examples = 16, 12800
@@ -75,9 +75,9 @@ func testForecast(t *testing.T, r record, text string) {
 		mean, spread := stat.MeanStdDev(changes, nil)
 		change := r.Forecast.Results[i].Change
 		t.Logf("%s: forecast %+v, measured %v ± %v", lever.name, change, mean, stat.StdErr(spread, runs))
-		if math.Abs(change.Estimate-mean) > change.High-change.Estimate+3*stat.StdErr(spread, runs) {
+		if math.Abs(change.Estimate-mean) > r.Forecast.Results[i].Sampling+3*stat.StdErr(spread, runs) {
 			t.Errorf("the forecast for %s is off", lever.name)
 		}
-		requireMentions(t, text, fmt.Sprintf("%s %v %d %d %+.3g", lever.name, lever.step, lever.batch, examples/lever.batch, change.Estimate))
+		requireMentions(t, text, fmt.Sprintf("%s %v %d %d %.3g", lever.name, lever.step, lever.batch, examples/lever.batch, change.Estimate))
 	}
 }

@@ -38,9 +38,8 @@ func (c contest) print(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "lever\tstep\tbatch\tdrift\tnoise\tforecast\tmeasured")
 	for i, f := range c.forecast.Results {
-		m := c.measured.Results[i].Change
-		fmt.Fprintf(table, "%s\t%g\t%d\t%+.4f\t%+.4f\t%+.4f ± %.4f\t%+.4f ± %.4f\n", f.Setting.Name, f.Setting.Method.Step, f.Setting.Batch,
-			f.Drift, f.Noise, f.Change.Estimate, f.Change.High-f.Change.Estimate, m.Estimate, m.High-m.Estimate)
+		fmt.Fprintf(table, "%s\t%g\t%d\t%+.4f\t%+.4f\t%v\t%v\n", f.Setting.Name, f.Setting.Method.Step, f.Setting.Batch,
+			f.Drift, f.Noise, f.Change, c.measured.Results[i].Change)
 	}
 	table.Flush()
 	fmt.Fprintf(w, "The forecast picks %s, and the trial finds %s.\n", contenders(c.forecast), contenders(c.measured))

@@ -21,13 +21,13 @@ func levers() []forecast.Setting {
 	return forecast.Setting{Method: momentum.Method{Step: digits.Step}, Batch: digits.Batch}.Levers(leverRatio)
 }
 
-// survey is all that a forecast needs of the model. These data are few, so the
-// rows and the curvature both take every example.
-func survey(ctx context.Context, weights []float64) (forecast.Spectrum, error) {
+// survey is all that a forecast needs of the model, after so many steps. These
+// data are few, so the rows and the curvature both take every example.
+func survey(ctx context.Context, weights []float64, steps int) (forecast.Spectrum, error) {
 	all := digits.All()
 	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	sample := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim)
-	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true}
+	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step}
 	return forecast.Survey(ctx, hessian, sample, estimator.Contract{Population: digits.Examples}, options)
 }
 
@@ -37,7 +37,7 @@ func measure(ctx context.Context, start []float64, b forecast.Budget, runs int) 
 	trial.Run = func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
 		weights, gradient := slices.Clone(start), make([]float64, digits.Dim)
 		for batch := range batches {
-			floats.AddScaled(weights, -s.Method.Step, digits.Gradient(gradient, weights, batch))
+			floats.AddScaled(weights, -s.Rate(), digits.Gradient(gradient, weights, batch))
 		}
 		return digits.Loss(weights, digits.All()), nil
 	}

@@ -84,7 +84,7 @@ func runExperiment(ctx context.Context, p plan) (e experiment, err error) {
 	}
 	e.weights = t.Weights
 
-	if e.spectrum, err = survey(ctx, t.Weights); err != nil {
+	if e.spectrum, err = survey(ctx, t.Weights, p.steps); err != nil {
 		return e, err
 	}
 	modes := e.spectrum.Modes()
@@ -109,8 +109,8 @@ func (e experiment) print(w io.Writer) {
 	fmt.Fprintf(w, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n\n", digits.Step, digits.Batch)
 	printHistory(w, e.history)
 	fmt.Fprintf(w, "\nThe report at the checkpoint, step %d:\n%v\n", e.steps, e.report)
-	fmt.Fprintf(w, "\nFrom there, a survey of %d products forecasts %d settings.\n%v\n", len(e.spectrum.Modes()), len(e.grid.Results), e.grid)
-	fmt.Fprintf(w, "\nLast, the three levers: forecast, and measured in %d paired runs, with 95%% margins.\n", e.runs)
+	fmt.Fprintf(w, "\nFrom there, a survey of %d modes forecasts %d settings.\n%v\n", len(e.spectrum.Modes()), len(e.grid.Results), e.grid)
+	fmt.Fprintf(w, "\nLast, the three levers: forecast, and measured in %d paired runs, with 95%% intervals.\n", e.runs)
 	for _, c := range e.contests {
 		c.print(w)
 	}

@@ -62,13 +62,13 @@ func TestExactChiCoversTheRecentSteps(t *testing.T) {
 }
 
 // Claim: a statistical tolerance. Each forecast is within the calibration's 10% of
-// the measurement, beyond the margins of the two.
+// the measurement, beyond the sampling margins of the two.
 func TestExperiment(t *testing.T) {
 	e := testkit.Must(runExperiment(t.Context(), plan{steps: 200, horizon: 20, runs: 6}))
 	for _, c := range e.contests {
 		for i, r := range c.forecast.Results {
 			f, m := r.Change, c.measured.Results[i].Change
-			if gap := max(f.Low-m.High, m.Low-f.High); gap > 0.1*math.Abs(m.Estimate) {
+			if gap := math.Abs(f.Estimate-m.Estimate) - r.Sampling - c.measured.Results[i].Sampling; gap > 0.1*math.Abs(m.Estimate) {
 				t.Errorf("%s per %s: forecast %+v, measured %+v", r.Setting.Name, c.unit, f, m)
 			}
 		}
@@ -76,7 +76,7 @@ func TestExperiment(t *testing.T) {
 
 	var stdout strings.Builder
 	e.print(&stdout)
-	for _, want := range []string{"Change of the loss over 20 steps", "Change of the loss over 2560 examples", "best step with no warning", "the trial finds keep."} {
+	for _, want := range []string{"Change of the loss over 20 steps", "Change of the loss over 2560 examples", "step with no warning", "the trial finds keep."} {
 		if !strings.Contains(stdout.String(), want) {
 			t.Errorf("no %q in\n%s", want, &stdout)
 		}

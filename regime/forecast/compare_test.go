@@ -60,7 +60,7 @@ func TestBehindIsPaired(t *testing.T) {
 	}
 	c := testkit.Must(survey(diagonal(curvatures...), sample, estimator.Contract{}).Compare(forecast.Budget{Steps: 50}, []forecast.Setting{setting(0.5, 1), setting(0.5, 4)}))
 	testkit.Close(t, "difference", c.Results[0].Behind.Estimate, difference(sample), 1e-12)
-	testkit.Close(t, "margin", margin(c.Results[0].Behind), t975*math.Sqrt((squares-sum*sum/16)*15/16), 1e-9)
+	testkit.Close(t, "margin", c.Results[0].BehindSampling, t975*math.Sqrt((squares-sum*sum/16)*15/16), 1e-9)
 	if best, ok := c.Best(); !ok || best.Setting.Batch != 4 || best.Change.High < c.Results[0].Change.Low {
 		t.Errorf("want batch 4 to win although the intervals overlap:\n%v", c)
 	}
@@ -77,9 +77,9 @@ func TestVerdicts(t *testing.T) {
 		sentence string
 	}{
 		"clear":           {known, setting(0.5, 1).Levers(4), forecast.Decided, "The best is grow."},
-		"one setting":     {known, []forecast.Setting{setting(1.4, 1)}, forecast.Decided, "The best is step 1.4 at batch 1, though the loss rises even so."},
-		"twice the same":  {known, []forecast.Setting{setting(0.5, 1), setting(0.5, 1)}, forecast.TooClose, "sampling error cannot tell it from step 0.5 at batch 1."},
-		"no signal":       {unsure, []forecast.Setting{setting(0.5, 99), setting(1, 99)}, forecast.TooClose, "A paired trial can settle it."},
+		"one setting":     {exact(100, forecast.Mode{Curvature: 1, ExampleVariance: 1}), []forecast.Setting{setting(1.4, 1)}, forecast.Decided, "The best is step 1.4 at batch 1, though the loss rises even so."},
+		"twice the same":  {known, []forecast.Setting{setting(0.5, 1), setting(0.5, 1)}, forecast.TooClose, "the margins cannot tell it from step 0.5 at batch 1."},
+		"no signal":       {unsure, []forecast.Setting{setting(0.5, 99), setting(1, 99)}, forecast.TooClose, "paired trial can settle it."},
 		"a rival warns":   {known, []forecast.Setting{setting(3, 1), setting(0.5, 1)}, forecast.InDoubt, "step 0.5 at batch 1 leads, but warnings leave the place of step 3 at batch 1 in doubt."},
 		"the least warns": {known, []forecast.Setting{setting(1.6, 1000), setting(0.01, 1)}, forecast.InDoubt, "step 0.01 at batch 1 leads"},
 		"all warn":        {exact(0, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}), setting(0.5, 1).Levers(4), forecast.InDoubt, "Undecided: every setting has a warning."},
@@ -91,7 +91,7 @@ func TestVerdicts(t *testing.T) {
 			if _, ok := got.Best(); got.Verdict != c.verdict || ok != (c.verdict == forecast.Decided) {
 				t.Errorf("the verdict is %v, want %v", got.Verdict, c.verdict)
 			}
-			requireMentions(t, got.String(), c.sentence, "leave out the model's own error")
+			requireMentions(t, got.String(), c.sentence)
 			requireRoundTrip(t, got)
 		})
 	}
@@ -115,7 +115,8 @@ func powers(from, to, per int) (values []float64) {
 }
 
 // Claim: for one step on one mode, the best step is 1/(λ(1 + B/b)) and it gains in
-// proportion, so that a batch of 9B gains 90% of what an endless one does.
+// proportion, so that a batch of 9B gains 90% of what an endless one does. The
+// allowance for the model, 0.035 there, is more than 144 has to spare and less than 64 or 1000.
 func TestGridAgainstOneStep(t *testing.T) {
 	steps, batches := powers(-124, 0, 16), []int{1, 4, 16, 64, 143, 144, 1000, 1 << 16}
 	for i := range steps {
@@ -127,14 +128,25 @@ func TestGridAgainstOneStep(t *testing.T) {
 	}
 	for i, b := range c.ByBatch {
 		testkit.Close(t, "best step", b.Step.Estimate, 1/(1+16/float64(batches[i])), 0.022) // half of the grid's spacing
-		if b.Batch != batches[i] || b.Step.Low != b.Step.High || c.Results[b.Leader].Setting != setting(b.Step.Estimate, b.Batch) {
+		contenders := slices.DeleteFunc(slices.Clone(steps), func(step float64) bool {
+			best := b.Step.Estimate
+			drift, noise := (step*step-best*best)/2-(step-best), 8*(step*step-best*best)/float64(b.Batch)
+			return drift+noise > 0.2*math.Abs(drift)+0.5*math.Abs(noise)
+		})
+		if contenders[0] == steps[0] {
+			contenders[0] = 0
+		}
+		if b.Step.Low != contenders[0] || b.Step.High != slices.Max(contenders) {
+			t.Errorf("got %+v, want the steps %v", b, contenders)
+		}
+		if b.Batch != batches[i] || c.Results[b.Leader].Setting != setting(b.Step.Estimate, b.Batch) {
 			t.Errorf("got %+v", b)
 		}
 	}
-	if want := (estimator.Interval{Estimate: 144, Low: 144, High: 144}); c.CriticalBatch != want {
+	if want := (estimator.Interval{Estimate: 144, Low: 143, High: 1000}); c.CriticalBatch != want {
 		t.Errorf("the critical batch is %+v, want %+v", c.CriticalBatch, want)
 	}
-	requireMentions(t, c.String(), "best step with no warning", "more examples stop paying is 144.")
+	requireMentions(t, c.String(), "step with no warning", "more examples stop paying is 144 (143 to 1000).")
 }
 
 // Claim: the grid's answers are open on each side where they were cut short.
@@ -147,15 +159,15 @@ func TestGridLimits(t *testing.T) {
 		settings       []forecast.Setting
 		step, critical estimator.Interval // the step is that of the largest batch
 	}{
-		"nothing cuts it":     {ample, oneStep, grid(wide, batches...), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 256, Low: 256, High: 256}},
-		"batches too small":   {ample, oneStep, grid(wide, 1, 4, 16), estimator.Interval{Estimate: 0.5, Low: 0.5, High: 0.5}, estimator.Interval{Estimate: 16, Low: 16, High: inf}},
-		"batches too large":   {ample, oneStep, grid(wide, 256, 4096), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 256, High: 256}},
+		"nothing cuts it":     {ample, oneStep, grid(wide, batches...), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 256, Low: 64, High: 1024}},
+		"batches too small":   {ample, oneStep, grid(wide, 1, 4, 16), estimator.Interval{Estimate: 0.5, Low: math.Exp2(-2.25), High: math.Exp2(-0.25)}, estimator.Interval{Estimate: 16, Low: 16, High: inf}},
+		"batches too large":   {ample, oneStep, grid(wide, 1024, 4096), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 1024, High: 1024}},
 		"steps too small":     {ample, oneStep, grid(powers(-9, -4, 1), batches...), estimator.Interval{Estimate: 0.0625, Low: 0.0625, High: inf}, estimator.Interval{Estimate: 16, High: inf}},
 		"steps too large":     {ample, oneStep, grid([]float64{1.25, 1.4}, 1024, 4096), estimator.Interval{Estimate: 1.25, High: 1.25}, estimator.Interval{Estimate: 1024, High: inf}},
 		"the best steps warn": {0.5, oneStep, grid(powers(-9, 2, 1), batches...), estimator.Interval{Estimate: 0.25, Low: 0.25, High: inf}, estimator.Interval{Estimate: 64, High: inf}},
 		"no step gains":       {ample, oneStep, grid([]float64{1, 1.25}, 1, 2), estimator.Interval{Estimate: 1, High: 1}, estimator.Interval{Estimate: inf, High: inf}},
 		// One batch of all 64 examples gains 0.8 of 1/2, which no method can better.
-		"a budget of examples": {ample, forecast.Budget{Examples: 64}, grid(wide, 1, 16, 64), estimator.Interval{Estimate: math.Exp2(-0.25), Low: math.Exp2(-0.25), High: math.Exp2(-0.25)}, estimator.Interval{Estimate: 64, Low: 64, High: inf}},
+		"a budget of examples": {ample, forecast.Budget{Examples: 64}, grid(wide, 1, 16, 64), estimator.Interval{Estimate: math.Exp2(-0.25), Low: math.Exp2(-0.75), High: math.Exp2(-0.25)}, estimator.Interval{Estimate: 64, Low: 64, High: inf}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := testkit.Must(exact(c.loss, mode).Compare(c.budget, c.settings))
@@ -170,7 +182,7 @@ func TestGridLimits(t *testing.T) {
 // α² − α. The best is 1/2, and its |drift| + noise of 1/2 is a quarter of a loss of 2.
 func TestGridTrustsOnlyAShortReach(t *testing.T) {
 	for loss, want := range map[float64]float64{1.99: inf, 2.01: 0.5} {
-		c := testkit.Must(exact(loss, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1}, grid([]float64{0.1, 0.5, 0.6}, 1)))
+		c := testkit.Must(exact(loss, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1}, grid([]float64{0.1, 0.5, 1}, 1)))
 		if got := c.ByBatch[0].Step; got != (estimator.Interval{Estimate: 0.5, Low: 0.5, High: want}) {
 			t.Errorf("at a loss of %v the best step is %#v", loss, got)
 		}

@@ -1,19 +1,20 @@
 // Package forecast answers the question: over the next few hundred steps of a
-// real model, is it better to decay the step, grow the batch or change the
-// momentum?
+// real model, is it better to cool down, grow the batch, change the momentum or
+// keep going?
 //
-// [Survey] measures, once, how the gradient and its noise are spread over the
-// curvatures of the loss. The [Spectrum] then forecasts any setting or schedule:
+// For a few settings, run them. A [Trial] does that in pairs and assumes nothing,
+// and one run of each costs far less than a survey.
 //
-//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, forecast.Options{Loss: loss, CrossEntropy: true})
+// For many settings, or to split a change into drift and noise, take a [Survey].
+// It measures, once, how the gradient and its noise are spread over the curvatures
+// of the loss. The [Spectrum] then forecasts any setting:
+//
+//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, forecast.Options{Loss: loss, StepSum: stepSum})
 //	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
 //	comparison, err := spectrum.Compare(forecast.Budget{Examples: 12800}, now.Levers(4))
 //	fmt.Println(comparison)
 //
-// A [Trial] makes the same comparison by running the settings. A survey costs
-// more than running three settings once. It pays when there are many settings,
-// when seeds hide their differences, or when the split into drift and noise is
-// the question. For a few settings, or when a forecast warns, run a trial.
+// For a whole run, see package schedule.
 //
 // # The model
 //
@@ -38,18 +39,28 @@
 // goes, kept between 1/4 and 1. That is how the curvature of the tail f = e⁻ʷ falls.
 // The scale moves in strides, which mostly costs under 1% of a forecast, at times 5%.
 //
-// # Limits
+// # AdamW and clipping
 //
-// Intervals cover the sampling of the rows, and not the error of the model. A
-// [Warning] marks where that error was found to be large, as it is early in
-// training. Like χ, a forecast needs several times the noise scale in examples.
-// Stability is judged on the mean curvature, so rare examples that are far
-// sharper can blow up a step with no warning. A [Trial] shows that.
+// With its preconditioner frozen, Adam is heavy ball with the step lr·(1 − β₁).
+// Given [Options.Adam], the preconditioner keeps its shape, and its size follows
+// the mean square of a batch's gradient at the pace of β₂. So a larger batch comes
+// to take longer steps, as it really does.
 //
-// # Adam
+// Decoupled weight decay pulls on each mode in proportion to its part of the
+// weights. Clipping multiplies the gradient by min(1, threshold/√(G + V/b)).
 //
-// With its preconditioner frozen, Adam is heavy ball. Give the preconditioner as
-// Contract.Precondition, and for the learning rate lr use
+// # The model's own error
 //
-//	momentum.Method{Step: lr * (1 - beta1), Beta: beta1}
+// Intervals add an empirical allowance to the margin for sampling the rows. With S
+// a setting's sum of steps, and S₀ that of the run so far, it is
+//
+//	on either side:  0.2·|drift| + 0.5·noise
+//	further down:    0.15·f·ln(1 + S/S₀)
+//
+// The second part is for what a network goes on learning after the quadratic's
+// gradient is used up. The difference between two settings takes the differences
+// of drift, of noise, and of the second part, which favours the one that goes further.
+//
+// A [Warning] marks where the error was found to be larger still, and no best is
+// then named. Like χ, a forecast needs several times the noise scale in examples.
 package forecast

@@ -14,74 +14,39 @@ import (
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// checkpoint stands for your model: softmax regression after 1000 steps of SGD.
-func checkpoint() []float64 {
-	weights := make([]float64, digits.Dim)
-	digits.SGD(weights, 1000, 0.5, 32, seeds.New(0))
-	return weights
-}
+func ExampleTrial() {
+	start := make([]float64, digits.Dim) // softmax regression, after 1000 steps of SGD
+	digits.SGD(start, 1000, 0.5, 32, seeds.New(0))
 
-// surveyed takes every example's gradient. With more data, take 16 large micro-batches.
-func surveyed() forecast.Spectrum {
-	weights, all := checkpoint(), digits.All()
-	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
-	sample := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim)
-	spectrum, err := forecast.Survey(context.Background(), hessian, sample,
-		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true})
-	if err != nil {
-		log.Fatal(err)
-	}
-	return spectrum
-}
-
-func ExampleSpectrum_Compare() {
-	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
-	comparison, err := surveyed().Compare(forecast.Budget{Examples: 6400}, now.Levers(4))
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(comparison)
-	// Output:
-	// Forecast change of the loss over 6400 examples:
-	// setting  step   batch  steps  change              behind the leader   drift     noise
-	// keep     0.5    32     200    -0.0114 ± 0.00088                       -0.0142   +0.00276
-	// decay    0.125  32     200    -0.0066 ± 0.00022   +0.00482 ± 0.00066  -0.00723  +0.000639
-	// grow     0.5    128    50     -0.00656 ± 0.00023  +0.00485 ± 0.00065  -0.00723  +0.000667
-	// The best is keep.
-	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
-}
-
-func ExampleSpectrum_Compare_grid() {
-	var grid []forecast.Setting
-	for batch := 4; batch <= 4096; batch *= 4 {
-		for step := 0.05; step < 20; step *= 1.25 {
-			grid = append(grid, forecast.Setting{Method: momentum.Method{Step: step}, Batch: batch})
+	trial := forecast.Trial{Examples: digits.Examples, Runs: 8}
+	trial.Run = func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
+		weights := slices.Clone(start)
+		for batch := range batches {
+			floats.AddScaled(weights, -s.Rate(), digits.Gradient(nil, weights, batch))
 		}
+		return digits.Loss(weights, digits.All()), nil
 	}
-	comparison, err := surveyed().Compare(forecast.Budget{Steps: 50}, grid)
+	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
+	cool := now
+	cool.Name, cool.StepBy = "cool", schedule.Cooldown(1)
+	comparison, err := trial.Compare(context.Background(), forecast.Budget{Examples: 6400}, append(now.Levers(4), cool), seeds.New(1))
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(comparison)
 	// Output:
-	// Forecast change of the loss over 50 steps:
-	// batch  steps  best step with no warning  the best may be  change
-	// 4      50     0.05                       at most 0.0625   -0.00236 ± 0.00052
-	// 16     50     0.122                      0.0781 to 0.238  -0.0038 ± 0.00041
-	// 64     50     2.22                       at least 0.298   -0.00757 ± 0.0025
-	// 256    50     3.47                       at least 3.47    -0.0163 ± 0.0012
-	// 1024   50     3.47                       at least 3.47    -0.0189 ± 0.00031
-	// 4096   50     3.47                       at least 3.47    -0.0195 ± 7.7e-05
-	// The batch beyond which more examples stop paying is 1024.
-	// Undecided: step 3.47 at batch 4096 leads, but warnings leave the place of 51 others in doubt. A paired trial can settle it.
-	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
-	// Warning (unstable): the step is unstable on the sharpest mode, though a real network may adapt to it.
-	// Warning (nearly_unstable): the step is near the limit of stability, where a small change of curvature has a large effect.
-	// Warning (large_drift): the drift is over half of the loss, so the run leaves the model behind and progress is likely understated.
-	// Warning (large_noise): the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater.
+	// Measured change of the loss over 6400 examples, in 8 paired runs:
+	// setting  step                 batch  steps  change                           behind the leader
+	// keep     0.5                  32     200    -0.0115 (-0.0127 to -0.0103)
+	// decay    0.125                32     200    -0.00672 (-0.00692 to -0.00652)  0.00474 (0.00365 to 0.00584)
+	// grow     0.5                  128    50     -0.00668 (-0.0069 to -0.00647)   0.00478 (0.00369 to 0.00586)
+	// cool     0.5 × (linear to 0)  32     200    -0.00955 (-0.00971 to -0.00938)  0.00191 (0.000723 to 0.0031)
+	// The best is keep.
+	// Intervals are 95%.
 }
 
 func ExampleSurvey() {
@@ -90,7 +55,7 @@ func ExampleSurvey() {
 	seeds.New(0).FillNormal(rows, 0.1, 0.05)
 	hessian := regime.Products(func(dst, v []float64) { floats.MulTo(dst, curvatures, v) }, 3)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(rows, 3),
-		estimator.Contract{RowSize: 8}, forecast.Options{Loss: 2})
+		estimator.Contract{RowSize: 8}, forecast.Options{Loss: 2, StepSum: 100})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -103,32 +68,81 @@ func ExampleSurvey() {
 	}
 	fmt.Println(outlook)
 	// Output:
-	// Over 100 steps the loss is forecast to change by -0.453 ± 0.25: drift -0.455, noise +0.00182.
-	// Margins are 95%, for the sampling of the rows; they leave out the model's own error.
+	// Over 100 steps the loss is forecast to change by -0.453 (-0.817 to -0.112): drift -0.455, noise +0.00182.
+	// Intervals are 95%. Sampling the rows accounts for about ±0.25, and the model's own error for the rest.
 }
 
-func ExampleTrial() {
-	start := checkpoint()
-	trial := forecast.Trial{Examples: digits.Examples, Runs: 8}
-	trial.Run = func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
-		weights := slices.Clone(start)
-		for batch := range batches {
-			floats.AddScaled(weights, -s.Method.Step, digits.Gradient(nil, weights, batch))
-		}
-		return digits.Loss(weights, digits.All()), nil
+// A comparison prints as a report, and a program can act on its fields.
+func ExampleSpectrum_Compare() {
+	weights, all := make([]float64, digits.Dim), digits.All() // softmax regression, after 1000 steps of SGD
+	digits.SGD(weights, 1000, 0.5, 32, seeds.New(0))
+
+	// This takes every example's gradient. With more data, take 16 large micro-batches.
+	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
+	sample, contract := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim), estimator.Contract{Population: digits.Examples}
+	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: 1000 * 0.5}
+	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, options)
+	if err != nil {
+		log.Fatal(err)
 	}
 	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
-	comparison, err := trial.Compare(context.Background(), forecast.Budget{Examples: 6400}, now.Levers(4), seeds.New(1))
+	comparison, err := spectrum.Compare(forecast.Budget{Examples: 6400}, now.Levers(4))
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(comparison)
+
+	if best, decided := comparison.Best(); decided {
+		fmt.Printf("Go on at the step %v, and gain at least %.4f.\n", best.Setting.Method.Step, -best.Change.High)
+	}
+	for _, r := range comparison.Results {
+		if r.RuledOut {
+			fmt.Printf("%s ends at least %.4f higher.\n", r.Setting.Name, r.Behind.Low)
+		}
+	}
 	// Output:
-	// Measured change of the loss over 6400 examples, in 8 paired runs:
-	// setting  step   batch  steps  change              behind the leader
-	// keep     0.5    32     200    -0.0115 ± 0.0012
-	// decay    0.125  32     200    -0.00672 ± 0.0002   +0.00474 ± 0.0011
-	// grow     0.5    128    50     -0.00668 ± 0.00021  +0.00478 ± 0.0011
+	// Forecast change of the loss over 6400 examples:
+	// setting  step   batch  steps  change                           behind the leader            drift     noise
+	// keep     0.5    32     200    -0.0114 (-0.0201 to -0.00631)                                 -0.0142   +0.00276
+	// decay    0.125  32     200    -0.0066 (-0.00953 to -0.00461)   0.00482 (0.0017 to 0.0105)   -0.00723  +0.000639
+	// grow     0.5    128    50     -0.00656 (-0.00952 to -0.00455)  0.00485 (0.00176 to 0.0105)  -0.00723  +0.000667
 	// The best is keep.
-	// Margins are 95%.
+	// Intervals are 95%. Sampling the rows accounts for about ±0.00088, and the model's own error for the rest.
+	// Go on at the step 0.5, and gain at least 0.0063.
+	// decay ends at least 0.0017 higher.
+	// grow ends at least 0.0018 higher.
+}
+
+func ExampleSpectrum_Compare_grid() {
+	// 256 micro-batches of 64 examples, on a quadratic with 40 curvatures.
+	curvatures, rows := floats.LogSpan(make([]float64, 40), 0.001, 1), make([]float64, 256*40)
+	seeds.New(0).FillNormal(rows, 0.01, 0.01)
+	hessian := regime.Products(func(dst, v []float64) { floats.MulTo(dst, curvatures, v) }, 40)
+	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(rows, 40),
+		estimator.Contract{RowSize: 64}, forecast.Options{Loss: 2, StepSum: 5000})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var grid []forecast.Setting
+	for batch := 1; batch <= 1024; batch *= 4 {
+		for step := 0.05; step < 3; step *= 1.25 {
+			grid = append(grid, forecast.Setting{Method: momentum.Method{Step: step}, Batch: batch})
+		}
+	}
+	comparison, err := spectrum.Compare(forecast.Budget{Steps: 50}, grid)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, b := range comparison.ByBatch {
+		fmt.Printf("At batch %d the best step is %v.\n", b.Batch, b.Step)
+	}
+	fmt.Printf("More examples stop paying at a batch of %v.\n", comparison.CriticalBatch)
+	// Output:
+	// At batch 1 the best step is undetermined.
+	// At batch 4 the best step is at least 1.42.
+	// At batch 16 the best step is at least 1.42.
+	// At batch 64 the best step is at least 1.42.
+	// At batch 256 the best step is at least 1.42.
+	// At batch 1024 the best step is at least 1.42.
+	// More examples stop paying at a batch of 16 (4 to 64).
 }

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -12,9 +13,9 @@ const (
 	// enoughGain is the share of the leader's gain at which a batch is as good.
 	enoughGain = 0.9
 
-	// maxReachOverLoss is how far a run may go, for the model to tell that a
+	// maxChangeOverLoss is how far a run may go, for the model to tell that a
 	// larger step would do worse.
-	maxReachOverLoss = 0.25
+	maxChangeOverLoss = 0.25
 )
 
 // A BestStep is the answer of a [Comparison] for one batch size.
@@ -25,10 +26,9 @@ type BestStep struct {
 	// with no warning.
 	Leader int `json:"leader"`
 
-	// Step is that result's. The bounds take in the stable steps that sampling
-	// error cannot rank behind it, and those whose gain a warning says is
-	// understated. A bound is 0 or +Inf if the step there has a warning or is the
-	// last that was tried.
+	// Step is that result's. The bounds take in the stable steps that the margins
+	// cannot rank behind it, and those whose gain a warning says is understated. A
+	// bound is 0 or +Inf if the step there has a warning or is the last that was tried.
 	//
 	// High is also +Inf if the forecast's |drift| + noise is over a quarter of the
 	// loss. Real runs that go so far often find flatter ground, and do best with a
@@ -36,61 +36,53 @@ type BestStep struct {
 	Step estimator.Interval `json:"step"`
 }
 
-func (c *Comparison) judgeGrid(changes []sampled, loss float64) {
-	groups := map[int][]int{}
-	for i, r := range c.Results {
-		groups[r.Setting.Batch] = append(groups[r.Setting.Batch], i)
-	}
-	understated := map[int]bool{}
-	for _, batch := range slices.Sorted(maps.Keys(groups)) {
-		leader := c.leaderAmong(groups[batch])
-		r := c.Results[leader]
-		if !r.trusted() {
-			continue
-		}
-		best := BestStep{batch, leader, c.stepRange(groups[batch], leader, changes)}
-		understated[batch] = c.mayDoBetter(groups[batch], leader)
-		if math.Abs(r.Drift)+r.Noise > maxReachOverLoss*loss {
-			best.Step.High, understated[batch] = math.Inf(1), true
-		}
-		c.ByBatch = append(c.ByBatch, best)
-	}
-	c.CriticalBatch = c.criticalBatch(changes, understated)
+// A sweep is the settings of one batch size.
+type sweep struct {
+	entries []entry // by rising step
+	best    entry
+	wentFar bool // the best is past maxChangeOverLoss
 }
 
-func (r Result) blowsUp() bool {
-	return slices.Contains(r.Warnings, WarnUnstable) || slices.Contains(r.Warnings, WarnDiverged)
-}
+func (e entry) step() float64 { return e.course.Method.Step }
+
+func (e entry) blowsUp() bool { return e.has(WarnUnstable) || e.has(WarnDiverged) }
 
 // understated reports whether the gain may be far greater than forecast.
-func (r Result) understated() bool {
-	return slices.Contains(r.Warnings, WarnTooShallow) || slices.Contains(r.Warnings, WarnLargeDrift) && r.Drift < 0
+func (e entry) understated() bool {
+	return e.has(WarnTooShallow) || e.has(WarnLargeDrift) && e.drift < 0
 }
 
-// isEdge reports whether no step of a group is below, or above, that of result i.
-func (c *Comparison) isEdge(group []int, i int) (lowest, highest bool) {
-	step := c.Results[i].Setting.Method.Step
-	return !slices.ContainsFunc(group, func(j int) bool { return c.Results[j].Setting.Method.Step < step }),
-		!slices.ContainsFunc(group, func(j int) bool { return c.Results[j].Setting.Method.Step > step })
-}
-
-func (c *Comparison) stepRange(group []int, leader int, changes []sampled) estimator.Interval {
-	step := func(i int) float64 { return c.Results[i].Setting.Method.Step }
-	low, high := leader, leader
-	for _, i := range group {
-		switch r := c.Results[i]; {
-		case r.blowsUp() || !r.understated() && changes[i].minus(1, changes[leader]).Low > 0:
-		case step(i) < step(low):
-			low = i
-		case step(i) > step(high):
-			high = i
-		}
+func (a allowance) judgeGrid(entries []entry, first entry) (byBatch []BestStep, criticalBatch estimator.Interval) {
+	groups := map[int][]entry{}
+	for _, e := range entries {
+		groups[e.course.Batch] = append(groups[e.course.Batch], e)
 	}
-	steps := estimator.Interval{Estimate: step(leader), Low: step(low), High: step(high)}
-	if lowest, _ := c.isEdge(group, low); lowest || !c.Results[low].trusted() {
+	var sweeps []sweep
+	for _, batch := range slices.Sorted(maps.Keys(groups)) {
+		s := sweep{entries: groups[batch], best: leader(groups[batch])}
+		if !s.best.trusted() {
+			continue
+		}
+		slices.SortStableFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.step(), b.step()) })
+		s.wentFar = math.Abs(s.best.drift)+s.best.noise > maxChangeOverLoss*a.loss
+		sweeps, byBatch = append(sweeps, s), append(byBatch, BestStep{batch, s.best.index, a.stepRange(s)})
+	}
+	return byBatch, a.criticalBatch(sweeps, first)
+}
+
+func (s sweep) isLowest(e entry) bool  { return e.step() == s.entries[0].step() }
+func (s sweep) isHighest(e entry) bool { return e.step() == s.entries[len(s.entries)-1].step() }
+
+func (a allowance) stepRange(s sweep) estimator.Interval {
+	contenders := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool {
+		return e.blowsUp() || !e.understated() && a.difference(e.finding, 1, s.best.finding).Low > 0
+	})
+	low, high := contenders[0], contenders[len(contenders)-1]
+	steps := estimator.Interval{Estimate: s.best.step(), Low: low.step(), High: high.step()}
+	if s.isLowest(low) || !low.trusted() {
 		steps.Low = 0
 	}
-	if _, highest := c.isEdge(group, high); highest || !c.Results[high].trusted() {
+	if s.isHighest(high) || !high.trusted() || s.wentFar {
 		steps.High = math.Inf(1)
 	}
 	return steps
@@ -98,35 +90,42 @@ func (c *Comparison) stepRange(group []int, leader int, changes []sampled) estim
 
 // mayDoBetter reports whether a batch's gain was cut short by the steps that were
 // tried or trusted, and not by its noise or by stability.
-func (c *Comparison) mayDoBetter(group []int, leader int) bool {
-	lowest, highest := c.isEdge(group, leader)
-	return lowest || highest || slices.ContainsFunc(group, func(i int) bool {
-		r := c.Results[i]
-		return (r.understated() || r.Change.Estimate < c.Results[leader].Change.Estimate) && !r.blowsUp() && !slices.Contains(r.Warnings, WarnNearlyUnstable)
+func (s sweep) mayDoBetter() bool {
+	return s.wentFar || s.isLowest(s.best) || s.isHighest(s.best) || slices.ContainsFunc(s.entries, func(e entry) bool {
+		promising := e.understated() || e.change.estimate < s.best.change.estimate
+		return promising && !e.blowsUp() && !e.has(WarnNearlyUnstable)
 	})
 }
 
-func (c *Comparison) criticalBatch(changes []sampled, understated map[int]bool) estimator.Interval {
-	// In this order the gain rises, from the limit before the first to that after the last.
-	batches, before, after := slices.Clone(c.ByBatch), 0.0, math.Inf(1)
-	if c.Budget.Examples > 0 {
-		slices.Reverse(batches)
+// criticalBatch walks the batches in the order in which their gain rises. The
+// estimate is the first that gains enough. One bound follows the last before it that
+// surely does not, and the other is the first that surely does.
+func (a allowance) criticalBatch(sweeps []sweep, first entry) estimator.Interval {
+	before, after := 0.0, math.Inf(1) // the limits at the two ends of the walk
+	if first.course.budget.Examples > 0 {
+		slices.Reverse(sweeps)
 		before, after = after, before
 	}
-	shortfall := func(b BestStep) estimator.Interval { return changes[b.Leader].minus(enoughGain, changes[c.Leader]) }
-	likely := slices.IndexFunc(batches, func(b BestStep) bool { return shortfall(b).Estimate < 0 })
-	if likely < 0 {
-		return estimator.Interval{Estimate: math.Inf(1), High: math.Inf(1)}
-	}
-	for i := likely; i > 0; i-- {
-		if b := batches[i-1]; shortfall(b).Low >= 0 && !understated[b.Batch] {
-			before = float64(batches[i].Batch)
+	leaderIsFirm := slices.ContainsFunc(sweeps, func(s sweep) bool { return s.best.index == first.index && !s.mayDoBetter() })
+	var estimate float64
+	for i, s := range sweeps {
+		batch, shortfall := float64(s.best.course.Batch), a.difference(s.best.finding, enoughGain, first.finding)
+		if estimate == 0 && shortfall.Estimate < 0 {
+			estimate = batch
+		}
+		if i+1 == len(sweeps) {
+			break // no batch beyond the last shows that the gain has stopped rising
+		}
+		if estimate == 0 && shortfall.Low >= 0 && !s.mayDoBetter() {
+			before = float64(sweeps[i+1].best.course.Batch)
+		}
+		if shortfall.High < 0 && leaderIsFirm {
+			after = batch
 			break
 		}
 	}
-	sure := slices.IndexFunc(batches[:len(batches)-1], func(b BestStep) bool { return shortfall(b).High < 0 })
-	if sure >= 0 && !understated[c.Results[c.Leader].Setting.Batch] {
-		after = float64(batches[sure].Batch)
+	if estimate == 0 {
+		return estimator.Interval{Estimate: math.Inf(1), High: math.Inf(1)}
 	}
-	return estimator.Interval{Estimate: float64(batches[likely].Batch), Low: min(before, after), High: max(before, after)}
+	return estimator.Interval{Estimate: estimate, Low: min(before, after), High: max(before, after)}
 }

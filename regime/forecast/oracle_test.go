@@ -65,14 +65,17 @@ func fourDecades() (curvatures []float64, sample [][]float64) {
 // ample is a loss beside which no drift or noise of these tests is large.
 const ample = 1e9
 
+// old is a sum of steps so great that a run has nothing unforeseen left to learn.
+const old = 1e300
+
 func survey(h regime.Hessian, sample [][]float64, c estimator.Contract) forecast.Spectrum {
-	return testkit.Must(forecast.Survey(context.Background(), h, estimator.Rows(sample), c, forecast.Options{Loss: ample}))
+	return testkit.Must(forecast.Survey(context.Background(), h, estimator.Rows(sample), c, forecast.Options{Loss: ample, StepSum: old}))
 }
 
 // exact returns the spectrum of a quadratic with these modes, from a population
 // whose examples each stray from the mean along one of them.
 func exact(loss float64, modes ...forecast.Mode) forecast.Spectrum {
-	return exactWith(forecast.Options{Loss: loss}, modes...)
+	return exactWith(forecast.Options{Loss: loss, StepSum: old}, modes...)
 }
 
 func exactWith(o forecast.Options, modes ...forecast.Mode) forecast.Spectrum {
@@ -138,13 +141,11 @@ func textbook(curvatures []float64, sample [][]float64, sizes []float64, schedul
 	return drift, noise
 }
 
-func margin(i estimator.Interval) float64 { return (i.High - i.Low) / 2 }
-
 func requireSame(t testkit.T, got, want forecast.Outlook, tolerance float64) {
 	t.Helper()
 	testkit.Close(t, "drift", got.Drift, want.Drift, tolerance)
 	testkit.Close(t, "noise", got.Noise, want.Noise, tolerance)
-	testkit.Close(t, "margin", margin(got.Change), margin(want.Change), tolerance)
+	testkit.Close(t, "margin", got.Sampling, want.Sampling, tolerance)
 	if got.Steps != want.Steps || !slices.Equal(got.Warnings, want.Warnings) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}

@@ -3,6 +3,7 @@ package forecast
 import (
 	"cmp"
 	"fmt"
+	"math"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
@@ -10,14 +11,16 @@ import (
 	"github.com/gradregime/gradregime/momentum"
 )
 
-// An Outlook is the forecast for a schedule. JSON writes +Inf as null.
+// An Outlook is the forecast for a schedule.
 type Outlook struct {
-	// Change is that of the expected loss, and its Estimate is Drift + Noise.
-	// The bounds are the jackknife's, for the sampling of the rows alone.
-	Change estimator.Interval `json:"change"`
+	// Change is that of the expected loss. Its bounds take in the sampling of the
+	// rows and the error of the model. Sampling is the part of each margin that
+	// more rows would shrink.
+	Change   estimator.Interval `json:"change"`
+	Sampling float64            `json:"sampling,omitzero"`
 
-	// Drift is the change that exact gradients would bring, and Noise what
-	// batches add to it.
+	// Drift is the change that exact gradients would bring, and Noise what batches
+	// add to it. They sum to Change.Estimate, but are 0 once that has overflowed to +Inf.
 	Drift float64 `json:"drift"`
 	Noise float64 `json:"noise"`
 
@@ -25,78 +28,96 @@ type Outlook struct {
 	Warnings []Warning `json:"warnings,omitzero"` // only those that cast doubt on this forecast
 }
 
+func (a allowance) outlook(f finding, steps int) Outlook {
+	o := Outlook{Change: a.change(f), Steps: steps, Warnings: f.warnings}
+	if !math.IsInf(o.Change.Estimate, 1) {
+		o.Sampling, o.Drift, o.Noise = f.change.margin(), f.drift, f.noise
+	}
+	return o
+}
+
 // Predict forecasts a schedule that starts from rest at the surveyed weights.
-// Stages follow each other as in [momentum.Trace]. Each costs O(log Steps) a
-// mode, or at most its square for a cross-entropy. So the horizon has no limit, but the
-// model's error grows with it.
+// Stages follow each other as in [momentum.Trace]. Each costs O(log Steps) a mode,
+// or its square under Adam or for a cross-entropy. So the horizon has no limit, but
+// the model's error grows with it.
 //
-// An unstable stage is no error, but a [WarnUnstable]. The loss then grows, and
-// once it has overflowed, Change, Drift and Noise are +Inf.
+// Under [Options.Adam] gradients are clipped as they have been. A stage has no weight
+// decay; for that, give a [Setting] to [Spectrum.Compare].
+//
+// An unstable stage is no error, but a [WarnUnstable].
 func (s Spectrum) Predict(schedule ...momentum.Stage) (Outlook, error) {
-	if _, err := s.checkSchedule(schedule); err != nil {
+	r, _, err := s.startSchedule(schedule)
+	if err != nil {
 		return Outlook{}, err
 	}
-	outlook, _ := s.follow(schedule...)
-	return outlook, nil
+	for _, stage := range schedule {
+		r.advance(stage)
+		r.endStage()
+	}
+	return s.allowance.outlook(r.ended, r.steps), nil
 }
 
 const maxPath = 1 << 16
 
 // Path returns the outlook all along a schedule: at the start, at each multiple
-// of every ≥ 1 updates, and at the end. Each is what [Spectrum.Predict] gives,
-// to rounding, for the schedule up to there. There may be up to 65,536 after the start.
+// of every ≥ 1 updates, and at the end. Each is what [Spectrum.Predict] gives for
+// the schedule up to there. There may be up to 65,536 after the start.
 func (s Spectrum) Path(every int, schedule ...momentum.Stage) ([]Outlook, error) {
-	total, err := s.checkSchedule(schedule)
+	r, total, err := s.startSchedule(schedule)
 	if err := cmp.Or(err, check.AtLeast("every", every, 1)); err != nil {
 		return nil, err
 	}
 	if least := (total-1)/maxPath + 1; every < least {
 		return nil, check.Invalidf("every is %d, must be at least %d for a path of %d updates", every, least, total)
 	}
-	r := s.start()
-	outlook, _ := r.observe()
-	path := []Outlook{outlook}
+	path := []Outlook{s.allowance.outlook(r.find(), 0)}
 	for _, stage := range schedule {
 		for left := stage.Steps; left > 0; left -= stage.Steps {
 			stage.Steps = min(left, every-r.steps%every)
 			r.advance(stage)
-			outlook, _ = r.observe()
 			if r.steps%every == 0 || r.steps == total {
-				path = append(path, outlook)
+				path = append(path, s.allowance.outlook(r.find(), r.steps))
 			}
 		}
-		r.endStage(outlook)
+		r.endStage()
 	}
 	return path, nil
 }
 
-// checkSchedule also returns the number of updates.
-func (s Spectrum) checkSchedule(schedule []momentum.Stage) (total int, err error) {
+// startSchedule checks a schedule, and also returns its number of updates.
+func (s *Spectrum) startSchedule(schedule []momentum.Stage) (r *run, total int, err error) {
 	if err := cmp.Or(s.check(), check.AtLeast("len(schedule)", len(schedule), 1)); err != nil {
-		return 0, err
+		return nil, 0, err
 	}
+	var largestStep, clip float64
 	for i, stage := range schedule {
-		if err := cmp.Or(
-			check.NonNegative("Method.Step", stage.Method.Step),
-			dynamics.Method(stage.Method).CheckBeta(),
-			check.AtLeast("Stage.Batch", stage.Batch, 0),
-			check.AtLeast("Stage.Steps", stage.Steps, 0),
-		); err != nil {
-			return 0, fmt.Errorf("%w, in schedule[%d]", err, i)
+		if err := dynamics.Method(stage.Method).CheckStage(stage.Batch, stage.Steps); err != nil {
+			return nil, 0, fmt.Errorf("%w, in schedule[%d]", err, i)
 		}
-		if total += stage.Steps; total < 0 {
-			return 0, check.Invalidf("the schedule's total of Steps does not fit an int")
+		if stage.Steps > math.MaxInt-total {
+			return nil, 0, check.Invalidf("the schedule's total of Steps does not fit an int")
 		}
+		total, largestStep = total+stage.Steps, max(largestStep, stage.Method.Step)
 	}
-	return total, nil
+	if s.sample.Adam != nil {
+		clip = s.sample.Adam.Clip
+	}
+	return s.start(largestStep, 0, clip), total, nil
 }
 
-func (s Spectrum) follow(schedule ...momentum.Stage) (outlook Outlook, change sampled) {
-	r := s.start()
-	for _, stage := range schedule {
+// checkpoints is how often a course that is not constant is checked for doubts.
+const checkpoints = 16
+
+// follow forecasts a course.
+func (s *Spectrum) follow(c course) finding {
+	r := s.start(c.Method.Step*max(1, c.StepBy.At(1)), c.WeightDecay, c.Clip)
+	r.scheduled = !c.isConstant()
+	every := 1 + c.steps/checkpoints
+	for stage := range c.stages() {
 		r.advance(stage)
-		outlook, change = r.observe()
-		r.endStage(outlook)
+		if r.steps%every == 0 || r.steps == c.steps {
+			r.endStage()
+		}
 	}
-	return outlook, change
+	return r.ended
 }

@@ -163,7 +163,7 @@ func TestInstability(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := testkit.Must(s.Predict(schedule...))
-			if o.Change != (estimator.Interval{Estimate: inf, Low: inf, High: inf}) || o.Drift != inf || o.Noise != inf || o.Warnings[0] != forecast.WarnUnstable {
+			if o.Change != (estimator.Interval{Estimate: inf, Low: inf, High: inf}) || o.Drift != 0 || o.Noise != 0 || o.Warnings[0] != forecast.WarnUnstable {
 				t.Errorf("got %+v", o)
 			}
 		})

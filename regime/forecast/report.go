@@ -8,21 +8,22 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 const (
-	samplingOnly = "Margins are 95%, for the sampling of the rows; they leave out the model's own error."
-
 	maxListed = 12 // more settings than this are reported by batch size
 	maxNamed  = 2  // more rivals than this are counted
 )
 
 // String gives the forecast as a sentence, and then its warnings.
 func (o Outlook) String() string {
-	return fmt.Sprintf("Over %d steps the loss is forecast to change by %s: drift %+.3g, noise %+.3g.\n%s",
-		o.Steps, withMargin(o.Change), o.Drift, o.Noise, samplingOnly) + explain(o.Warnings)
+	if math.IsInf(o.Change.Estimate, 1) {
+		return fmt.Sprintf("Over %d steps the loss is forecast to overflow.", o.Steps) + explain(o.Warnings)
+	}
+	return fmt.Sprintf("Over %d steps the loss is forecast to change by %v: drift %+.3g, noise %+.3g.\n", o.Steps, o.Change, o.Drift, o.Noise) +
+		footnote(o.Sampling) + explain(o.Warnings)
 }
 
 // String gives a table, the verdict and its reason, and the warnings. With more
@@ -31,30 +32,28 @@ func (c Comparison) String() string {
 	if c.Leader < 0 || c.Leader >= len(c.Results) {
 		return "No settings were compared."
 	}
-	var text strings.Builder
-	if c.Runs == 0 {
-		fmt.Fprintf(&text, "Forecast change of the loss over %s:\n", c.Budget.describe())
-	} else {
-		fmt.Fprintf(&text, "Measured change of the loss over %s, in %d paired runs:\n", c.Budget.describe(), c.Runs)
+	heading := fmt.Sprintf("Forecast change of the loss over %s:\n", c.Budget.describe())
+	sampling := c.Results[c.Leader].Sampling
+	if c.Runs > 0 {
+		heading = fmt.Sprintf("Measured change of the loss over %s, in %d paired runs:\n", c.Budget.describe(), c.Runs)
+		sampling = 0 // there is no other error to tell it from
 	}
-	if len(c.Results) <= maxListed {
-		text.WriteString(c.settingTable())
-	} else {
-		text.WriteString(c.batchTable())
-	}
-	text.WriteString(c.verdict())
-	if c.Runs == 0 {
-		text.WriteString("\n" + samplingOnly)
-	} else {
-		text.WriteString("\nMargins are 95%.")
+	table := c.settingTable
+	if len(c.Results) > maxListed {
+		table = c.batchTable
 	}
 	var all warnings
 	for _, r := range c.Results {
-		for _, w := range r.Warnings {
-			all.addIf(true, w)
-		}
+		all.add(r.Warnings...)
 	}
-	return text.String() + explain(all)
+	return heading + table() + c.verdict() + "\n" + footnote(sampling) + explain(all)
+}
+
+func footnote(sampling float64) string {
+	if sampling == 0 {
+		return "Intervals are 95%."
+	}
+	return fmt.Sprintf("Intervals are 95%%. Sampling the rows accounts for about ±%.2g, and the model's own error for the rest.", sampling)
 }
 
 func (b Budget) describe() string {
@@ -68,22 +67,22 @@ func (b Budget) describe() string {
 }
 
 func (c Comparison) settingTable() string {
-	lines := [][]string{{"setting", "step", "momentum", "batch", "steps", "change", "behind the leader", "drift", "noise", "warnings"}}
+	lines := [][]string{{"setting", "step", "momentum", "batch", "weight decay", "clip", "steps", "change", "behind the leader", "drift", "noise", "warnings"}}
 	for i, r := range c.Results {
-		behind, drift, noise := "", "", ""
+		var behind, drift, noise string
 		if i != c.Leader {
-			behind = withMargin(r.Behind)
+			behind = r.Behind.String()
 		}
-		if c.Runs == 0 {
+		if c.Runs == 0 && !math.IsInf(r.Change.Estimate, 1) {
 			drift, noise = fmt.Sprintf("%+.3g", r.Drift), fmt.Sprintf("%+.3g", r.Noise)
 		}
 		var keys []string
 		for _, w := range r.Warnings {
-			keys = append(keys, warningNames.String(w))
+			keys = append(keys, glossary.Keys().String(w))
 		}
 		s := r.Setting
-		lines = append(lines, []string{s.printableName(), encode.Number(s.Method.Step), s.momentum(), strconv.Itoa(s.Batch),
-			strconv.Itoa(r.Steps), withMargin(r.Change), behind, drift, noise, strings.Join(keys, ", ")})
+		lines = append(lines, []string{encode.Text(s.Name), s.step(), s.momentum(), s.batch(), unlessZero(s.WeightDecay), unlessZero(s.Clip),
+			strconv.Itoa(r.Steps), r.Change.String(), behind, drift, noise, strings.Join(keys, ", ")})
 	}
 	return table(lines)
 }
@@ -92,78 +91,93 @@ func (c Comparison) batchTable() string {
 	if len(c.ByBatch) == 0 {
 		return ""
 	}
-	lines := [][]string{{"batch", "steps", "best step with no warning", "the best may be", "momentum", "change"}}
+	lines := [][]string{{"setting", "batch", "steps", "step with no warning", "the best step may be", "momentum", "change"}}
 	for _, b := range c.ByBatch {
-		r := c.Results[b.Leader]
-		lines = append(lines, []string{strconv.Itoa(b.Batch), strconv.Itoa(r.Steps), encode.Number(b.Step.Estimate), span(b.Step), r.Setting.momentum(), withMargin(r.Change)})
+		r, s := c.Results[b.Leader], c.Results[b.Leader].Setting
+		lines = append(lines, []string{encode.Text(s.Name), s.batch(), strconv.Itoa(r.Steps), s.step(), b.Step.String(), s.momentum(), r.Change.String()})
 	}
-	if critical := c.CriticalBatch; critical.Low > 0 || !math.IsInf(critical.High, 1) {
-		return table(lines) + fmt.Sprintf("The batch beyond which more examples stop paying is %s.\n", span(critical))
-	}
-	return table(lines) + "These settings do not show at which batch more examples stop paying.\n"
+	return table(lines) + fmt.Sprintf("The batch beyond which more examples stop paying is %v.\n", c.CriticalBatch)
 }
 
 func (c Comparison) verdict() string {
-	leader := c.Results[c.Leader]
-	var tied, doubted []string
+	first := c.Results[c.Leader]
+	switch {
+	case c.Verdict == Decided && first.Change.Low > 0:
+		return fmt.Sprintf("The best is %s, though the loss rises even so.", first.Setting.label())
+	case c.Verdict == Decided:
+		return fmt.Sprintf("The best is %s.", first.Setting.label())
+	case len(first.Warnings) > 0:
+		return "Undecided: every setting has a warning."
+	}
+	var tied, doubted []Result
 	for i, r := range c.Results {
 		switch {
 		case i == c.Leader || r.RuledOut:
-		case r.trusted():
-			tied = append(tied, r.Setting.label())
+		case len(r.Warnings) == 0:
+			tied = append(tied, r)
 		default:
-			doubted = append(doubted, r.Setting.label())
+			doubted = append(doubted, r)
 		}
-	}
-	switch {
-	case c.Verdict == Decided && leader.Change.Low > 0:
-		return fmt.Sprintf("The best is %s, though the loss rises even so.", leader.Setting.label())
-	case c.Verdict == Decided && c.Runs == 0 && slices.ContainsFunc(c.Results, leader.barelyLeads):
-		return fmt.Sprintf("The best is %s. It leads by under a tenth of its change, which is about the model's own error.", leader.Setting.label())
-	case c.Verdict == Decided:
-		return fmt.Sprintf("The best is %s.", leader.Setting.label())
-	case !leader.trusted():
-		return "Undecided: every setting has a warning."
 	}
 	var reasons []string
 	if len(tied) > 0 {
-		reasons = append(reasons, "sampling error cannot tell it from "+list(tied))
+		reasons = append(reasons, "the margins cannot tell it from "+list(tied))
 	}
 	if len(doubted) > 0 {
 		reasons = append(reasons, "warnings leave the place of "+list(doubted)+" in doubt")
 	}
-	verdict := fmt.Sprintf("Undecided: %s leads, but %s.", leader.Setting.label(), strings.Join(reasons, ", and "))
-	if c.Runs == 0 {
-		verdict += " A paired trial can settle it."
+	return fmt.Sprintf("Undecided: %s leads, but %s.", first.Setting.label(), strings.Join(reasons, ", and ")) + c.remedy(tied)
+}
+
+func (c Comparison) remedy(tied []Result) string {
+	beyondSampling := func(r Result) bool { return r.Behind.Low+r.BehindSampling <= 0 }
+	switch {
+	case c.Runs > 0:
+		return ""
+	case c.Verdict == TooClose && !slices.ContainsFunc(tied, beyondSampling):
+		return " More rows or a paired trial can settle it."
+	case c.Verdict == TooClose && c.StepSum == 0:
+		return " A paired trial can settle it, and Options.StepSum may."
 	}
-	return verdict
+	return " A paired trial can settle it."
 }
 
-func (r Result) barelyLeads(rival Result) bool {
-	return rival.RuledOut && rival.Behind.Estimate < math.Abs(r.Change.Estimate)/10
-}
-
-func list(labels []string) string {
-	if len(labels) > maxNamed {
-		return fmt.Sprintf("%d others", len(labels))
+func list(results []Result) string {
+	if len(results) > maxNamed {
+		return fmt.Sprintf("%d others", len(results))
+	}
+	var labels []string
+	for _, r := range results {
+		labels = append(labels, r.Setting.label())
 	}
 	return strings.Join(labels, " and ")
 }
 
 func (s Setting) label() string {
-	switch {
-	case s.Name != "":
-		return s.printableName()
-	case s.Method.Beta == 0:
-		return fmt.Sprintf("step %s at batch %d", encode.Number(s.Method.Step), s.Batch)
+	if s.Name != "" {
+		return encode.Text(s.Name)
 	}
-	return fmt.Sprintf("step %s with momentum %s at batch %d", encode.Number(s.Method.Step), s.momentum(), s.Batch)
+	label := "step " + s.step()
+	if s.Method.Beta != 0 {
+		label += " with momentum " + s.momentum()
+	}
+	if s.WeightDecay != 0 {
+		label += " with weight decay " + encode.Number(s.WeightDecay)
+	}
+	if s.Clip != 0 {
+		label += " clipped to " + encode.Number(s.Clip)
+	}
+	return label + " at batch " + s.batch()
 }
 
-// printableName keeps control characters as text.
-func (s Setting) printableName() string {
-	quoted := strconv.Quote(s.Name)
-	return quoted[1 : len(quoted)-1]
+func (s Setting) step() string  { return shaped(encode.Number(s.Method.Step), s.StepBy) }
+func (s Setting) batch() string { return shaped(strconv.Itoa(s.Batch), s.BatchBy) }
+
+func shaped(value string, by schedule.Shape) string {
+	if by == (schedule.Shape{}) {
+		return value
+	}
+	return fmt.Sprintf("%s × (%v)", value, by)
 }
 
 func (s Setting) momentum() string {
@@ -176,35 +190,16 @@ func (s Setting) momentum() string {
 	return fmt.Sprint(s.Method.Beta)
 }
 
-func withMargin(i estimator.Interval) string {
-	if math.IsInf(i.Estimate, 1) {
-		return "+Inf"
+func unlessZero(x float64) string {
+	if x == 0 {
+		return ""
 	}
-	if i.Low > 0 && i.High > 2*i.Estimate { // a margin would seem to take in 0
-		return fmt.Sprintf("%+.3g to %+.3g", i.Low, i.High)
-	}
-	return fmt.Sprintf("%+.3g ± %.2g", i.Estimate, i.High-i.Estimate)
-}
-
-// span gives the bounds of a positive quantity.
-func span(i estimator.Interval) string {
-	switch low, high := encode.Number(i.Low), encode.Number(i.High); {
-	case i.Low == 0 && math.IsInf(i.High, 1):
-		return "any"
-	case i.Low == 0:
-		return "at most " + high
-	case math.IsInf(i.High, 1):
-		return "at least " + low
-	case i.Low == i.High:
-		return low
-	default:
-		return low + " to " + high
-	}
+	return encode.Number(x)
 }
 
 func explain(set []Warning) (text string) {
 	for _, w := range set {
-		text += fmt.Sprintf("\nWarning (%s): %v.", warningNames.String(w), w)
+		text += fmt.Sprintf("\nWarning (%s): %v.", glossary.Keys().String(w), w)
 	}
 	return text
 }

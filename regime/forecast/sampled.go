@@ -4,10 +4,10 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/margin"
 )
 
 // minSureRuns runs all land above their median less than once in 40 times.
@@ -25,7 +25,7 @@ type sampled struct {
 // newSampled takes the margin to be scale·t·√Σ(x − x̄)² over the values x, with
 // Student's t. It takes over the values.
 func newSampled(estimate float64, values []float64, scale float64) sampled {
-	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(values) - 1)}.Quantile(0.975)
+	t := margin.Student(0.975, float64(len(values)-1))
 	floats.AddConst(-mean(values), values)
 	floats.Scale(scale*t, values)
 	return sampled{estimate: estimate, errors: values}
@@ -49,12 +49,11 @@ func (s *sampled) add(weight float64, other sampled) {
 	floats.AddScaled(s.runs, weight, other.runs)
 }
 
-// minus returns the interval of s − weight·other.
-func (s sampled) minus(weight float64, other sampled) estimator.Interval {
-	var difference sampled
+// minus returns s − weight·other.
+func (s sampled) minus(weight float64, other sampled) (difference sampled) {
 	difference.add(1, s)
 	difference.add(-weight, other)
-	return difference.interval()
+	return difference
 }
 
 func (s sampled) margin() float64 { return floats.Norm(s.errors, 2) }

@@ -10,14 +10,15 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/encode"
 )
 
-const version = 1
+const version = 2
 
 // MarshalJSON writes an object with the keys version, curvatures, rows (the
 // sample's coordinates along the modes), row_sizes, population, unresolved,
-// loss, cross_entropy and warnings. Those with nothing to say are left out.
+// loss, cross_entropy and warnings. Version 2 adds step_sum, adam, weights,
+// unresolved_overlap, plain (the moments with no preconditioner), row_size, spread
+// and sharpness. Those with nothing to say are left out.
 func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
 
 // UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
@@ -57,14 +58,16 @@ func (s *Spectrum) UnmarshalBinary(data []byte) error { return s.UnmarshalJSON(d
 
 func (r rotated) check() error {
 	switch {
-	case r.Version != version:
-		return check.Invalidf("version is %d, must be %d", r.Version, version)
+	case r.Version < 1 || r.Version > version:
+		return check.Invalidf("version is %d, must be from 1 to %d", r.Version, version)
 	case len(r.Rows) < minRows || len(r.Rows) > maxRows:
 		return check.Invalidf("there are %d rows, must be from %d to %d", len(r.Rows), minRows, maxRows)
 	case len(r.RowSizes) != len(r.Rows):
 		return check.Invalidf("row_sizes has %d sizes for %d rows", len(r.RowSizes), len(r.Rows))
-	case len(r.Curvatures) > len(r.Rows)*maxDepth:
-		return check.Invalidf("there are %d curvatures, must be at most %d", len(r.Curvatures), len(r.Rows)*maxDepth)
+	case len(r.Curvatures) > (len(r.Rows)+1)*maxDepth:
+		return check.Invalidf("there are %d curvatures, must be at most %d", len(r.Curvatures), (len(r.Rows)+1)*maxDepth)
+	case r.Weights != nil && len(r.Weights) != len(r.Curvatures):
+		return check.Invalidf("weights has %d values for %d curvatures", len(r.Weights), len(r.Curvatures))
 	case r.CrossEntropy && r.Loss == 0:
 		return check.Invalidf("cross_entropy is set with no loss")
 	case !slices.IsSorted(r.Curvatures):
@@ -80,23 +83,27 @@ func (r rotated) check() error {
 	}
 	for _, w := range r.Warnings {
 		if w != WarnProductsDisagree && w != WarnCorrelatedRows && w != WarnIdenticalRows && w != WarnFewRowsDominate {
-			return check.Invalidf("warnings holds %s, which no survey saves", warningNames.String(w))
+			return check.Invalidf("warnings holds %s, which no survey saves", glossary.Keys().String(w))
 		}
 	}
 	if d := design(r.RowSizes, r.Population); d.Drawn() > 1 {
 		return check.Invalidf("population is %d, but the rows hold %.0f examples", r.Population, d.Examples)
 	}
-	return cmp.Or(check.AtLeast("population", r.Population, 0), check.NonNegative("unresolved", r.Unresolved), check.NonNegative("loss", r.Loss))
+	return cmp.Or(
+		check.AtLeast("population", r.Population, 0), check.NonNegative("unresolved", r.Unresolved),
+		check.NonNegative("loss", r.Loss), check.NonNegative("step_sum", r.StepSum),
+		check.NonNegative("plain.signal", r.Plain.Signal), check.NonNegative("plain.variance", r.Plain.Variance),
+		check.NonNegative("row_size", r.RowSize), check.NonNegative("spread", r.Spread),
+		check.NonNegative("sharpness", r.Sharpness), r.Adam.check(),
+	)
 }
 
-// MarshalJSON writes +Inf as null.
-func (o Outlook) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(o) }
-
-// UnmarshalJSON reads null as +Inf.
-func (o *Outlook) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, o) }
-
-// MarshalJSON writes +Inf as null.
-func (r Result) MarshalJSON() ([]byte, error) { return encode.MarshalJSON(r) }
-
-// UnmarshalJSON reads null as +Inf.
-func (r *Result) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(data, r) }
+func (a *adam) check() error {
+	if a == nil {
+		return nil
+	}
+	if a.Beta2 < 0 || a.Beta2 >= 1 {
+		return check.Invalidf("adam.beta2 is %v, must be at least 0 and below 1", a.Beta2)
+	}
+	return cmp.Or(check.AtLeast("adam.steps", a.Steps, 0), check.AtLeast("adam.batch", a.Batch, 1), check.NonNegative("adam.clip", a.Clip))
+}

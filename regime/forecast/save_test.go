@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/gob"
 	"encoding/json"
+	"errors"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
@@ -33,6 +36,61 @@ func TestSavedSpectrumOpens(t *testing.T) {
 	testkit.Close(t, "noise", o.Noise, 1.75, 1e-15)
 	requireWarnings(t, o.Warnings, forecast.WarnCorrelatedRows, forecast.WarnTooFewRows)
 	testkit.JSON(t, s, saved)
+}
+
+// savedWithAdam is a file of version 2, with the same column and a weight of 4.
+const savedWithAdam = `{"version":2,"curvatures":[2],"rows":[[1],[2],[6]],"row_sizes":[1,1,1],"loss":90,"step_sum":10,` +
+	`"adam":{"beta2":0.95,"steps":100,"batch":1,"clip":2},"weights":[4],"plain":{"signal":9,"variance":7},"row_size":1,"spread":0.5,"sharpness":1}`
+
+// Claim: values worked by hand. A rate of 1 with β₁ = 1/2 is a step of 1/2, and a decay
+// of 1/8 moves the weight by −1/2 more, where the gradient has been used up.
+func TestSavedSpectrumOfVersion2Opens(t *testing.T) {
+	var s forecast.Spectrum
+	if err := json.Unmarshal([]byte(savedWithAdam), &s); err != nil {
+		t.Fatal(err)
+	}
+	now := forecast.Setting{Method: momentum.Method{Step: 1, Beta: 0.5}, Batch: 1, Clip: 2, WeightDecay: 0.125}
+	r := testkit.Must(s.Compare(forecast.Budget{Steps: 1}, []forecast.Setting{now})).Results[0]
+	testkit.Close(t, "drift", r.Drift, -5.0/3+0.25, 1e-15)
+	testkit.Close(t, "noise", r.Noise, 1.75, 1e-15)
+	testkit.JSON(t, s, savedWithAdam)
+}
+
+// Claim: a spectrum and its results, as version 1 stored them, open whole, and the
+// spectrum forecasts what it did, to rounding.
+func TestStoredFilesOfVersion1(t *testing.T) {
+	type stored struct {
+		Spectrum        forecast.Spectrum
+		Outlook         forecast.Outlook
+		Forecast, Trial forecast.Comparison
+	}
+	var fromJSON, fromGob stored
+	if err := errors.Join(
+		json.Unmarshal(testkit.Must(os.ReadFile("testdata/version1.json")), &fromJSON),
+		gob.NewDecoder(bytes.NewReader(testkit.Must(os.ReadFile("testdata/version1.gob")))).Decode(&fromGob),
+	); err != nil {
+		t.Fatal(err)
+	}
+	for _, then := range []stored{fromJSON, fromGob} {
+		now := testkit.Must(then.Spectrum.Predict(stage(0.02, 0.9, 4, 300), stage(0.1, 0, 8, 100)))
+		then.Outlook.Sampling = then.Outlook.Change.High - then.Outlook.Change.Estimate
+		requireSame(t, now, then.Outlook, 1e-12)
+
+		var settings []forecast.Setting
+		for _, r := range then.Forecast.Results {
+			settings = append(settings, r.Setting)
+		}
+		for i, r := range testkit.Must(then.Spectrum.Compare(then.Forecast.Budget, settings)).Results {
+			testkit.Close(t, r.Setting.Name, r.Change.Estimate, then.Forecast.Results[i].Change.Estimate, 1e-12)
+			requireWarnings(t, r.Warnings, then.Forecast.Results[i].Warnings...)
+		}
+		requireMentions(t, then.Trial.String(), "in 4 paired runs", "-0.477 (-0.513 to -0.441)", "decay leads", "Warning (diverged)")
+
+		settings[0].Clip = 1
+		testkit.Fails(t, testkit.Err(then.Spectrum.Compare(then.Forecast.Budget, settings)), estimator.ErrInvalidArgument, "version 1 did not record")
+		settings[1].WeightDecay = 1
+		testkit.Fails(t, testkit.Err(then.Spectrum.Compare(then.Forecast.Budget, settings)), estimator.ErrInvalidArgument, "Options.Parameters")
+	}
 }
 
 // Claim: identical bits.
@@ -64,7 +122,12 @@ func TestSpectrumSurvivesEncoding(t *testing.T) {
 
 func TestDamagedSpectrumIsRefused(t *testing.T) {
 	for mention, swap := range map[string][2]string{
-		"version is 2":            {`"version":1`, `"version":2`},
+		"version is 3":            {`"version":1`, `"version":3`},
+		"weights has 2 values":    {`"loss"`, `"weights":[1,2],"loss"`},
+		"step_sum is -1":          {`"loss"`, `"step_sum":-1,"loss"`},
+		"adam.beta2 is 1":         {`"loss"`, `"adam":{"beta2":1,"steps":1,"batch":1},"loss"`},
+		"adam.batch is 0":         {`"loss"`, `"adam":{"beta2":0.9,"steps":1},"loss"`},
+		"plain.variance is -1":    {`"loss"`, `"plain":{"variance":-1},"loss"`},
 		"version is 0":            {saved, `{"rows":[]}`},
 		"there are 2 rows":        {`[[1],`, `[`},
 		"there are 17 rows":       {`[[1],`, "[" + strings.Repeat("[1],", 15)},
@@ -73,7 +136,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 		"row_sizes[2] is 1.5":     {`[1,1,1]`, `[1,1,1.5]`},
 		"rows[2] has 2 values":    {`[6]`, `[6,7]`},
 		"out of order":            {`[2],"rows"`, `[2,1],"rows"`},
-		"193 curvatures, must be": {`[2],"rows"`, "[" + strings.Repeat("1,", 192) + `2],"rows"`},
+		"257 curvatures, must be": {`[2],"rows"`, "[" + strings.Repeat("1,", 256) + `2],"rows"`},
 		"population is 2":         {`"loss"`, `"population":2,"loss"`},
 		"population is -1":        {`"loss"`, `"population":-1,"loss"`},
 		"set with no loss":        {`"loss":90`, `"cross_entropy":true`},
@@ -100,6 +163,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 func FuzzSpectrum(f *testing.F) {
 	f.Add([]byte(saved))
 	f.Add([]byte(`{"version":1,"curvatures":[-1e300,0],"rows":[[1,0],[2,1e150],[6,0]],"row_sizes":[1,9,1e9],"population":2000000000,"loss":1,"cross_entropy":true}`))
+	f.Add([]byte(savedWithAdam))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s forecast.Spectrum
 		if json.Unmarshal(data, &s) != nil {
@@ -114,7 +178,15 @@ func FuzzSpectrum(f *testing.F) {
 
 func TestResultsInJSON(t *testing.T) {
 	o := testkit.Must(exact(1, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(3, 0, 1, 5000)))
-	testkit.JSON(t, o, `{"change":{"estimate":null,"low":null,"high":null},"drift":null,"noise":null,"steps":5000,"warnings":["unstable","large_drift","large_noise"]}`)
+	testkit.JSON(t, o, `{"change":{"estimate":null,"low":null,"high":null},"drift":0,"noise":0,"steps":5000,"warnings":["unstable","large_drift","large_noise"]}`)
+	testkit.RoundTrips(t, struct {
+		forecast.Outlook
+		Epoch int
+	}{o, 7})
+	testkit.RoundTrips(t, struct {
+		forecast.Result
+		Epoch int
+	}{forecast.Result{Change: o.Change, Losses: []float64{1, inf}}, 7})
 	testkit.JSON(t, forecast.Warning(0), `"none"`)
 	testkit.JSON(t, forecast.InDoubt, `"in_doubt"`)
 }

@@ -8,13 +8,42 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/dynamics"
 	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 // A Setting is one way to go on from a checkpoint.
 type Setting struct {
-	Name   string          `json:"name,omitzero"` // for the report; it may be empty
+	Name string `json:"name,omitzero"` // for the report; it may be empty
+
+	// For Adam, Method.Step is the learning rate and Method.Beta is β₁.
 	Method momentum.Method `json:"method"`
 	Batch  int             `json:"batch"` // at least 1
+
+	// WeightDecay is decoupled, as in AdamW: each update takes the share
+	// step·WeightDecay off [Options.Parameters]. A decay that is added to the
+	// gradient, as by torch.optim.SGD, belongs in the loss, the rows and the products.
+	WeightDecay float64 `json:"weight_decay,omitzero"`
+
+	// Clip is the global norm to which each batch's gradient is clipped. 0 means
+	// none, even if the run has clipped so far.
+	Clip float64 `json:"clip,omitzero"`
+
+	// StepBy and BatchBy multiply the step and the batch as the budget is spent.
+	// A batch is rounded to a whole number, of at least 1.
+	StepBy  schedule.Shape `json:"step_by,omitzero"`
+	BatchBy schedule.Shape `json:"batch_by,omitzero"`
+
+	current *update // set while a trial runs a StepBy
+}
+
+// Rate returns, inside a [Trial]'s Run, the step size for the batch that was
+// yielded last. Anywhere else it returns Method.Step.
+func (s Setting) Rate() float64 {
+	if s.current == nil {
+		return s.Method.Step
+	}
+	s.current.read = true
+	return s.current.rate
 }
 
 // Levers returns the chapter's three answers to noise, in the order of
@@ -23,82 +52,33 @@ func (s Setting) Levers(ratio int) []Setting {
 	keep, decay, grow := s, s, s
 	keep.Name, decay.Name, grow.Name = "keep", "decay", "grow"
 	decay.Method.Step /= float64(ratio)
-	if grow.Batch *= ratio; ratio != 0 && grow.Batch/ratio != s.Batch {
-		grow.Batch = math.MaxInt // refused where it is used
+	grow.Batch *= ratio
+	if ratio != 0 && grow.Batch/ratio != s.Batch {
+		grow.Batch = math.MaxInt // it overflowed, and is refused where it is used
 	}
 	return []Setting{keep, decay, grow}
 }
 
+func (s Setting) isConstant() bool { return s.StepBy == s.BatchBy && s.StepBy == schedule.Shape{} }
+
 func (s Setting) check() error {
-	return cmp.Or(
+	if err := cmp.Or(
 		check.Positive("Method.Step", s.Method.Step),
 		dynamics.Method(s.Method).CheckBeta(),
 		check.Length("Setting.Batch", s.Batch, 1),
-	)
-}
-
-// A Budget is what every setting may spend. Give one of Steps, Examples and
-// Time. A setting takes as many whole steps as that pays for.
-type Budget struct {
-	Steps    int     `json:"steps,omitzero"`
-	Examples int     `json:"examples,omitzero"`
-	Time     float64 `json:"time,omitzero"`
-
-	// A step of batch b takes TimePerStep + b·TimePerExample, in the unit of
-	// Time, which needs at least one of them.
-	TimePerStep    float64 `json:"time_per_step,omitzero"`
-	TimePerExample float64 `json:"time_per_example,omitzero"`
-}
-
-func (b Budget) check() error {
-	switch err := cmp.Or(
-		check.AtLeast("Budget.Steps", b.Steps, 0),
-		check.AtLeast("Budget.Examples", b.Examples, 0),
-		check.NonNegative("Budget.Time", b.Time),
-		check.NonNegative("Budget.TimePerStep", b.TimePerStep),
-		check.NonNegative("Budget.TimePerExample", b.TimePerExample),
-	); {
-	case err != nil:
+		check.NonNegative("Setting.WeightDecay", s.WeightDecay),
+		check.NonNegative("Setting.Clip", s.Clip),
+	); err != nil {
 		return err
-	case float64(min(b.Steps, 1)+min(b.Examples, 1))+math.Ceil(min(b.Time, 1)) != 1:
-		return check.Invalidf("Budget has Steps %d, Examples %d and Time %v, must have exactly one", b.Steps, b.Examples, b.Time)
-	case b.Time > 0 && b.TimePerStep == 0 && b.TimePerExample == 0:
-		return check.Invalidf("Budget.Time is %v, which needs TimePerStep or TimePerExample", b.Time)
+	}
+	if _, err := s.StepBy.Rates(s.Method.Step, 1); err != nil {
+		return fmt.Errorf("%w, in Setting.StepBy", err)
+	}
+	if _, err := s.BatchBy.Rates(1, 1); err != nil {
+		return fmt.Errorf("%w, in Setting.BatchBy", err)
+	}
+	if last := float64(s.Batch) * s.BatchBy.At(1); last > check.MaxLength {
+		return check.Invalidf("Setting.BatchBy takes the batch to %v, must be at most %d", last, check.MaxLength)
 	}
 	return nil
-}
-
-// steps returns how many steps of a batch size b pays for.
-func (b Budget) steps(batch int) (int, error) {
-	steps := b.Steps + b.Examples/batch
-	if b.Time > 0 {
-		// The nudge lets 0.3 pay for three steps of 0.1.
-		exact := b.Time / (b.TimePerStep + float64(batch)*b.TimePerExample) * (1 + 0x1p-50)
-		if exact >= math.MaxInt {
-			return 0, check.Invalidf("Budget.Time pays for %v steps, which do not fit an int", exact)
-		}
-		steps = int(exact)
-	}
-	if steps == 0 {
-		return 0, check.Invalidf("the budget does not pay for one step of batch %d", batch)
-	}
-	return steps, nil
-}
-
-// plan checks a question, and returns its comparison with nothing yet found.
-func plan(b Budget, settings []Setting) (Comparison, error) {
-	if err := cmp.Or(b.check(), check.AtLeast("len(settings)", len(settings), 1)); err != nil {
-		return Comparison{}, err
-	}
-	c := Comparison{Budget: b, Results: make([]Result, len(settings))}
-	for i, s := range settings {
-		err := s.check()
-		if c.Results[i].Setting = s; err == nil {
-			c.Results[i].Steps, err = b.steps(s.Batch)
-		}
-		if err != nil {
-			return Comparison{}, fmt.Errorf("%w, in settings[%d]", err, i)
-		}
-	}
-	return c, nil
 }

@@ -17,10 +17,14 @@ const minEffectiveRows = 8
 // concurrent use. It survives JSON and gob, in a size that does not depend on
 // the model's. The zero value gives an error where it is used.
 type Spectrum struct {
-	sample   rotated
-	modes    []mode
-	top      float64  // the greatest |λ|
-	warnings warnings // those that touch every forecast
+	sample  rotated
+	modes   []mode
+	tracked []mode // those, and last the unresolved part as a mode of no curvature
+
+	top       float64 // the greatest |λ|
+	norms     norms   // over the modes, with each signal counted by its size
+	allowance allowance
+	warnings  warnings // those that touch every forecast
 }
 
 // A Mode is one curvature of a [Spectrum]. It stands for all the directions of
@@ -32,7 +36,7 @@ type Mode struct {
 }
 
 // Modes returns the modes by rising curvature. There is one for each product
-// that the survey took.
+// of the survey's iteration.
 func (s Spectrum) Modes() []Mode {
 	modes := make([]Mode, len(s.modes))
 	for j, m := range s.modes {
@@ -42,8 +46,8 @@ func (s Spectrum) Modes() []Mode {
 }
 
 type mode struct {
-	curvature        float64
-	signal, variance sampled
+	curvature, weight         float64 // λ and w
+	signal, variance, overlap sampled // G, V and gw
 }
 
 // rotated is a sample with a column for each mode. It is all that a Spectrum
@@ -58,20 +62,34 @@ type rotated struct {
 	Loss         float64     `json:"loss,omitzero"`
 	CrossEntropy bool        `json:"cross_entropy,omitzero"`
 	Warnings     warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest
+
+	// Version 2 added these.
+	StepSum           float64   `json:"step_sum,omitzero"`
+	Adam              *adam     `json:"adam,omitzero"`
+	Weights           []float64 `json:"weights,omitzero"` // Options.Parameters, along the modes
+	UnresolvedOverlap float64   `json:"unresolved_overlap,omitzero"`
+	Plain             norms     `json:"plain,omitzero"`
+	RowSize           float64   `json:"row_size,omitzero"`  // the mean, before folding
+	Spread            float64   `json:"spread,omitzero"`    // of those rows' squared norms
+	Sharpness         float64   `json:"sharpness,omitzero"` // of the sharpest example found
 }
 
 func newSpectrum(r rotated) (Spectrum, error) {
 	s := Spectrum{sample: r}
-	for j, curvature := range r.Curvatures {
-		signal, variance := r.jackknife(j)
-		if signal.overflowed() || variance.overflowed() {
+	for j := range r.Curvatures {
+		m := r.mode(j)
+		if m.signal.overflowed() || m.variance.overflowed() {
 			return Spectrum{}, rows.ErrOverflow
 		}
-		s.modes, s.top = append(s.modes, mode{curvature, signal, variance}), max(s.top, math.Abs(curvature))
+		s.tracked, s.top = append(s.tracked, m), max(s.top, math.Abs(m.curvature))
+		s.norms.Signal += math.Abs(m.signal.estimate)
+		s.norms.Variance += m.variance.estimate
 	}
-	for _, w := range r.Warnings {
-		s.warnings.addIf(true, w)
-	}
+	s.tracked = append(s.tracked, mode{signal: sampled{estimate: r.Unresolved}, overlap: sampled{estimate: r.UnresolvedOverlap}})
+	s.modes = s.tracked[:len(r.Curvatures)]
+	s.allowance = allowance{loss: r.Loss, stepSum: r.StepSum, slope: s.norms.Signal}
+
+	s.warnings.add(r.Warnings...)
 	d := design(r.RowSizes, r.Population)
 	s.warnings.addIf(r.Loss == 0, WarnUnknownLoss)
 	s.warnings.addIf(d.Rows < maxRows && d.Drawn() < 1, WarnTooFewRows)
@@ -86,27 +104,34 @@ func (s Spectrum) check() error {
 	return nil
 }
 
-// jackknife returns G and V of column j, with the errors that leaving out a row
-// at a time reveals.
-func (r rotated) jackknife(j int) (signal, variance sampled) {
-	column := make([]float64, len(r.Rows))
+// mode returns the moments of column j, with the errors that leaving out a row at a
+// time reveals.
+func (r rotated) mode(j int) mode {
+	m, column := mode{curvature: r.Curvatures[j]}, make([]float64, len(r.Rows))
 	for i, row := range r.Rows {
 		column[i] = row[j]
 	}
-	signals, variances := make([]float64, len(column)), make([]float64, len(column))
-	v, g := moments(column, r.RowSizes, r.Population)
+	if r.Weights != nil {
+		m.weight = r.Weights[j]
+	}
+	signals, variances, overlaps := make([]float64, len(column)), make([]float64, len(column)), make([]float64, len(column))
 	for i := range column {
-		variances[i], signals[i] = moments(without(column, i), without(r.RowSizes, i), 0)
+		mean, variance, signal := moments(without(column, i), without(r.RowSizes, i), 0)
+		signals[i], variances[i], overlaps[i] = signal, variance, mean*m.weight
 	}
 
-	// The signal is exact once every example is drawn, but the variance only
-	// once every example is a row of its own.
+	// The mean is exact once every example is drawn, but the variance only once
+	// every example is a row of its own.
 	d, n := design(r.RowSizes, r.Population), float64(len(column))
 	unseenExamples, unseenRows := 1-d.Drawn(), 1.0
 	if r.Population > 0 {
 		unseenRows -= n / float64(r.Population)
 	}
-	return newSampled(g, signals, math.Sqrt(unseenExamples*(n-1)/n)), newSampled(v, variances, math.Sqrt(unseenRows*(n-1)/n))
+	mean, variance, signal := moments(column, r.RowSizes, r.Population)
+	m.signal = newSampled(signal, signals, math.Sqrt(unseenExamples*(n-1)/n))
+	m.overlap = newSampled(mean*m.weight, overlaps, math.Sqrt(unseenExamples*(n-1)/n))
+	m.variance = newSampled(variance, variances, math.Sqrt(unseenRows*(n-1)/n))
+	return m
 }
 
 func without(values []float64, i int) []float64 { return slices.Concat(values[:i], values[i+1:]) }
@@ -119,15 +144,16 @@ func design(sizes []float64, population int) rows.Design {
 	return d
 }
 
-// moments returns V and G of one column.
-func moments(column, sizes []float64, population int) (variance, signal float64) {
+// moments returns the mean, V and G of one column.
+func moments(column, sizes []float64, population int) (mean, variance, signal float64) {
 	d := design(sizes, population)
-	var mean, squares float64
+	var squares float64
 	for i, x := range column {
 		mean += sizes[i] / d.Examples * x
 	}
 	for i, x := range column {
 		squares += sizes[i] * (x - mean) * (x - mean)
 	}
-	return d.Unbiased(rows.Sums{Squares: squares, MeanSquare: mean * mean})
+	variance, signal = d.Unbiased(rows.Sums{Squares: squares, MeanSquare: mean * mean})
+	return mean, variance, signal
 }

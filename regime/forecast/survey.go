@@ -4,48 +4,21 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
-	"github.com/gradregime/gradregime/seeds"
+	"github.com/gradregime/gradregime/regime/internal/lanczos"
 )
 
 const (
-	minRows      = 3 // two must remain when the jackknife leaves one out
-	maxRows      = 16
-	defaultDepth = 6
-	maxDepth     = 64 // the modes are found densely, at cubic cost
-
-	minGroupsCarryingVariance = 3
+	minRows = 3 // two must remain when the jackknife leaves one out
+	maxRows = 16
 )
-
-// Options tune a [Survey].
-type Options struct {
-	// Loss is the present loss above its floor, which for a model that can fit
-	// its data is the loss itself. 0 means unknown, and then every forecast warns.
-	Loss float64
-
-	// CrossEntropy says that the loss is one, and needs Loss. Forecasts then let
-	// the curvature and the variance fall with the loss. That about halves their
-	// error, and they take 5 to 20 times as long.
-	CrossEntropy bool
-
-	// Depth is the number of products for each row, at most 64; 0 means 6.
-	// That mostly resolves the modes that matter over hundreds of steps. Where it
-	// does not, a forecast has [WarnTooShallow].
-	Depth int
-
-	// Progress, unless nil, is called after each product. The total falls if
-	// the modes run out early.
-	Progress func(done, total int)
-}
 
 // Survey rotates a sample of gradients into the modes of h, by block Lanczos
 // iteration from its rows. It needs 3 rows, and warns below 16. More are dealt
@@ -55,106 +28,132 @@ type Options struct {
 // Let h give Gauss-Newton products if it can. The true Hessian of a deep network
 // has negative modes, which a quadratic model cannot follow. It must not depend
 // on which rows were drawn: take it from other examples, or from all. Take
-// many: no margin covers the sampling of h, and with 512 digits one verdict in
-// seven was wrong.
+// many, since the margins are calibrated for a curvature that is well sampled.
 //
 // With c.Precondition = P, which must not be negative, the update is
 // w ← w − αPv. The rows are then multiplied by √P, and the modes are those of
-// √P·H·√P. Pass h without P.
+// √P·H·√P. Pass h without P. For Adam, whose P moves, give [Options.Adam] instead.
 //
-// The cost is at most 16·Depth products, and memory for 45 gradients in float64.
-// The errors are those of [estimator.Estimate] and [regime.TopCurvature].
+// Each unit of depth costs 16 products, or 17 with [Options.Parameters]. One more
+// checks the sharpest example, if a row stands out. The memory is that of 45
+// gradients in float64. The errors are those of [estimator.Estimate],
+// [estimator.Adam.Precondition] and [regime.TopCurvature].
 func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimator.Contract, o Options) (Spectrum, error) {
 	source := hessian.Source(h)
-	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check()); err != nil {
+	question, err := o.question()
+	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check(c), err); err != nil {
 		return Spectrum{}, err
 	}
-	var err error
-	if c.Precondition, err = hessian.Root(c.Precondition); err != nil {
-		return Spectrum{}, err
-	}
-	v, d, err := rows.For(rows.View(s), rows.Contract(c), minRows)
+	g, err := gather(ctx, source, s, c, o)
 	if err != nil {
 		return Spectrum{}, err
 	}
-	_, columns := v.Dims()
-	if err := cmp.Or(source.Fits(columns), ctx.Err()); err != nil {
+	v := surveyor{known: g.describe(o), progress: o.Progress}
+	if suspect, found := g.suspect(); found {
+		if v.known.Sharpness, err = suspect.sharpness(ctx, source, g.design.Precondition); err != nil {
+			return Spectrum{}, err
+		}
+		v.done++
+	}
+	start := g.groups
+	if len(o.Parameters) > 0 {
+		weights := inRootUnits(o.Parameters, g.design.Precondition)
+		if err := check.Data("Options.Parameters over √P", weights); err != nil {
+			return Spectrum{}, err
+		}
+		v.weightsInGradients = hessian.Length(g.mean) / hessian.Length(weights)
+		start = append(start, weights)
+	}
+	if v.iteration, err = lanczos.New(ctx, source, g.design.Precondition, start); err != nil {
 		return Spectrum{}, err
 	}
-	noise, err := estimator.Estimate(s, c)
+	if question == nil {
+		return v.deepenTo(ctx, cmp.Or(o.Depth, defaultDepth))
+	}
+	return v.resolve(ctx, question, cmp.Or(o.Depth, maxDepth))
+}
+
+// inRootUnits returns w/√P, in which the modes measure the weights. A weight that
+// the gradient cannot move counts as 0.
+func inRootUnits(weights, root []float64) []float64 {
+	scaled := slices.Clone(weights)
+	for j, r := range root {
+		if r == 0 {
+			scaled[j] = 0
+		} else {
+			scaled[j] /= r
+		}
+	}
+	return scaled
+}
+
+// A surveyor deepens an iteration, and reads spectra off it.
+type surveyor struct {
+	iteration *lanczos.Iteration
+	known     rotated // all that does not depend on the depth
+
+	weightsInGradients float64 // ‖ḡ‖/‖w‖
+
+	depth, done int
+	progress    func(done, total int)
+}
+
+// resolve deepens by a quarter at a time, until the courses are resolved.
+func (v *surveyor) resolve(ctx context.Context, courses []course, mostDepth int) (Spectrum, error) {
+	tooShallow := func(f finding) bool { return f.has(WarnTooShallow) && !f.has(WarnUnstable) }
+	for depth := defaultDepth; ; depth += depth / 4 {
+		s, err := v.deepenTo(ctx, min(depth, mostDepth))
+		if err != nil || depth >= mostDepth || !slices.ContainsFunc(s.followAll(courses), tooShallow) {
+			return s, err
+		}
+	}
+}
+
+func (v *surveyor) deepenTo(ctx context.Context, depth int) (Spectrum, error) {
+	total := v.done
+	for ; v.depth < depth && v.iteration.Width() > 0; v.depth++ {
+		total = v.done + v.iteration.Width()*(depth-v.depth)
+		if err := v.iteration.Deepen(ctx, func() { v.done++; v.report(total) }); err != nil {
+			return Spectrum{}, err
+		}
+	}
+	if v.done < total {
+		v.report(v.done)
+	}
+	return v.spectrum(ctx)
+}
+
+func (v *surveyor) report(total int) {
+	if v.progress != nil {
+		v.progress(v.done, total)
+	}
+}
+
+func (v *surveyor) spectrum(ctx context.Context) (Spectrum, error) {
+	curvatures, coordinates, err := v.iteration.Modes(ctx)
 	if err != nil {
 		return Spectrum{}, err
 	}
-	mean, err := estimator.Mean(nil, s, c)
-	if err != nil {
-		return Spectrum{}, err
-	}
+	r, n := v.known, len(v.known.RowSizes)
+	r.Curvatures, r.Rows = curvatures, coordinates[:n]
 
-	folded, sizes, carrying := fold(v, d, mean, noise.Moments.ExampleVariance)
-	l := newLanczos(source, d.Precondition, folded, cmp.Or(o.Depth, defaultDepth))
-	if err := l.run(ctx, o.Progress); err != nil {
-		return Spectrum{}, err
+	mean := make([]float64, len(coordinates)) // as a combination of the start vectors
+	floats.ScaleTo(mean[:n], 1/design(r.RowSizes, 0).Examples, r.RowSizes)
+	r.Unresolved = v.iteration.Unresolved(mean)
+	if len(coordinates) > n {
+		r.Weights, r.UnresolvedOverlap = coordinates[n], v.unresolvedOverlap(mean)
 	}
-	r := rotated{Version: version, RowSizes: sizes, Population: d.Population, Unresolved: l.unresolved(sizes), Loss: o.Loss, CrossEntropy: o.CrossEntropy}
-	if r.Curvatures, r.Rows, err = l.modes(); err != nil {
-		return Spectrum{}, err
-	}
-	r.Warnings.addIf(l.disagreement() > hessian.MaxDisagreement, WarnProductsDisagree)
-	r.Warnings.addIf(slices.Contains(noise.Warnings, estimator.WarnCorrelatedRows), WarnCorrelatedRows)
-	r.Warnings.addIf(noise.Moments.ExampleVariance == 0 && !d.Census(), WarnIdenticalRows)
-	r.Warnings.addIf(d.Drawn() < 1 && fewRowsDominate(noise, carrying), WarnFewRowsDominate)
-	return newSpectrum(r)
+	r.Warnings = slices.Clone(r.Warnings)
+	r.Warnings.addIf(v.iteration.Disagreement() > hessian.MaxDisagreement, WarnProductsDisagree)
+	s, err := newSpectrum(r)
+	return s, cmp.Or(err, ctx.Err())
 }
 
-// fewRowsDominate reports whether rows not seen could overturn a forecast. That
-// takes uneven weights, or a skewed variance and a signal too weak to outweigh it.
-func fewRowsDominate(n estimator.Noise, groupsCarryingVariance float64) bool {
-	skewed := n.Tail == estimator.TailHeavy || groupsCarryingVariance < minGroupsCarryingVariance
-	unresolved := n.NoiseScale.Low > 0 && math.IsInf(n.NoiseScale.High, 1)
-	return skewed && unresolved || slices.Contains(n.Warnings, estimator.WarnUnevenWeights)
-}
-
-func (o Options) check() error {
-	if o.Depth < 0 || o.Depth > maxDepth {
-		return check.Invalidf("Options.Depth is %d, must be from 0 to %d", o.Depth, maxDepth)
+// unresolvedOverlap returns g·w for their unresolved parts, as (‖g + cw‖² − ‖g − cw‖²)/4c.
+func (v *surveyor) unresolvedOverlap(mean []float64) float64 {
+	c, gradient := v.weightsInGradients, mean[:len(mean)-1]
+	if c == 0 || math.IsNaN(c) || math.IsInf(c, 1) {
+		return 0 // one of the two is 0
 	}
-	if o.CrossEntropy && o.Loss == 0 {
-		return check.Invalidf("Options.Loss is 0, must be given with Options.CrossEntropy")
-	}
-	return check.NonNegative("Options.Loss", o.Loss)
-}
-
-// fold deals the rows into at most 16 groups, and returns each group's gradient,
-// with the contract applied, and its number of examples; and how many groups, in
-// effect, carry the variance. The shuffle makes the groups a random partition even
-// of a whole data set in sorted order.
-//
-// All the rows know the total variance far better than 16 groups do, so the
-// groups are scaled to it, and have only to say how it is shared among the modes.
-func fold(v rows.View, d rows.Design, mean []float64, variance float64) (folded [][]float64, sizes []float64, carrying float64) {
-	folded, sizes = make([][]float64, min(d.Rows, maxRows)), make([]float64, min(d.Rows, maxRows))
-	for k := range folded {
-		folded[k] = make([]float64, len(mean))
-	}
-	deviation := make([]float64, len(mean))
-	for i, place := range rand.New(seeds.New(0)).Perm(d.Rows) {
-		d.Deviation(deviation, v, i, mean)
-		floats.AddScaled(folded[place%maxRows], d.Size(i), deviation)
-		sizes[place%maxRows] += d.Size(i)
-	}
-	var squares, norm float64
-	for k, sum := range folded {
-		floats.Scale(1/sizes[k], sum)
-		a := sizes[k] * floats.Dot(sum, sum)
-		squares, norm = squares+a, math.Hypot(norm, a)
-	}
-	groups, scale := design(sizes, d.Population), 1.0
-	if d.Rows > maxRows && squares > 0 {
-		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
-		scale = math.Sqrt(variance) / math.Sqrt(seen)
-	}
-	for _, group := range folded {
-		floats.AddScaledTo(group, mean, scale, group)
-	}
-	return folded, sizes, (squares / norm) * (squares / norm)
+	return (v.iteration.Unresolved(append(gradient, c)) - v.iteration.Unresolved(append(gradient, -c))) / (4 * c)
 }

@@ -34,7 +34,7 @@ func TestAccuracyOnLeastSquares(t *testing.T) {
 		stage(0.01, 0.9, 8, 100): {-0.622665732906, 0.0173234718531, 1.85671943616},
 	} {
 		o := testkit.Must(s.Predict(schedule))
-		for i, got := range []float64{o.Drift, o.Noise, margin(o.Change)} {
+		for i, got := range []float64{o.Drift, o.Noise, o.Sampling} {
 			worst.Compare(got, want[i], "%+v", schedule)
 		}
 	}
@@ -140,7 +140,7 @@ func TestPreconditionedDescent(t *testing.T) {
 }
 
 // Claim: statistical tolerances. Under each way of drawing rows from a fixed
-// population, forecasts are unbiased to four standard errors, and intervals hold
+// population, forecasts are unbiased to four standard errors, and sampling margins hold
 // the population's forecast no less often than four standard errors below 95%.
 func TestForecastsAreUnbiasedAndCovered(t *testing.T) {
 	const examples, dim, trials = 160, 4, 400
@@ -171,8 +171,9 @@ func TestForecastsAreUnbiasedAndCovered(t *testing.T) {
 					}
 					sample[i] = population[j]
 				}
-				change := testkit.Must(survey(diagonal(curvatures...), sample, estimator.Contract{Population: c.population}).Predict(schedule)).Change
-				if changes = append(changes, change.Estimate); change.Low <= truth && truth <= change.High {
+				o := testkit.Must(survey(diagonal(curvatures...), sample, estimator.Contract{Population: c.population}).Predict(schedule))
+				changes = append(changes, o.Change.Estimate)
+				if math.Abs(o.Change.Estimate-truth) <= o.Sampling {
 					covered += 1.0 / trials
 				}
 			}
@@ -217,7 +218,7 @@ func TestSurveyAtAnyScale(t *testing.T) {
 		c := estimator.Contract{Precondition: slices.Repeat([]float64{p}, dim)}
 		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(scaled), c, forecast.Options{Loss: 100 * loss}))
 		o := testkit.Must(s.Predict(stage(0.05*weight*weight/loss/p, 0.9, 8, 40)))
-		o.Drift, o.Noise, o.Change.Low, o.Change.High = o.Drift/loss, o.Noise/loss, o.Change.Low/loss, o.Change.High/loss
+		o.Drift, o.Noise, o.Sampling = o.Drift/loss, o.Noise/loss, o.Sampling/loss
 		return o
 	}
 	for _, u := range [][3]float64{{1e-100, 1, 1}, {1e100, 1, 1}, {1, 1e100, 1}, {1, 1e-100, 1}, {1, 1, 1e200}, {1e-4, 1e3, 1e-200}} {
@@ -243,7 +244,7 @@ func TestDegenerateSurveys(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			o := testkit.Must(c.spectrum.Predict(stage(0.5, 0, 1, 10)))
-			if !floats.EqualApprox([]float64{o.Drift, o.Noise, margin(o.Change)}, []float64{c.drift, c.noise, 0}, 1e-13) {
+			if !floats.EqualApprox([]float64{o.Drift, o.Noise, o.Sampling}, []float64{c.drift, c.noise, 0}, 1e-13) {
 				t.Errorf("got %+v, want drift %v and noise %v", o, c.drift, c.noise)
 			}
 			requireWarnings(t, o.Warnings, c.warnings...)
@@ -364,24 +365,31 @@ func TestSurveyRefuses(t *testing.T) {
 		kind  error
 		spoil func(*arguments)
 	}{
-		"ctx is nil":                {invalid, func(a *arguments) { a.ctx = nil }},
-		"Hessian is the zero value": {invalid, func(a *arguments) { a.h = regime.Hessian{} }},
-		"2 columns, the Hessian 3":  {invalid, func(a *arguments) { a.h = diagonal(1, 2, 3) }},
-		"Options.Depth is -1":       {invalid, func(a *arguments) { a.o.Depth = -1 }},
-		"Options.Depth is 65":       {invalid, func(a *arguments) { a.o.Depth = 65 }},
-		"Options.Loss is -1":        {invalid, func(a *arguments) { a.o.Loss = -1 }},
-		"with Options.CrossEntropy": {invalid, func(a *arguments) { a.o.CrossEntropy = true }},
-		"Options.Loss is NaN":       {invalid, func(a *arguments) { a.o.Loss = math.NaN() }},
-		"Precondition[1] is -1":     {invalid, func(a *arguments) { a.c.Precondition = []float64{1, -1} }},
-		"Precondition[0] is NaN":    {invalid, func(a *arguments) { a.c.Precondition = []float64{math.NaN(), 1} }},
-		"Population is 2":           {invalid, func(a *arguments) { a.c.Population = 2 }},
-		"2 given, at least 3":       {estimator.ErrTooFewRows, func(a *arguments) { a.sample = a.sample[:2] }},
-		"leaves 2":                  {estimator.ErrTooFewRows, func(a *arguments) { a.c.RowSizes = []int{1, 0, 1} }},
-		"row 1":                     {estimator.ErrNonFinite, func(a *arguments) { a.sample[1][0] = inf }},
-		"Hv[0] is NaN":              {estimator.ErrNonFinite, func(a *arguments) { a.h = diagonal(math.NaN(), 1) }},
-		"gradients overflow":        {estimator.ErrOutOfRange, func(a *arguments) { a.sample[1][0] = 1e200 }},
-		"with any preconditioner":   {estimator.ErrOutOfRange, func(a *arguments) { a.h, a.c.Precondition = diagonal(1e200, 1e200), []float64{1e200, 1e200} }},
-		context.Canceled.Error():    {context.Canceled, func(a *arguments) { ctx, cancel := context.WithCancel(a.ctx); a.ctx = ctx; cancel() }},
+		"ctx is nil":                    {invalid, func(a *arguments) { a.ctx = nil }},
+		"Hessian is the zero value":     {invalid, func(a *arguments) { a.h = regime.Hessian{} }},
+		"2 columns, the Hessian 3":      {invalid, func(a *arguments) { a.h = diagonal(1, 2, 3) }},
+		"Options.Depth is -1":           {invalid, func(a *arguments) { a.o.Depth = -1 }},
+		"Options.Depth is 65":           {invalid, func(a *arguments) { a.o.Depth = 65 }},
+		"Options.Loss is -1":            {invalid, func(a *arguments) { a.o.Loss = -1 }},
+		"with Options.CrossEntropy":     {invalid, func(a *arguments) { a.o.CrossEntropy = true }},
+		"Options.StepSum is -1":         {invalid, func(a *arguments) { a.o.StepSum = -1 }},
+		"Parameters has 1 values for 2": {invalid, func(a *arguments) { a.o.Parameters = []float64{1} }},
+		"Parameters[1] is NaN":          {estimator.ErrNonFinite, func(a *arguments) { a.o.Parameters = []float64{1, math.NaN()} }},
+		"one or the other":              {invalid, func(a *arguments) { a.o.Adam, a.c.Precondition = &estimator.Adam{}, []float64{1, 1} }},
+		"Adam.SecondMoments":            {invalid, func(a *arguments) { a.o.Adam = &estimator.Adam{Beta2: 0.9, Steps: 1, Batch: 1} }},
+		"len(settings) is 0, must be at least 1, for Options.Horizon": {invalid, func(a *arguments) { a.o.Horizon.Steps = 1 }},
+		"exactly one, for Options.Horizon":                            {invalid, func(a *arguments) { a.o.Settings = setting(1, 1).Levers(2) }},
+		"Options.Loss is NaN":                                         {invalid, func(a *arguments) { a.o.Loss = math.NaN() }},
+		"Precondition[1] is -1":                                       {invalid, func(a *arguments) { a.c.Precondition = []float64{1, -1} }},
+		"Precondition[0] is NaN":                                      {invalid, func(a *arguments) { a.c.Precondition = []float64{math.NaN(), 1} }},
+		"Population is 2":                                             {invalid, func(a *arguments) { a.c.Population = 2 }},
+		"2 given, at least 3":                                         {estimator.ErrTooFewRows, func(a *arguments) { a.sample = a.sample[:2] }},
+		"leaves 2":                                                    {estimator.ErrTooFewRows, func(a *arguments) { a.c.RowSizes = []int{1, 0, 1} }},
+		"row 1":                                                       {estimator.ErrNonFinite, func(a *arguments) { a.sample[1][0] = inf }},
+		"Hv[0] is NaN":                                                {estimator.ErrNonFinite, func(a *arguments) { a.h = diagonal(math.NaN(), 1) }},
+		"gradients overflow":                                          {estimator.ErrOutOfRange, func(a *arguments) { a.sample[1][0] = 1e200 }},
+		"with any preconditioner":                                     {estimator.ErrOutOfRange, func(a *arguments) { a.h, a.c.Precondition = diagonal(1e200, 1e200), []float64{1e200, 1e200} }},
+		context.Canceled.Error():                                      {context.Canceled, func(a *arguments) { ctx, cancel := context.WithCancel(a.ctx); a.ctx = ctx; cancel() }},
 	} {
 		t.Run(mention, func(t *testing.T) {
 			a := arguments{ctx: t.Context(), h: diagonal(1, 2), sample: [][]float64{{1, 2}, {3, 0}, {2, 4}}}

@@ -10,15 +10,11 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-const (
-	defaultRuns = 16
-
-	// maxRestoreError lets a loss in float32 be summed in any order.
-	maxRestoreError = 1e-5
-)
+const defaultRuns = 16
 
 // A Trial measures what [Spectrum.Compare] forecasts, by running the settings
 // from a checkpoint. It assumes nothing of the loss.
@@ -27,14 +23,13 @@ const (
 // setting reads the same stream of examples, cut into batches of its own size.
 // Much of the luck of the draw then cancels in their differences.
 type Trial struct {
-	// Run restores the checkpoint, takes one update under s for each batch, and
-	// returns the loss that it ends at. That loss must come from the same
-	// examples every time, with dropout off. To match a forecast, start from
-	// zero velocity. A run that diverges may stop early and return NaN or +Inf.
+	// Run restores the checkpoint, with the optimiser's state. It takes one update
+	// under s for each batch, at the step size [Setting.Rate], and returns the loss
+	// that it ends at. That loss must come from the same examples every time, with
+	// dropout off. A run that diverges may stop early and return NaN or +Inf.
 	//
-	// A batch lists indices of examples. Given no batches, Run measures the
-	// checkpoint. It is called from one goroutine. For Adam, the learning rate
-	// of a forecast's setting is s.Method.Step/(1 − β₁).
+	// A batch lists indices of examples, and under BatchBy its length varies. Given
+	// no batches, Run measures the checkpoint. It is called from one goroutine.
 	Run func(s Setting, batches iter.Seq[[]int]) (loss float64, err error)
 
 	// Examples is the size of the data set. Indices below it are drawn uniformly,
@@ -57,94 +52,134 @@ type Trial struct {
 // Unless all its runs did, that leaves the comparison undecided. No interval
 // allows for what no run met: 16 runs often miss a blow-up of 1 run in 20.
 //
-// An error from Run ends the trial. So does a Run that leaves batches unread, or
-// that no longer finds the checkpoint's loss after it has trained. If ctx ends,
-// the batches stop and Compare returns its error. After any error g is as it was.
+// An error from Run ends the trial. So does a Run that leaves batches unread, that
+// no longer finds the checkpoint's loss after it has trained, or that ignores a
+// StepBy, WeightDecay or Clip. To check the last two, Run is called for a few
+// updates without them and with extreme values.
+//
+// If ctx ends, the batches stop and Compare returns its error. After any error g
+// is as it was.
 func (t Trial) Compare(ctx context.Context, b Budget, settings []Setting, g *seeds.Generator) (Comparison, error) {
-	c, err := plan(b, settings)
-	c.Runs = cmp.Or(t.Runs, defaultRuns)
+	t.Runs = cmp.Or(t.Runs, defaultRuns)
+	courses, err := b.courses(settings)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, t.check(len(settings))); err != nil {
 		return Comparison{}, err
 	}
-	start, err := t.run(ctx, settings[0], 0, 0)
+	start, err := t.checkpointLoss(ctx, settings[0])
 	if err != nil {
-		return Comparison{}, fmt.Errorf("%w, at the checkpoint", err)
+		return Comparison{}, err
 	}
-	if !check.IsFinite(start) {
-		return Comparison{}, check.Errorf(check.ErrNonFinite, "the loss at the checkpoint is %v", start)
+	if err := t.checkObeys(ctx, settings); err != nil {
+		return Comparison{}, err
 	}
-
-	stream, observed := *g, make([][]float64, len(settings))
-	for round := range c.Runs {
-		seed := stream.Uint64()
-		for i, r := range c.Results {
-			loss, err := t.run(ctx, r.Setting, r.Steps, seed)
-			if err == nil && round == 0 && i == 0 {
-				err = t.checkRestore(ctx, r.Setting, start)
-			}
-			if err != nil {
-				return Comparison{}, fmt.Errorf("%w, in run %d of settings[%d]", err, round, i)
-			}
-			observed[i] = append(observed[i], loss-start)
-			if t.Progress != nil {
-				t.Progress(round*len(settings)+i+1, c.Runs*len(settings))
-			}
-		}
+	stream := *g
+	losses, err := t.rounds(ctx, courses, start, &stream)
+	if err != nil {
+		return Comparison{}, err
 	}
 	*g = stream
 
-	changes, n := make([]sampled, len(settings)), float64(c.Runs)
-	for i, values := range observed {
-		r := &c.Results[i]
-		r.RuledOut = !slices.ContainsFunc(values, check.IsFinite)
-		changes[i] = newSampled(mean(values), slices.Clone(values), 1/math.Sqrt(n*(n-1)))
-		changes[i].runs = values
-		if r.Change = changes[i].interval(); changes[i].overflowed() {
-			r.Warnings = []Warning{WarnDiverged}
-		}
+	findings := make([]finding, len(settings))
+	for i := range findings {
+		findings[i] = measured(losses[i], start)
 	}
-	c.judge(changes, 0)
+	c := allowance{}.judge(courses, findings)
+	c.Runs = t.Runs
+	for i := range c.Results {
+		c.Results[i].Losses = losses[i]
+	}
 	return c, nil
 }
 
 func (t Trial) check(settings int) error {
-	runs := cmp.Or(t.Runs, defaultRuns)
-	if most := check.MaxLength / max(settings, 1); runs > most {
-		return check.Invalidf("Trial.Runs is %d, must be at most %d for so many settings", runs, most)
+	if most := check.MaxLength / max(settings, 1); t.Runs > most {
+		return check.Invalidf("Trial.Runs is %d, must be at most %d for so many settings", t.Runs, most)
 	}
-	return cmp.Or(check.Present("Trial.Run", t.Run != nil), check.AtLeast("Trial.Examples", t.Examples, 1), check.AtLeast("Trial.Runs", runs, 2))
+	return cmp.Or(check.Present("Trial.Run", t.Run != nil), check.AtLeast("Trial.Examples", t.Examples, 1), check.AtLeast("Trial.Runs", t.Runs, 2))
 }
 
-// run returns the loss after that many steps on the stream of a seed.
-func (t Trial) run(ctx context.Context, s Setting, steps int, seed uint64) (float64, error) {
+// rounds returns the losses by course and round.
+func (t Trial) rounds(ctx context.Context, courses []course, start float64, stream *seeds.Generator) ([][]float64, error) {
+	losses := make([][]float64, len(courses))
+	for round := range t.Runs {
+		seed := stream.Uint64()
+		for i, c := range courses {
+			loss, err := t.run(ctx, c, seed)
+			if err == nil && round == 0 && i == 0 {
+				err = t.checkRestores(ctx, c.Setting, start)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%w, in run %d of settings[%d]", err, round, i)
+			}
+			if !check.IsFinite(loss) {
+				loss = math.Inf(1)
+			}
+			losses[i] = append(losses[i], loss)
+			if t.Progress != nil {
+				t.Progress(round*len(courses)+i+1, t.Runs*len(courses))
+			}
+		}
+	}
+	return losses, nil
+}
+
+func measured(losses []float64, start float64) (f finding) {
+	changes, n := make([]float64, len(losses)), float64(len(losses))
+	for run, loss := range losses {
+		changes[run] = loss - start
+	}
+	f.change = newSampled(mean(changes), slices.Clone(changes), 1/math.Sqrt(n*(n-1)))
+	f.change.runs = changes
+	f.warnings.addIf(f.change.overflowed(), WarnDiverged)
+	return f
+}
+
+// An update is the one that a Run is taking.
+type update struct {
+	rate float64
+	read bool
+}
+
+// run returns the loss at the end of a course, on the stream of a seed.
+func (t Trial) run(ctx context.Context, c course, seed uint64) (float64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	uniform, taken := rand.New(seeds.New(seed)), 0
+	s, current := c.Setting, &update{rate: c.Method.Step}
+	if s.StepBy != (schedule.Shape{}) {
+		s.current = current
+	}
+	uniform := rand.New(seeds.New(seed))
+	var taken, ratesRead int
 	loss, err := t.Run(s, func(yield func([]int) bool) {
-		for taken < steps && ctx.Err() == nil {
-			batch := make([]int, s.Batch)
-			for i := range batch {
-				batch[i] = uniform.IntN(t.Examples)
-			}
-			if taken++; !yield(batch) {
-				return
+		for stage := range c.stages() {
+			for range stage.Steps {
+				if taken == c.steps || ctx.Err() != nil {
+					return
+				}
+				batch := make([]int, stage.Batch)
+				for i := range batch {
+					batch[i] = uniform.IntN(t.Examples)
+				}
+				*current = update{rate: stage.Method.Step}
+				more := yield(batch)
+				taken++
+				if current.read {
+					ratesRead++
+				}
+				if !more {
+					return
+				}
 			}
 		}
 	})
-	if err := cmp.Or(err, ctx.Err()); err != nil {
+	switch err := cmp.Or(err, ctx.Err()); {
+	case err != nil:
 		return 0, err
-	}
-	if taken < steps && check.IsFinite(loss) {
-		return 0, check.Invalidf("Trial.Run read %d of its %d batches, must read all unless it diverges", taken, steps)
+	case s.current != nil && ratesRead < taken && (ratesRead == 0 || check.IsFinite(loss)):
+		return 0, check.Invalidf("Trial.Run ignores StepBy: it called Setting.Rate for %d of %d batches, must call it for each", ratesRead, taken)
+	case taken < c.steps && check.IsFinite(loss):
+		return 0, check.Invalidf("Trial.Run read %d of its %d batches, must read all unless it diverges", taken, c.steps)
 	}
 	return loss, nil
-}
-
-func (t Trial) checkRestore(ctx context.Context, s Setting, start float64) error {
-	again, err := t.run(ctx, s, 0, 0)
-	if err == nil && !(math.Abs(again-start) <= maxRestoreError*math.Abs(start)) {
-		return check.Invalidf("Trial.Run gave the checkpoint a loss of %v and then %v, must restore it and measure on fixed examples", start, again)
-	}
-	return err
 }

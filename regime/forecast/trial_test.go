@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 type batches = iter.Seq[[]int]
@@ -27,7 +29,7 @@ func descend(s forecast.Setting, stream batches) (float64, error) {
 			gradient += float64(2*i-1) / float64(len(batch))
 		}
 		v = s.Method.Beta*v + gradient
-		w -= s.Method.Step * v
+		w -= s.Rate() * v
 	}
 	return w * w / 2, nil
 }
@@ -52,7 +54,7 @@ func TestTrialMeasuresTheExpectedLoss(t *testing.T) {
 	c := testkit.Must(forecast.Trial{Run: descend, Examples: 2, Runs: 2000}.Compare(t.Context(), forecast.Budget{Examples: 40}, now.Levers(4), stream("trial")))
 	for _, r := range c.Results {
 		want := testkit.Must(r.Setting.Method.ExpectedLoss([]momentum.Mode{{Curvature: 1, Start: 1, EstimatorVariance: 1 / float64(r.Setting.Batch)}}, 40/r.Setting.Batch)) - 0.5
-		if math.Abs(r.Change.Estimate-want) > 2*margin(r.Change) || margin(r.Change) > 0.01 {
+		if math.Abs(r.Change.Estimate-want) > 2*r.Sampling || r.Sampling > 0.01 {
 			t.Errorf("%s changes the loss by %+v, want %v", r.Setting.Name, r.Change, want)
 		}
 	}
@@ -92,9 +94,9 @@ func TestTrialVerdicts(t *testing.T) {
 		sentence string
 	}{
 		"just apart":           {[][]float64{{-100, -900}, {-100 + 11.71, -900 + 13.71}}, forecast.Decided, "The best is step 1 at batch 1."},
-		"just too close":       {[][]float64{{-100, -900}, {-100 + 11.70, -900 + 13.70}}, forecast.TooClose, "sampling error cannot tell"},
-		"6 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80, 1e40}, make([]float64, 6)}, forecast.Decided, "+9 to +5.95e+79"},
-		"5 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80}, make([]float64, 5)}, forecast.TooClose, "+2e+79 ± 5.6e+79"},
+		"just too close":       {[][]float64{{-100, -900}, {-100 + 11.70, -900 + 13.70}}, forecast.TooClose, "the margins cannot tell"},
+		"6 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80, 1e40}, make([]float64, 6)}, forecast.Decided, "(9 to 5.95e+79)"},
+		"5 runs blew up":       {[][]float64{{9, 1e9, 1e20, 1e3, 1e80}, make([]float64, 5)}, forecast.TooClose, "2e+79 (-3.55e+79 to 7.55e+79)"},
 		"5 of 6 runs blew up":  {[][]float64{{-9, 1e9, 1e20, 1e3, 1e80, 1e40}, make([]float64, 6)}, forecast.TooClose, "step 1 at batch 2 leads"},
 		"one run diverged":     {[][]float64{{-9, nan}, {-1, -1}}, forecast.InDoubt, "Warning (diverged)"},
 		"one run fell to −Inf": {[][]float64{{-inf, -9}, {-1, -1}}, forecast.InDoubt, "step 1 at batch 2 leads"},
@@ -181,5 +183,47 @@ func TestTrialRefuses(t *testing.T) {
 	testkit.Fails(t, with(forecast.Trial{Examples: 2, Run: func(forecast.Setting, batches) (float64, error) { return inf, nil }}), estimator.ErrNonFinite, "at the checkpoint is +Inf")
 	if err := errors.Join(with(leaky(0.99e-5)), with(ending(inf))); err != nil {
 		t.Errorf("rounding in the loss, or an early end to a diverged run, gives %v", err)
+	}
+}
+
+// Claim: a Run written for constant settings serves them, and is refused for each
+// field that it ignores.
+func TestTrialFindsWhatARunIgnores(t *testing.T) {
+	constant := func(s forecast.Setting, stream batches) (float64, error) {
+		w := 1.0
+		for range stream {
+			w -= s.Method.Step * w
+		}
+		return w * w / 2, nil
+	}
+	readsOnce := func(s forecast.Setting, stream batches) (float64, error) {
+		s.Method.Step = s.Rate()
+		return constant(s, stream)
+	}
+	obedient := func(s forecast.Setting, stream batches) (float64, error) {
+		w := 1.0
+		for range stream {
+			w -= s.Rate() * (min(w, cmp.Or(s.Clip, inf)) + s.WeightDecay*w)
+		}
+		return w * w / 2, nil
+	}
+	with := func(run func(forecast.Setting, batches) (float64, error), s forecast.Setting) error {
+		s.Method, s.Batch = momentum.Method{Step: 0.1}, 1
+		return testkit.Err(forecast.Trial{Run: run, Examples: 1, Runs: 2}.Compare(t.Context(), forecast.Budget{Steps: 5}, []forecast.Setting{setting(0.1, 1), s}, stream("ignored")))
+	}
+	for field, s := range map[string]forecast.Setting{"StepBy": {StepBy: schedule.Cosine(0)}, "WeightDecay": {WeightDecay: 0.1}, "Clip": {Clip: 100}} {
+		testkit.Fails(t, with(constant, s), estimator.ErrInvalidArgument, "ignores", field)
+		testkit.Fails(t, with(readsOnce, s), estimator.ErrInvalidArgument, "ignores", field)
+		if err := errors.Join(with(obedient, s), with(constant, forecast.Setting{})); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func TestTrialReturnsEachLoss(t *testing.T) {
+	trial, settings := scripted([]float64{3, math.NaN(), 5}, []float64{6, 7, 8})
+	c := testkit.Must(trial.Compare(t.Context(), forecast.Budget{Steps: 1}, settings, stream("losses")))
+	if !slices.Equal(c.Results[0].Losses, []float64{3, inf, 5}) || !slices.Equal(c.Results[1].Losses, []float64{6, 7, 8}) {
+		t.Errorf("got %+v", c.Results)
 	}
 }

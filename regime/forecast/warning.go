@@ -28,7 +28,7 @@ const (
 	// 0 would move the drift by over a quarter of |drift| + noise.
 	WarnNegativeCurvature
 
-	// WarnTooShallow: the run outlasts what [Options.Depth] resolved. The part of
+	// WarnTooShallow: the run outlasts what the survey resolved. The part of
 	// the gradient that is orthogonal to every product may have no curvature, and
 	// would then drift by over half of |drift| + noise.
 	WarnTooShallow
@@ -58,56 +58,58 @@ const (
 
 	// WarnDiverged: a run of a [Trial] ended at a loss that is not finite.
 	WarnDiverged
+
+	// WarnSharpExamples: a few examples have so large a curvature L that a batch
+	// which holds one may overshoot: αL/(2(1 − β)b) > 1/2. The survey looks for them
+	// among the largest rows, so rows of single examples show them best.
+	WarnSharpExamples
+
+	// WarnUnevenClipping: clipping shortens the usual batch, and the squared norms
+	// of batches vary by more than their mean, so that no one factor stands for it.
+	WarnUnevenClipping
 )
 
-var warningNames = encode.Names[Warning]{
-	0:                     "none",
-	WarnUnstable:          "unstable",
-	WarnNearlyUnstable:    "nearly_unstable",
-	WarnLargeDrift:        "large_drift",
-	WarnLargeNoise:        "large_noise",
-	WarnNegativeCurvature: "negative_curvature",
-	WarnTooShallow:        "too_shallow",
-	WarnUnknownLoss:       "unknown_loss",
-	WarnProductsDisagree:  "products_disagree",
-	WarnCorrelatedRows:    "correlated_rows",
-	WarnIdenticalRows:     "identical_rows",
-	WarnTooFewRows:        "too_few_rows",
-	WarnFewRowsDominate:   "few_rows_dominate",
-	WarnDiverged:          "diverged",
-}
-
-var warningExplanations = encode.Names[Warning]{
-	0:                     "no warning",
-	WarnUnstable:          "the step is unstable on the sharpest mode, though a real network may adapt to it",
-	WarnNearlyUnstable:    "the step is near the limit of stability, where a small change of curvature has a large effect",
-	WarnLargeDrift:        "the drift is over half of the loss, so the run leaves the model behind and progress is likely understated",
-	WarnLargeNoise:        "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater",
-	WarnNegativeCurvature: "the forecast depends on how negative curvature is treated: use Gauss-Newton products",
-	WarnTooShallow:        "the survey is too shallow for so long a run, and may miss flat modes that keep the loss falling: double Options.Depth",
-	WarnUnknownLoss:       "the present loss was not given, so drift and noise were not checked against it",
-	WarnProductsDisagree:  "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU",
-	WarnCorrelatedRows:    "the rows are not independent draws: take them at one set of weights, from a random sample of the data",
-	WarnIdenticalRows:     "all rows are identical, as when they are read after the all-reduce, so no noise is forecast",
-	WarnTooFewRows:        "too few rows to check them or to trust the interval: take 16 of similar size",
-	WarnFewRowsDominate:   "a few rows carry the variance or the weight, so the noise is likely understated: take more examples",
-	WarnDiverged:          "a run ended at a loss that is not finite",
+var glossary = encode.Glossary[Warning]{
+	0:                     {Key: "none", Text: "no warning"},
+	WarnUnstable:          {Key: "unstable", Text: "the step is unstable on the sharpest mode, though a real network may adapt to it"},
+	WarnNearlyUnstable:    {Key: "nearly_unstable", Text: "the step is near the limit of stability, where a small change of curvature has a large effect"},
+	WarnLargeDrift:        {Key: "large_drift", Text: "the drift is over half of the loss, so the run leaves the model behind and progress is likely understated"},
+	WarnLargeNoise:        {Key: "large_noise", Text: "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater"},
+	WarnNegativeCurvature: {Key: "negative_curvature", Text: "the forecast depends on how negative curvature is treated: use Gauss-Newton products"},
+	WarnTooShallow:        {Key: "too_shallow", Text: "the survey is too shallow for so long a run, and may miss flat modes that keep the loss falling: give the survey Options.Horizon, or a greater Options.Depth"},
+	WarnUnknownLoss:       {Key: "unknown_loss", Text: "the present loss was not given, so drift and noise were not checked against it"},
+	WarnProductsDisagree:  {Key: "products_disagree", Text: "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU"},
+	WarnCorrelatedRows:    {Key: "correlated_rows", Text: "the rows are not independent draws: take them at one set of weights, from a random sample of the data"},
+	WarnIdenticalRows:     {Key: "identical_rows", Text: "all rows are identical, as when they are read after the all-reduce, so no noise is forecast"},
+	WarnTooFewRows:        {Key: "too_few_rows", Text: "too few rows to check them or to trust the interval: take 16 of similar size"},
+	WarnFewRowsDominate:   {Key: "few_rows_dominate", Text: "a few rows carry the variance or the weight, so the noise is likely understated: take more examples"},
+	WarnDiverged:          {Key: "diverged", Text: "a run ended at a loss that is not finite"},
+	WarnSharpExamples:     {Key: "sharp_examples", Text: "a few examples are far sharper than the mean, and a batch that holds one may blow up: run a trial"},
+	WarnUnevenClipping:    {Key: "uneven_clipping", Text: "batches differ so much in norm that clipping changes the gradient's direction, which the forecast cannot follow: run a trial"},
 }
 
 // String explains the warning.
-func (w Warning) String() string { return warningExplanations.String(w) }
+func (w Warning) String() string { return glossary.String(w) }
 
 // MarshalText writes a stable key, such as "large_drift".
-func (w Warning) MarshalText() ([]byte, error) { return warningNames.Marshal(w) }
+func (w Warning) MarshalText() ([]byte, error) { return glossary.Keys().Marshal(w) }
 
 // UnmarshalText reverses MarshalText.
-func (w *Warning) UnmarshalText(text []byte) error { return warningNames.Unmarshal(text, w) }
+func (w *Warning) UnmarshalText(text []byte) error { return glossary.Keys().Unmarshal(text, w) }
 
 // warnings is a sorted set.
 type warnings []Warning
 
+func (set *warnings) add(more ...Warning) {
+	for _, w := range more {
+		if at, found := slices.BinarySearch(*set, w); !found {
+			*set = slices.Insert(*set, at, w)
+		}
+	}
+}
+
 func (set *warnings) addIf(condition bool, w Warning) {
-	if at, found := slices.BinarySearch(*set, w); condition && !found {
-		*set = slices.Insert(slices.Clip(*set), at, w) // a copy, so that sets can be shared
+	if condition {
+		set.add(w)
 	}
 }

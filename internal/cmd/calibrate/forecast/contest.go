@@ -1,43 +1,35 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit/summary"
-	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
-// The settings begin with the levers, and those are the first of the changes.
-const (
-	levers  = 3
-	changes = 10
-)
+const levers = 3
 
 // A contest is what was said and what happened, at one checkpoint and horizon.
 type contest struct {
-	run                 string
+	run                 run
 	checkpoint, horizon int
 
-	oneStep   regime.Lever
-	forecasts [surveys]forecast.Comparison // of the changes
+	forecasts [surveys]forecast.Comparison // of all the settings
 	verdicts  [surveys]forecast.Comparison // of the levers alone
-	sweeps    [surveys]forecast.Comparison // of the steps alone
 	measured  forecast.Comparison
-	losses    [][]float64 // by setting and run
 }
 
 func (c contest) String() string {
-	return fmt.Sprintf("%s, step %d, horizon %d", c.run, c.checkpoint, c.horizon)
+	return fmt.Sprintf("%s, step %d, horizon %d", c.run.name, c.checkpoint, c.horizon)
 }
 
-// counts reports whether c is among the contests for which levers are scored.
-func (c contest) counts() bool { return c.checkpoint > earliest && c.horizon > shortest }
+// isSettled reports whether c is among the contests for which levers are scored.
+func (c contest) isSettled() bool { return c.checkpoint > c.run.checkpoints[0] && c.horizon >= 100 }
 
 // least returns the index of the least change, whatever its warnings.
 func least(results []forecast.Result) (index int) {
@@ -49,43 +41,59 @@ func least(results []forecast.Result) (index int) {
 	return index
 }
 
-// isBest reports whether a setting is the best of the first few, to within two
-// standard errors of the paired difference or a share of the best's change.
-func (c contest) isBest(setting, among int, share float64) bool {
-	return c.matches(setting, least(c.measured.Results[:among]), share)
+// A measurement is a mean over the runs of a trial, with two standard errors.
+type measurement struct{ mean, margin float64 }
+
+func (m measurement) meets(i estimator.Interval) bool {
+	return i.Low <= m.mean+m.margin && m.mean-m.margin <= i.High
 }
 
-func (c contest) matches(setting, best int, share float64) bool {
-	behind, standardError := summary.MeanAndError(floats.SubTo(make([]float64, c.measured.Runs), c.losses[setting], c.losses[best]))
-	return behind <= max(2*standardError, share*math.Abs(c.measured.Results[best].Change.Estimate))
+func (c contest) change(setting int) measurement {
+	r := c.measured.Results[setting]
+	_, standardError := summary.MeanAndError(r.Losses)
+	return measurement{r.Change.Estimate, 2 * standardError}
 }
 
-// holdsBestStep reports whether a step from low to high is the best of the sweep, as in isBest.
-func (c contest) holdsBestStep(low, high, share float64) bool {
-	var sweep []int
-	for _, s := range c.sweeps[allData].Results {
-		sweep = append(sweep, slices.IndexFunc(c.measured.Results, func(r forecast.Result) bool { return r.Setting == s.Setting }))
+func (c contest) behind(setting, other int) measurement {
+	results := c.measured.Results
+	mean, standardError := summary.MeanAndError(floats.SubTo(make([]float64, c.measured.Runs), results[setting].Losses, results[other].Losses))
+	return measurement{mean, 2 * standardError}
+}
+
+// matches reports whether a setting does as well as another, to within the runs' own error.
+func (c contest) matches(setting, other int) bool {
+	m := c.behind(setting, other)
+	return m.mean <= m.margin
+}
+
+func (c contest) isBestLever(lever int) bool {
+	return c.matches(lever, least(c.measured.Results[:levers]))
+}
+
+// holdsBestStep reports whether a range of steps holds one that matches the best
+// setting of that batch size.
+func (c contest) holdsBestStep(b forecast.BestStep) bool {
+	var best forecast.Result
+	var bestIndex int
+	for i, r := range c.measured.Results {
+		if r.Setting.Batch == b.Batch && (best.Steps == 0 || r.Change.Estimate < best.Change.Estimate) {
+			best, bestIndex = r, i
+		}
 	}
-	best := slices.MinFunc(sweep, func(i, j int) int {
-		return cmp.Compare(c.measured.Results[i].Change.Estimate, c.measured.Results[j].Change.Estimate)
-	})
-	return slices.ContainsFunc(sweep, func(i int) bool {
-		step := c.measured.Results[i].Setting.Method.Step
-		return low <= step && step <= high && c.matches(i, best, share)
-	})
-}
-
-func (c contest) lever(survey int) int { return least(c.verdicts[survey].Results) }
-
-func (c contest) relativeError(survey, setting int) float64 {
-	return math.Abs(c.forecasts[survey].Results[setting].Change.Estimate/c.measured.Results[setting].Change.Estimate - 1)
+	for i, r := range c.measured.Results {
+		if step := r.Setting.Method.Step; r.Setting.Batch == b.Batch && b.Step.Low <= step && step <= b.Step.High && c.matches(i, bestIndex) {
+			return true
+		}
+	}
+	return false
 }
 
 // isFarOff reports whether a forecast misses by over 35% of |drift| + noise,
-// beyond two standard errors of the measurement.
+// beyond the runs' own error.
 func (c contest) isFarOff(survey, setting int) bool {
 	f := c.forecasts[survey].Results[setting]
-	_, standardError := summary.MeanAndError(c.losses[setting])
-	miss := math.Abs(f.Change.Estimate-c.measured.Results[setting].Change.Estimate) - 2*standardError
-	return math.IsInf(f.Noise, 1) || !(miss <= 0.35*(math.Abs(f.Drift)+f.Noise))
+	allowed := 0.35 * (math.Abs(f.Drift) + f.Noise)
+	return !c.change(setting).meets(estimator.Interval{Low: f.Change.Estimate - allowed, High: f.Change.Estimate + allowed})
 }
+
+func warnsOf(r forecast.Result, w forecast.Warning) bool { return slices.Contains(r.Warnings, w) }

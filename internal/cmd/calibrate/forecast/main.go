@@ -1,13 +1,16 @@
-// Forecast holds package forecast against paired trials on small networks, and
-// prints the forecast tables of docs/calibration.md. It exits with status 1 if a
-// figure misses its bar.
+// Forecast holds package forecast against paired trials on small networks and on
+// language models, and prints the tables of docs/forecast-method.md. It exits with
+// status 1 if a figure misses its bar.
 //
-//	go run ./internal/cmd/calibrate/forecast
+//	go run ./internal/cmd/calibrate/forecast [-keep DIR]
 //
-// Every run is seeded from its name, so the tables are the same each time.
+// Every run is seeded from its name, so the tables are the same each time. With
+// -keep, the surveys and trials are stored in that folder, and read from there next
+// time. Delete those that a change has made stale.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"runtime"
@@ -16,20 +19,34 @@ import (
 )
 
 func main() {
+	keep := flag.String("keep", "", "a folder that keeps the surveys and trials")
+	flag.Parse()
+
 	runs := trainingRuns()
-	contests := make([][]contest, len(runs))
+	byRun := make([][]contest, len(runs))
 	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
 	var running sync.WaitGroup
 	for i, r := range runs {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			contests[i] = r.contests([]int{earliest, 200, 1000, 3000}, []int{shortest, 100, 400})
+			byRun[i] = r.contests(folder(*keep))
 			fmt.Fprintln(os.Stderr, "finished", r.name)
 		})
 	}
 	running.Wait()
-	if !printTables(os.Stdout, slices.Concat(contests...)) {
+
+	met := true
+	for _, f := range []*family{small, languages} {
+		fmt.Printf("%s:\n\n", f.name)
+		contests := slices.DeleteFunc(slices.Concat(byRun...), func(c contest) bool { return c.run.family != f })
+		met = printTable(os.Stdout, contests) && met
+		fmt.Println()
+	}
+	printByRun(os.Stdout, byRun)
+	fmt.Println()
+	printMisses(os.Stdout, slices.Concat(byRun...))
+	if !met {
 		fmt.Fprintln(os.Stderr, "forecast: a figure misses its bar")
 		os.Exit(1)
 	}

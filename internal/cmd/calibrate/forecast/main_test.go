@@ -4,34 +4,32 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
-// Statistical: one contest of the calibration, on softmax regression with Adam,
-// meets the bars. With its forecasts spoiled, it misses each of them.
+// Statistical: one short contest of the calibration, on softmax regression with
+// Adam, meets the bars. With its forecasts spoiled, it misses them.
 func TestOneContest(t *testing.T) {
 	runs := trainingRuns()
-	contests := runs[len(runs)-1].contests([]int{1000}, []int{2 * shortest})
-	var table strings.Builder
-	if !printTables(&table, contests) {
-		t.Errorf("a figure misses its bar:\n%s", &table)
+	r, brief := runs[len(runs)-1], *small
+	brief.checkpoints, brief.horizons, brief.curvatureExamples = []int{1000}, []int{48}, 1024
+	r.family = &brief
+	contests := r.contests(folder(t.TempDir()))
+	if s := scoreOf(contests, allData); s.unwarned.share() < 0.65 || s.covered.share() < 0.93 || s.behindCovered.share() < 0.9 || s.wronglyOut.happened > 0 {
+		t.Errorf("a figure misses its bar: %+v", s)
 	}
 
-	c := &contests[0]
-	for i := range changes {
-		r := &c.forecasts[allData].Results[i]
-		if r.Change.Estimate = 1; i%2 == 0 {
-			r.Warnings = []forecast.Warning{forecast.WarnLargeNoise}
+	results := contests[0].forecasts[allData].Results
+	for i := range results {
+		results[i].Change, results[i].Behind = estimator.Interval{Estimate: 2, Low: 1, High: 3}, estimator.Interval{Estimate: 1, Low: 1, High: 1}
+		results[i].RuledOut = false
+		if i%2 == 0 {
+			results[i].Warnings = []forecast.Warning{forecast.WarnLargeNoise}
 		}
 	}
-	for run := range c.losses[regime.Grow] {
-		c.losses[regime.Grow][run]++
-	}
-	c.measured.Results[regime.Grow].Change.Estimate++
-	c.verdicts[allData].Results[regime.Grow].Change.Estimate = -9
-	table.Reset()
-	if printTables(&table, contests) || strings.Count(table.String(), "MISSED") != 4 {
-		t.Errorf("want four misses in\n%s", &table)
+	var table strings.Builder
+	if printTable(&table, contests) || strings.Count(table.String(), "MISSED") != 5 {
+		t.Errorf("want five misses in\n%s", &table)
 	}
 }

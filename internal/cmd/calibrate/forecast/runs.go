@@ -1,174 +1,123 @@
 package main
 
 import (
-	"context"
-	"iter"
-	"math"
-	"math/rand/v2"
-	"slices"
-
-	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/digits"
+	"github.com/gradregime/gradregime/examples/language"
 	"github.com/gradregime/gradregime/momentum"
-	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
 const (
-	earliest   = 20 // the first checkpoint
-	shortest   = 24 // the first horizon, in steps of the run's own batch
+	batch      = 32
 	leverRatio = 4
-	hidden     = 32
 )
 
-// A run is one way of training on the digits.
+type model interface {
+	Dim() int
+	Start(g *seeds.Generator) []float64
+	Loss(weights []float64, batch []int) float64
+	Gradient(dst, weights []float64, batch []int) []float64
+	GaussNewton(weights []float64, batch []int) func(dst, v []float64)
+}
+
+// A family is a data set, and how the runs on it are examined.
+type family struct {
+	name        string
+	examples    int
+	checkpoints []int
+	horizons    []int // in steps of the run's own batch
+
+	rowSize           int // of the rows that hold all the data
+	curvatureExamples int
+
+	// changes returns settings to try beside the levers.
+	changes func(now forecast.Setting, adam bool) []forecast.Setting
+}
+
+var (
+	small = &family{
+		name: "Small models", examples: digits.Examples, checkpoints: []int{20, 200, 1000, 3000}, horizons: []int{24, 100, 400},
+		rowSize: 1, curvatureExamples: digits.Examples, changes: smallChanges,
+	}
+	languages = &family{
+		name: "Language models", examples: language.Examples, checkpoints: []int{100, 400, 1500, 4000}, horizons: []int{100, 400},
+		rowSize: batch, curvatureExamples: 4096, changes: languageChanges,
+	}
+)
+
+// A run is one way of training a model.
 type run struct {
-	name      string
-	network   digits.Network
+	name string
+	*family
+	model     model
 	optimizer digits.Optimizer
 }
 
-func trainingRuns() (runs []run) {
-	for _, n := range []struct {
-		name         string
-		network      digits.Network
-		step, adamLR float64
-	}{
-		{"ReLU", digits.Network{Hidden: hidden, Activation: digits.ReLU}, 0.2, 0.003},
-		{"tanh", digits.Network{Hidden: hidden, Activation: digits.Tanh}, 0.2, 0.003},
-		{"softmax", digits.Network{}, 0.5, 0.01},
-	} {
-		runs = append(runs,
-			run{n.name + ", SGD", n.network, digits.Optimizer{Method: momentum.Method{Step: n.step}}},
-			run{n.name + ", momentum", n.network, digits.Optimizer{Method: momentum.Method{Step: n.step / 4, Beta: 0.9}}},
-			run{n.name + ", Adam", n.network, digits.Optimizer{Method: momentum.Method{Step: n.adamLR, Beta: 0.9}, Adam: true}},
-		)
+func trainingRuns() []run {
+	sgd := func(step, beta, clip float64) digits.Optimizer {
+		return digits.Optimizer{Method: momentum.Method{Step: step, Beta: beta}, Clip: clip}
 	}
-	return runs
+	adamW := func(rate, beta2, decay, clip float64) digits.Optimizer {
+		return digits.Optimizer{Method: momentum.Method{Step: rate, Beta: 0.9}, Adam: true, Beta2: beta2, WeightDecay: decay, Clip: clip}
+	}
+	relu, tanh, softmax := digits.Network{Hidden: 32, Activation: digits.ReLU}, digits.Network{Hidden: 32, Activation: digits.Tanh}, digits.Network{}
+	return []run{
+		{"4 characters, AdamW", languages, language.Model{Context: 4, Embedding: 8, Hidden: 48}, adamW(0.005, 0.95, 0.1, 1)},
+		{"3 characters, AdamW, always clipped", languages, language.Model{Context: 3, Embedding: 8, Hidden: 24}, adamW(0.01, 0.95, 0.1, 0.25)},
+		{"6 characters, AdamW, low rate", languages, language.Model{Context: 6, Embedding: 6, Hidden: 32}, adamW(0.002, 0.95, 0.3, 1)},
+		{"ReLU, SGD", small, relu, sgd(0.2, 0, 0)},
+		{"ReLU, momentum", small, relu, sgd(0.05, 0.9, 0)},
+		{"ReLU, Adam", small, relu, adamW(0.003, 0.999, 0, 0)},
+		{"tanh, SGD, clipped", small, tanh, sgd(0.4, 0, 0.15)},
+		{"tanh, momentum", small, tanh, sgd(0.05, 0.9, 0)},
+		{"tanh, AdamW, clipped", small, tanh, adamW(0.003, 0.999, 0.1, 0.15)},
+		{"softmax, SGD", small, softmax, sgd(0.5, 0, 0)},
+		{"softmax, momentum", small, softmax, sgd(0.125, 0.9, 0)},
+		{"softmax, Adam", small, softmax, adamW(0.01, 0.999, 0, 0)},
+	}
 }
 
-// contests trains to each checkpoint, and holds a contest there for each horizon.
-func (r run) contests(checkpoints, horizons []int) (contests []contest) {
-	g := seeds.New(seeds.Derive("forecast calibration: " + r.name))
-	weights, steps := r.network.Start(g), 0
-	for _, checkpoint := range checkpoints {
-		for ; steps < checkpoint; steps++ {
-			r.optimizer.Update(weights, r.network.Gradient(nil, weights, digits.Draw(digits.Batch, g)))
-		}
-		spectra := r.surveys(weights, g)
-		for _, horizon := range horizons {
-			c, budget := contest{run: r.name, checkpoint: checkpoint, horizon: horizon}, forecast.Budget{Examples: horizon * digits.Batch}
-			for i, spectrum := range spectra {
-				c.forecasts[i] = must(spectrum.Compare(budget, r.settings()[:changes]))
-				c.verdicts[i] = must(spectrum.Compare(budget, r.settings()[:levers]))
-				c.sweeps[i] = must(spectrum.Compare(budget, r.sweep()))
-			}
-			c.oneStep = r.oneStepLever(weights, spectra[allData])
-			c.measured, c.losses = r.measure(weights, budget, g)
-			contests = append(contests, c)
-		}
-	}
-	return contests
-}
-
-// settings returns the three levers, seven other changes, and the rest of the sweep.
+// settings begin with the levers.
 func (r run) settings() []forecast.Setting {
-	now := forecast.Setting{Method: r.optimizer.Method, Batch: digits.Batch}
-	if r.optimizer.Adam {
-		now.Method.Step *= 1 - now.Method.Beta
-	}
-	scaled := func(name string, step, batch float64) forecast.Setting {
-		return forecast.Setting{Name: name, Method: momentum.Method{Step: step * now.Method.Step, Beta: now.Method.Beta}, Batch: int(batch * digits.Batch)}
-	}
+	now := forecast.Setting{Method: r.optimizer.Method, Batch: batch, WeightDecay: r.optimizer.WeightDecay, Clip: r.optimizer.Clip}
+	return append(now.Levers(leverRatio), r.changes(now, r.optimizer.Adam)...)
+}
+
+func scaled(s forecast.Setting, name string, step, batch float64) forecast.Setting {
+	s.Name, s.Method.Step, s.Batch = name, step*s.Method.Step, int(batch*float64(s.Batch))
+	return s
+}
+
+func shaped(s forecast.Setting, name string, step, batch schedule.Shape) forecast.Setting {
+	s.Name, s.StepBy, s.BatchBy = name, step, batch
+	return s
+}
+
+func smallChanges(now forecast.Setting, adam bool) []forecast.Setting {
 	atEqualSpeed := func(name string, beta float64) forecast.Setting {
-		return forecast.Setting{Name: name, Method: momentum.Method{Step: now.Method.Step * (1 - beta) / (1 - now.Method.Beta), Beta: beta}, Batch: digits.Batch}
-	}
-	return append(now.Levers(leverRatio),
-		scaled("step ÷ 2", 0.5, 1), scaled("step × 2", 2, 1), scaled("batch ÷ 2", 1, 0.5), scaled("batch × 2", 1, 2), scaled("both × 4", 4, 4),
-		atEqualSpeed("β = 0.5", 0.5), atEqualSpeed("β = 0.95", 0.95),
-		scaled("step × 4", 4, 1), scaled("step × 8", 8, 1), scaled("step × 16", 16, 1))
-}
-
-// sweep returns the settings that change nothing but the step.
-func (r run) sweep() []forecast.Setting {
-	return slices.DeleteFunc(r.settings(), func(s forecast.Setting) bool {
-		return s.Batch != digits.Batch || s.Method.Beta != r.optimizer.Method.Beta
-	})
-}
-
-func (r run) precondition(rows []float64, c estimator.Contract) []float64 {
-	if !r.optimizer.Adam {
-		return nil
-	}
-	return must(r.optimizer.State(digits.Batch).Precondition(nil, estimator.Flat(rows, r.network.Dim()), c))
-}
-
-// The surveys of each checkpoint. The others each differ from the first in one way.
-const (
-	allData       = iota // every example is a row, and all give the curvature
-	quadratic            // without Options.CrossEntropy
-	inParts              // the rows are the means of 16 parts of the data
-	fewRows              // 16 rows of 128 examples, drawn with replacement
-	fewCurvatures        // the curvature from 512 examples
-	surveys
-)
-
-func (r run) surveys(weights []float64, g *seeds.Generator) [surveys]forecast.Spectrum {
-	n, all := r.network, digits.All()
-	survey := func(curvatureBatch []int, rows []float64, c estimator.Contract, crossEntropy bool) forecast.Spectrum {
-		c.Precondition = r.precondition(rows, c)
-		h := regime.Products(n.GaussNewton(weights, curvatureBatch), n.Dim())
-		return must(forecast.Survey(context.Background(), h, estimator.Flat(rows, n.Dim()), c, forecast.Options{CrossEntropy: crossEntropy, Loss: n.Loss(weights, all)}))
-	}
-	shuffled := rand.New(g).Perm(digits.Examples)
-	everyRow, census := n.Rows(nil, weights, shuffled, 1), estimator.Contract{Population: digits.Examples}
-	var parts []float64
-	var sizes []int
-	for part := range slices.Chunk(shuffled, digits.Examples/16+1) {
-		parts, sizes = append(parts, n.Gradient(nil, weights, part)...), append(sizes, len(part))
-	}
-	return [...]forecast.Spectrum{
-		allData:       survey(all, everyRow, census, true),
-		quadratic:     survey(all, everyRow, census, false),
-		inParts:       survey(all, parts, estimator.Contract{RowSizes: sizes, Population: digits.Examples}, true),
-		fewRows:       survey(all, n.Rows(nil, weights, digits.Draw(16*128, g), 128), estimator.Contract{RowSize: 128}, true),
-		fewCurvatures: survey(digits.Draw(512, g), everyRow, census, true),
-	}
-}
-
-// oneStepLever gives the descent bound its best chance: exact moments, the top
-// curvature, and momentum's effective step.
-func (r run) oneStepLever(weights []float64, spectrum forecast.Spectrum) regime.Lever {
-	root := r.precondition(r.network.Rows(nil, weights, digits.All(), 1), estimator.Contract{Population: digits.Examples})
-	for j, p := range root {
-		root[j] = math.Sqrt(p)
-	}
-	variance, signal := r.network.ExactMoments(weights, root)
-	modes, now := spectrum.Modes(), r.settings()[regime.Keep].Method
-	state := regime.State{GradNorm: math.Sqrt(signal), EstimatorVariance: variance / digits.Batch, Smoothness: modes[len(modes)-1].Curvature}
-	return must(state.Compare(regime.Choice{Step: now.Step / (1 - now.Beta), Batch: digits.Batch, Ratio: leverRatio, TimePerExample: 1})).BestPerExample
-}
-
-// measure runs the paired trial. It also returns each setting's loss, run by run.
-func (r run) measure(start []float64, budget forecast.Budget, g *seeds.Generator) (forecast.Comparison, [][]float64) {
-	settings := r.settings()
-	losses, gradient, all := make([][]float64, len(settings)), make([]float64, len(start)), digits.All()
-	trial := forecast.Trial{Examples: digits.Examples, Run: func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
-		weights, optimizer, trained := slices.Clone(start), r.optimizer.Clone(), false
-		optimizer.Rest()
-		if optimizer.Method = s.Method; optimizer.Adam {
-			optimizer.Method.Step /= 1 - s.Method.Beta
+		s := scaled(now, name, 1, 1)
+		if !adam {
+			s.Method.Step *= (1 - beta) / (1 - now.Method.Beta)
 		}
-		for batch := range batches {
-			optimizer.Update(weights, r.network.Gradient(gradient, weights, batch))
-			trained = true
-		}
-		loss := r.network.Loss(weights, all)
-		if i := slices.Index(settings, s); trained {
-			losses[i] = append(losses[i], loss)
-		}
-		return loss, nil
-	}}
-	return must(trial.Compare(context.Background(), budget, settings, g)), losses
+		s.Method.Beta = beta
+		return s
+	}
+	return []forecast.Setting{
+		scaled(now, "step ÷ 2", 0.5, 1), scaled(now, "step × 2", 2, 1), scaled(now, "step × 4", 4, 1),
+		scaled(now, "batch ÷ 2", 1, 0.5), scaled(now, "both × 4", 4, 4), atEqualSpeed("β = 0.95", 0.95),
+		shaped(now, "cooldown", schedule.Cooldown(0.5), schedule.Shape{}),
+	}
+}
+
+func languageChanges(now forecast.Setting, _ bool) []forecast.Setting {
+	undecayed := scaled(now, "no decay", 1, 1)
+	undecayed.WeightDecay = 0
+	return []forecast.Setting{
+		scaled(now, "step × 2", 2, 1), undecayed,
+		shaped(now, "cooldown", schedule.Cooldown(1), schedule.Shape{}),
+		shaped(now, "cosine", schedule.Cosine(0.3), schedule.Shape{}),
+		shaped(now, "ramp", schedule.Shape{}, schedule.Ramp(4)),
+	}
 }

@@ -1,0 +1,148 @@
+package forecast
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/regime/internal/hessian"
+	"github.com/gradregime/gradregime/seeds"
+)
+
+const minGroupsCarryingVariance = 3
+
+// gathered is what a survey learns from the rows, before it takes any product.
+type gathered struct {
+	view   rows.View
+	design rows.Design // whose Precondition is √P
+	noise  estimator.Noise
+	mean   []float64
+	plain  norms
+
+	squares []float64 // of each row's deviation, times its size
+
+	// The rows, dealt into at most 16 groups.
+	groups   [][]float64
+	sizes    []float64
+	carrying float64 // how many groups, in effect, carry the variance
+}
+
+func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c estimator.Contract, o Options) (g gathered, err error) {
+	if g.view, g.design, err = rows.For(rows.View(s), rows.Contract(c), minRows); err != nil {
+		return g, err
+	}
+	_, columns := g.view.Dims()
+	if n := len(o.Parameters); n != 0 && n != columns {
+		return g, check.Invalidf("Options.Parameters has %d values for %d columns", n, columns)
+	}
+	if err := cmp.Or(source.Fits(columns), ctx.Err()); err != nil {
+		return g, err
+	}
+	precondition := c.Precondition
+	c.Precondition = nil
+	plain, err := estimator.Measure(s, c)
+	if err != nil {
+		return g, err
+	}
+	g.plain = norms{max(plain.Signal, 0), plain.ExampleVariance}
+
+	if o.Adam != nil {
+		if precondition, err = o.Adam.Precondition(nil, s, c); err != nil {
+			return g, err
+		}
+	}
+	if len(precondition) > 0 {
+		if c.Precondition, err = hessian.Root(precondition); err != nil {
+			return g, err
+		}
+		g.design.Precondition = c.Precondition
+	}
+	if g.noise, err = estimator.Estimate(s, c); err != nil {
+		return g, err
+	}
+	if g.mean, err = estimator.Mean(nil, s, c); err != nil {
+		return g, err
+	}
+	g.fold()
+	return g, ctx.Err()
+}
+
+// fold deals the rows into groups. The shuffle makes those a random partition even
+// of a whole data set in sorted order.
+//
+// All the rows know the total variance far better than 16 groups do, so the
+// groups are scaled to it, and have only to say how it is shared among the modes.
+func (g *gathered) fold() {
+	d, n := &g.design, min(g.design.Rows, maxRows)
+	g.groups, g.sizes, g.squares = make([][]float64, n), make([]float64, n), make([]float64, d.Rows)
+	for k := range g.groups {
+		g.groups[k] = make([]float64, len(g.mean))
+	}
+	deviation := make([]float64, len(g.mean))
+	for i, place := range rand.New(seeds.New(0)).Perm(d.Rows) {
+		d.Deviation(deviation, g.view, i, g.mean)
+		g.squares[i] = d.Size(i) * floats.Dot(deviation, deviation)
+		floats.AddScaled(g.groups[place%maxRows], d.Size(i), deviation)
+		g.sizes[place%maxRows] += d.Size(i)
+	}
+	var squares, norm float64
+	for k, sum := range g.groups {
+		floats.Scale(1/g.sizes[k], sum)
+		square := g.sizes[k] * floats.Dot(sum, sum)
+		squares, norm = squares+square, math.Hypot(norm, square)
+	}
+	g.carrying = (squares / norm) * (squares / norm)
+
+	groups, scale := design(g.sizes, d.Population), 1.0
+	if d.Rows > maxRows && squares > 0 {
+		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
+		scale = math.Sqrt(g.noise.Moments.ExampleVariance) / math.Sqrt(seen)
+	}
+	for _, group := range g.groups {
+		floats.AddScaledTo(group, g.mean, scale, group)
+	}
+}
+
+// describe returns the part of a Spectrum that needs no product.
+func (g *gathered) describe(o Options) rotated {
+	d := &g.design
+	r := rotated{
+		Version: version, RowSizes: g.sizes, Population: d.Population,
+		Loss: o.Loss, CrossEntropy: o.CrossEntropy, StepSum: o.StepSum,
+		Plain: g.plain, RowSize: d.Examples / float64(d.Rows), Spread: spread(g.squares),
+	}
+	if a := o.Adam; a != nil {
+		r.Adam = &adam{Beta2: a.Beta2, Steps: a.Steps, Batch: a.Batch, Clip: a.Clip, AMSGrad: a.AMSGrad}
+	}
+	r.Warnings.addIf(slices.Contains(g.noise.Warnings, estimator.WarnCorrelatedRows), WarnCorrelatedRows)
+	r.Warnings.addIf(g.noise.Moments.ExampleVariance == 0 && !d.Census(), WarnIdenticalRows)
+	r.Warnings.addIf(d.Drawn() < 1 && g.fewRowsDominate(), WarnFewRowsDominate)
+	return r
+}
+
+// spread returns the variance of the values, over the square of their mean.
+func spread(values []float64) (relativeVariance float64) {
+	centre := mean(values)
+	if centre == 0 {
+		return 0
+	}
+	for _, x := range values {
+		relativeVariance += (x/centre - 1) * (x/centre - 1) / float64(len(values))
+	}
+	return relativeVariance
+}
+
+// fewRowsDominate reports whether rows not seen could overturn a forecast. That
+// takes uneven weights, or a skewed variance and a signal too weak to outweigh it.
+func (g *gathered) fewRowsDominate() bool {
+	unresolved := g.noise.NoiseScale.Low > 0 && math.IsInf(g.noise.NoiseScale.High, 1)
+	skewed := g.noise.Tail == estimator.TailHeavy || g.carrying < minGroupsCarryingVariance
+	return skewed && unresolved || slices.Contains(g.noise.Warnings, estimator.WarnUnevenWeights)
+}
