@@ -112,8 +112,11 @@ func (d fileDiagnosis) String() string {
 	}
 	if d.Optimizer != "" {
 		text += "\nThe figures are for " + d.Optimizer + "'s update with any weight decay, before momentum, over the largest learning rate."
+		if d.threshold == 0 {
+			text += "\nThey are for a run that does not clip, as -clip was not given."
+		}
 	}
-	return text + "\n\n" + d.layerTable() + describeScalarArrays(d.Scalars) + d.Report.String() + "\n" + d.clipAudit.String()
+	return text + "\n\n" + d.layerTable() + describeScalarArrays(d.Scalars) + d.Report.String() + "\n" + d.clipAudit.describe(d.Warnings)
 }
 
 func (d fileDiagnosis) layerTable() string {

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -43,9 +43,6 @@ func readInput(o options, status *cli.Status) (input, error) {
 	if err := r.exclude(); err != nil {
 		return input{}, fmt.Errorf("-exclude: %w", err)
 	}
-	if in.contract.RowSize, err = r.readRowSize(); err != nil {
-		return input{}, err
-	}
 	if in.contract.RowSizes, err = r.readRowSizes(); err != nil {
 		return input{}, fmt.Errorf("-row-sizes: %w", err)
 	}
@@ -54,6 +51,9 @@ func readInput(o options, status *cli.Status) (input, error) {
 	}
 	in.leftOut = slices.DeleteFunc(arrays, func(name string) bool { return r.isLayer[name] })
 	if in.layers, err = r.readLayers(); err != nil {
+		return input{}, err
+	}
+	if err := cmp.Or(r.readRowSize(&in.contract), r.readAppliedWeights(&in)); err != nil {
 		return input{}, err
 	}
 	if in.optimizer, err = r.readOptimizer(in.layers); err != nil {
@@ -66,7 +66,9 @@ func readInput(o options, status *cli.Status) (input, error) {
 }
 
 // isReserved reports whether an array describes the rows or the optimiser.
-func isReserved(name string) bool { return name == rowSizeName || stateName.MatchString(name) }
+func isReserved(name string) bool {
+	return name == rowSizeName || name == appliedWeightsName || stateName.MatchString(name)
+}
 
 // exclude leaves out the arrays that -exclude names.
 func (r *reader) exclude() error {
@@ -133,29 +135,3 @@ func (r *reader) read(file *tensorfile.File, names []string, o tensorfile.Option
 	}
 	return arrays, err
 }
-
-func columnsOf(a tensorfile.Array) int { return a.Len() / a.Shape[0] }
-
-// sampleOf sets the arrays side by side.
-func sampleOf(arrays ...tensorfile.Array) estimator.Sample {
-	samples := make([]estimator.Sample, len(arrays))
-	for i, a := range arrays {
-		if a.Float64 != nil {
-			samples[i] = estimator.Flat(a.Float64, columnsOf(a))
-		} else {
-			samples[i] = estimator.Flat(a.Float32, columnsOf(a))
-		}
-	}
-	return estimator.Join(samples...)
-}
-
-func appendValues(dst []float64, a tensorfile.Array) []float64 {
-	dst = append(slices.Grow(dst, a.Len()), a.Float64...)
-	for _, x := range a.Float32 {
-		dst = append(dst, float64(x))
-	}
-	return dst
-}
-
-// isCount reports whether x is a whole number that is not negative and fits an int.
-func isCount(x float64) bool { return x == math.Trunc(x) && 0 <= x && x < math.MaxInt }

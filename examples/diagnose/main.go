@@ -30,15 +30,18 @@
 //	np.savez("gradients.npz", **layers, tokens=mask.sum(axis=1))
 //	diagnose -weights tokens gradients.npz
 //
-// [estimator.Contract] says how weights differ from sizes. In place of -row-size,
-// the file may hold that number under the name rows/size.
+// [estimator.Contract] says how weights differ from sizes. The files of
+// save_gradients.py need neither flag, as they hold these arrays where they apply:
+//
+//	rows/size             the examples in every row
+//	rows/applied_weights  each wᵢ, for rows that were saved as ḡ + (wᵢ/w̄)(gᵢ − ḡ)
 //
 // # The optimiser
 //
 // Given an optimiser, save_gradients.py puts its state in the file. The report
 // is then on its next update, before momentum and divided by the largest
-// learning rate. For the layer NAME, the state is these arrays, of which any may
-// be left out:
+// learning rate. For the layer NAME, the state is those of these arrays that
+// apply:
 //
 //	optimizer/rate/NAME                its learning rate
 //	optimizer/l2/NAME                  λw, where weight decay is added to the gradient

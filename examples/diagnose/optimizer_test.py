@@ -134,7 +134,8 @@ def test_ascent_at_the_end_of_a_schedule(tmp_path: Path, report: Report) -> None
     """By hand: with gradients of 1 and weights of 3, the updates are 2·3 − 1 and a quarter of that."""
     model, path = nn.Linear(1, 1), tmp_path / "gradients.npz"
     nn.utils.vector_to_parameters(torch.full([2], 3.0), model.parameters())
-    sgd = optim.SGD([{"params": model.weight}, {"params": model.bias, "lr": 1}], 4, weight_decay=2, maximize=True)
+    sgd = optim.SGD([model.weight], lr=4, weight_decay=2, maximize=True)
+    sgd.add_param_group({"params": model.bias, "lr": 1})
     optim.lr_scheduler.LambdaLR(sgd, lambda _: 0)
     save_gradients(path, model, lambda x, _: x.mean(), torch.ones(4, 1), optimizer=sgd)
     assert [layer["signal"] for layer in report("diagnose", path)["layers"]] == [5**2, (5 / 4) ** 2]

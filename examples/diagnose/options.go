@@ -129,8 +129,10 @@ handwritten digits and reports on that.
 
 In place of a list, -row-sizes and -weights take the name of an array in FILE,
 or a file of one array. With -weights, a row is the gradient of its own mean
-loss ℓ, not yet weighted. Files from save_gradients.py need no -weights.
-If it was given the optimiser, the report is on that optimiser's update.
+loss ℓ, not yet weighted.
+
+A file from save_gradients.py records those itself. If it also holds the state
+of an optimiser, the report is on that optimiser's update.
 
 `)
 	flags := new(options).flagSet()

@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -75,26 +73,4 @@ func (r *reader) readRowSizes() (sizes []int, err error) {
 		sizes = append(sizes, int(size))
 	}
 	return sizes, err
-}
-
-const rowSizeName = "rows/size"
-
-// readRowSize returns the row size that the file records, or else that of -row-size.
-func (r *reader) readRowSize() (int, error) {
-	if !slices.Contains(r.gradients.Names(), rowSizeName) {
-		return r.contract.RowSize, nil
-	}
-	arrays, err := r.read(r.gradients, []string{rowSizeName}, tensorfile.Options{Integers: true})
-	if err != nil {
-		return 0, err
-	}
-	values := appendValues(nil, arrays[0])
-	if len(values) != 1 || !isCount(values[0]) || values[0] == 0 {
-		return 0, fmt.Errorf("%s: %s must be one whole number, at least 1", r.file, rowSizeName)
-	}
-	size := int(values[0])
-	if r.rowSizes != "" || cmp.Or(r.contract.RowSize, size) != size {
-		return 0, fmt.Errorf("%s says that each row averages %d examples: leave out -row-size and -row-sizes", r.file, size)
-	}
-	return size, nil
 }

@@ -48,20 +48,24 @@ def save_gradients(
     weights are read off loss_fn. If they are given instead, it may return a loss for each example.
 
     The mean of single examples must match the batch's gradient, or no file is written. A summed loss
-    gives the rows of its mean. Micro-batches, whose examples may interact, are not checked in this way.
+    gives the rows of its mean. A micro-batch's loss must be a mean; its examples may interact, unchecked.
     """
     run = _Run(model, loss_fn, inputs, targets, row_size)
     if weights is not None:
         run.weights = _checked_weights(weights, run.rows.numel())
     arrays = {} if optimizer is None else _optimizer_state(optimizer, run.parameters)
+    buffers = {b: b.data for b in model.buffers()}
+    try:
+        for buffer in buffers:  # a checkpointed layer reruns on these, outside functional_call
+            buffer.data = buffer.clone()
+        rows, shares = _rows(run, may_be_summed=optimizer is None)
+    finally:
+        for buffer, original in buffers.items():
+            buffer.data = original
     if row_size > 1:
         arrays["rows/size"] = row_size
-    buffers = [(b, b.clone()) for b in model.buffers()]  # a checkpointed layer reruns on the originals
-    try:
-        rows = _rows(run, may_be_summed=optimizer is None)
-    finally:
-        for buffer, before in buffers:
-            buffer.data.copy_(before)
+    if (shares - 1).abs().max() > run.tolerance:
+        arrays["rows/applied_weights"] = shares
     blocks = rows.split([p.numel() for p in run.parameters.values()], dim=1)
     layers = {name: b.view(len(b), *p.shape) for (name, p), b in zip(run.parameters.items(), blocks, strict=True)}
     _write(path, layers | arrays)
@@ -113,7 +117,7 @@ class _Run:
 
 
 @torch.enable_grad()
-def _rows(run: _Run, may_be_summed: bool) -> Tensor:
+def _rows(run: _Run, may_be_summed: bool) -> tuple[Tensor, Tensor]:
     n, row_size = run.rows.shape
     single = row_size == 1
     if single:
@@ -150,7 +154,7 @@ def _rows(run: _Run, may_be_summed: bool) -> Tensor:
         _check_mean(rows, mean, gradient, run.tolerance, may_be_summed and weights is None)
     elif not mean.isfinite().all():
         raise ValueError(NOT_FINITE)
-    return rows.addr_((1 - shares).to(rows.dtype), mean.to(rows.dtype))
+    return rows.addr_((1 - shares).to(rows.dtype), mean.to(rows.dtype)), shares
 
 
 def _implied_weights(run: _Run, outputs: Sequence[Tensors]) -> Tensor | None:
@@ -172,7 +176,7 @@ def _implied_weights(run: _Run, outputs: Sequence[Tensors]) -> Tensor | None:
     r = int(in_batch.where(in_batch > 0, math.nan).nanmedian(dim=0).indices)  # a typical one rounds least
     weights = alone[r] / torch.stack([pulls(r, i)[0] for i in rows]) - 1
     is_mean = _length(in_batch - alone * weights / weights.sum()) <= run.tolerance * _length(in_batch)
-    return weights if is_mean else None
+    return weights.clamp(min=0) if is_mean else None
 
 
 def _check_mean(rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may_be_summed: bool) -> None:
@@ -185,7 +189,8 @@ def _check_mean(rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may
             f"the rows' mean (length {_length(mean):.3g}) is not the batch's gradient (off by {gap:.3g}).\n"
             "- If the loss divides by a total, such as of tokens, pass each example's part of it as weights=.\n"
             '- To apply weights that loss_fn lacks, use reduction="none". With optimizer=, do not use a sum.\n'
-            "- With dropout, take the loss from outputs that have the examples first, or call model.eval().\n"
+            "- If the model returns a loss, leave the labels out of its inputs, and let loss_fn work from its logits.\n"
+            "- With dropout, return only tensors that have the examples first, or call model.eval().\n"
             "- In half precision, try model.float().\n"
             f"- If examples interact, as in a contrastive loss, {MICRO_BATCHES}."
         )

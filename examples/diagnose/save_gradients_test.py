@@ -123,6 +123,18 @@ def test_class_weights_give_the_chi_of_real_batches(path: Path, report: Report) 
     assert chi["estimate"] == pytest.approx(real, rel=0.1)
 
 
+def test_clipping_is_audited_with_the_weights_of_real_batches(path: Path, report: Report) -> None:
+    """In a batch this small, the saved rows without their weights would read twice the share."""
+    model, (inputs, targets) = nn.Linear(20, CLASSES), labelled(256)
+    save_gradients(path, model, F.cross_entropy, inputs, targets)
+    batches = torch.randint(256, (4000, 8))
+    weights = CLASS_WEIGHTS[targets][batches, None]
+    norms = ((weights * load(path)[batches]).sum(dim=1) / weights.sum(dim=1)).norm(dim=1)
+    save_gradients(path, model, nn.CrossEntropyLoss(CLASS_WEIGHTS), inputs, targets)
+    audit = report("diagnose", "-batch", 8, "-population", 256, "-clip", float(norms.quantile(0.9)), path)["clipping"]
+    assert audit["share_clipped"]["estimate"] == pytest.approx(0.1, abs=0.02)  # 4 standard errors
+
+
 @pytest.mark.parametrize("sequences", [False, True], ids=["examples", "padded"])
 @pytest.mark.parametrize(
     "options",
@@ -418,6 +430,8 @@ def test_the_model_is_left_as_it_was(path: Path) -> None:
     spectral = nn.utils.parametrizations.spectral_norm(nn.Linear(8, 8))
     model = tagger(spectral, nn.Dropout(0.2), nn.BatchNorm1d(LENGTH).eval())
     model[0] = nn.Embedding(11, 8, max_norm=1)
+    model.register_buffer("expanded", torch.ones(1).expand(3))
+    model.register_buffer("sparse", torch.eye(2).to_sparse())
     for p in list(model.parameters())[1:]:
         p.grad = torch.ones_like(p)
     state, modes = copy.deepcopy(model.state_dict()), [m.training for m in model.modules()]

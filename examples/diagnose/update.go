@@ -149,15 +149,8 @@ func (l *trainedLayer) addDecay(factor float64) {
 
 // addToRows adds scale·shift to each row. The shift may be empty.
 func addToRows(a tensorfile.Array, scale float64, shift []float64) {
-	for row := range a.Shape[0] {
-		for j, x := range shift {
-			i := row*len(shift) + j
-			if a.Float64 != nil {
-				a.Float64[i] += scale * x
-			} else {
-				a.Float32[i] += float32(scale * x)
-			}
-		}
+	if len(shift) > 0 {
+		rewrite(a, func(_, column int, x float64) float64 { return x + scale*shift[column] })
 	}
 }
 

@@ -62,7 +62,7 @@ func TestDecayOfWeightsWithoutGradient(t *testing.T) {
 		state("second_moments", "a", 16, 0), state("beta2", "a", 1-1e-12), state("epsilon", "a", 0), state("steps", "a", 1e15), state("decay", "a", 0, 2),
 		state("second_moments", "unused", 0), state("beta2", "unused", 0.9), state("epsilon", "unused", 0), state("steps", "unused", 0), state("decay", "unused", 5))
 	testkit.Close(t, "signal", decoded(t, path+" -batch 1").Signal, 47./6/16+4, 1e-9)
-	requireMentions(t, output(t, path+" -batch 1"), "Adam's update", "all zero")
+	requireMentions(t, output(t, path+" -batch 1"), "Adam's update", "does not clip", "all zero")
 }
 
 func TestStateThatIsRefused(t *testing.T) {
@@ -93,17 +93,5 @@ func TestStateThatIsRefused(t *testing.T) {
 		t.Run(mention, func(t *testing.T) {
 			requireRefusal(t, save(t, append([]matrix{layerA, layerB}, c.state...)...)+c.flags, mention)
 		})
-	}
-}
-
-// Rounding tolerance: rows of 3 examples have a third of an example's variance.
-func TestRowSizeInTheFile(t *testing.T) {
-	path := save(t, layerA, layerB, matrix{"rows/size", 0, []float64{3}})
-	requireMoments(t, "alone", decoded(t, path), 22, 67./6)
-	requireMoments(t, "with the flag", decoded(t, path+" -row-size 3"), 22, 67./6)
-	requireRefusal(t, path+" -row-size 2", "each row averages 3")
-	requireRefusal(t, path+" -row-sizes 3,3,3,3", "each row averages 3")
-	for _, size := range [][]float64{{0}, {1.5}, {2, 2}} {
-		requireRefusal(t, save(t, layerA, matrix{"rows/size", 0, size}), "rows/size must be one whole number")
 	}
 }
