@@ -27,7 +27,9 @@ func (in input) auditClipping(o options, status *cli.Status) (clipAudit, error) 
 	}
 	status.Show("auditing clipping")
 	defer status.Show("")
-	audit, err := clipping.EstimateBatch(context.Background(), sampleOf(in.layers...), in.contract, o.clip,
+	c := in.contract
+	c.Precondition = nil // training clips the gradient before it scales it
+	audit, err := clipping.EstimateBatch(context.Background(), sampleOf(in.layers...), c, o.clip,
 		clipping.BatchOptions{Size: o.run.Batch}, seeds.New(seeds.Derive("diagnose clipping")))
 	switch {
 	case err == nil:
