@@ -33,7 +33,7 @@ func Products[F ~func(dst, v []float64) | ~func(dst, v []float64) error](product
 // and a jump inside the spacing passes for curvature of order 1/h.
 //
 // A spacing that is lost in rounding, as it is in bfloat16, is an error. To find
-// that out, grad is called six more times, on weights that are up to a sixteenth
+// that out, grad is called up to nine more times, on weights that are up to a sixteenth
 // larger and smaller.
 func Differences[F ~func(grad, x []float64) | ~func(grad, x []float64) error](grad F, weights []float64, spacing float64) Hessian {
 	return Hessian(hessian.Differences(hessian.FuncOf(grad), weights, spacing))

@@ -145,7 +145,9 @@ func toBits(x float64, bits int) float64 {
 // Claim: exact. The Hessian is diag(100, 1, 1, …), and the first weights are
 // rounded inside grad. Either that is named, or the result is right to 1%.
 func TestRoundedWeights(t *testing.T) {
-	many := normals(300, stream(t.Name()))
+	masters := normals(30_000, stream(t.Name()))
+	masters[0] = 0.01 // so that its curvature does not outweigh the rest
+	many := slices.Clone(masters[1:301])
 	for j, w := range many {
 		many[j] = toBits(w, 8)
 	}
@@ -160,6 +162,8 @@ func TestRoundedWeights(t *testing.T) {
 		{"bfloat16 copies of float32 weights", []float64{1.001, 0}, 2, 8, 1e-3, true},
 		{"bfloat16 beside float64", []float64{1, 1, 1}, 1, 8, 1e-3, true},
 		{"many in bfloat16", many, 300, 8, 1e-3, true},
+		{"bfloat16 copies of many weights", masters, len(masters), 8, 1e-3, true},
+		{"float16 copies of many weights", masters, len(masters), 11, 1e-3, true},
 		{"float16", []float64{8, 0}, 2, 11, 1e-3, true},
 		{"float32 at too fine a spacing", []float64{1, 0}, 2, 24, 1e-9, true},
 		{"float32", []float64{1, 0}, 2, 24, 1e-3, false},
@@ -192,7 +196,7 @@ func TestRoundingThresholds(t *testing.T) {
 		{0.49, 1, 1}: true, {0.51, 1, 1}: false,
 		{0, 1, 1.49}: true, {0, 1, 1.51}: false, // 4 for a flat minimum, such as that of (w − 1)⁴
 		{0, 1, 0.67}: true, {0, 1, 0.66}: false, // 1/2 for a kink nearby
-		{0, 1, math.NaN()}: false,
+		{0, 1, math.NaN()}: false, {3, 1, 1}: false,
 	} {
 		_, err := regime.TopCurvature(t.Context(), regime.Differences(func(grad, x []float64) {
 			move := x[0] - 1

@@ -55,7 +55,7 @@ const coarseShare = 1.0 / 32
 // checkRounding looks for a gradient that does not follow moves as small as the
 // spacing. It moves all weights by one share of themselves, so that none is
 // spared by being near 0. Rounding shows as a slope that is steady over a few
-// percent, and has lost most of that at the spacing.
+// percent, and far from that at the spacing.
 func (m *Multiplier) checkRounding(ctx context.Context) error {
 	share := m.source.spacing / floats.Norm(m.source.weights, 2)
 	if !(share < coarseShare) {
@@ -74,11 +74,42 @@ func (m *Multiplier) checkRounding(ctx context.Context) error {
 	}
 	fine, coarse, coarser := slopes[0], slopes[1], slopes[2]
 	steady := max(coarse, coarser) < 1.5*min(coarse, coarser)
-	if steady && fine < coarse/2 {
-		return check.Invalidf("the spacing %v is lost in rounding: grad responds to it %.0f%% as much as to a larger move. "+
-			"Keep weights and gradients in float32 or wider, not bfloat16 or float16, or use a larger spacing, or Products", m.source.spacing, 100*fine/coarse)
+	switch {
+	case steady && fine < coarse/2:
+		return m.lostInRounding()
+	case steady && fine > 2*coarse: // a few weights have jumped, or a kink has been crossed
+		return m.checkHalfPrecision(ctx)
 	}
 	return nil
+}
+
+// checkHalfPrecision looks for a grad that makes its own copy of the weights in
+// bfloat16 or float16. Rounding them beforehand then changes nothing at all.
+func (m *Multiplier) checkHalfPrecision(ctx context.Context) error {
+	copy(m.argument, m.source.weights)
+	if err := m.call(ctx, m.source.grad, "grad", m.coarse); err != nil {
+		return err
+	}
+	for _, format := range [...]struct{ bits, leastExponent int }{{8, -125}, {11, -13}} {
+		for i, w := range m.source.weights {
+			_, exponent := math.Frexp(w)
+			lastPlace := math.Ldexp(1, max(exponent, format.leastExponent)-format.bits)
+			m.argument[i] = math.RoundToEven(w/lastPlace) * lastPlace
+		}
+		moved := !slices.Equal(m.argument, m.source.weights)
+		if err := m.call(ctx, m.source.grad, "grad", m.behind); err != nil {
+			return err
+		}
+		if moved && slices.Equal(m.behind, m.coarse) {
+			return m.lostInRounding()
+		}
+	}
+	return nil
+}
+
+func (m *Multiplier) lostInRounding() error {
+	return check.Invalidf("the spacing %v is lost in rounding: grad does not follow so small a move of the weights. "+
+		"Keep weights and gradients in float32 or wider, not bfloat16 or float16, or use a larger spacing, or Products", m.source.spacing)
 }
 
 // slope returns ‖∇f(w + sw) − ∇f(w − sw)‖/s, for s = share.
