@@ -62,3 +62,29 @@ func ExampleProbe() {
 	// Output:
 	// After 7680 examples the interval is as narrow as asked: B is in [1911, 3521]
 }
+
+// A mean over tokens. Each row is the gradient of one sequence's own mean loss,
+// and its weight is its length. B then counts sequences, and here it is 67.
+func ExampleProbe_weights() {
+	const dim = 100
+	g := seeds.New(seeds.Derive("probe-weights-example"))
+	probe, err := estimator.NewProbe(estimator.Goal{Ratio: 2, Budget: 100_000})
+	if err != nil {
+		log.Fatal(err)
+	}
+	gradient := make([]float64, dim)
+	for done := false; !done; {
+		tokens := 1000 * g.Float64()
+		g.FillNormal(gradient, math.Sqrt(0.02), 1)
+		if done, err = probe.Add(estimator.Flat(gradient, dim), estimator.Contract{Weights: []float64{tokens}}); err != nil {
+			log.Fatal(err)
+		}
+	}
+	noise, err := probe.Noise()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("After %d sequences, B is %v\n", probe.Examples(), noise.NoiseScale)
+	// Output:
+	// After 304 sequences, B is 56.2 (40.9 to 77.7)
+}

@@ -160,14 +160,14 @@ func TestAfterASpike(t *testing.T) {
 	}
 }
 
-// Claim: exact, over spikes, drifts and scales.
+// Claim: exact, over spikes, trends and scales.
 func TestEveryIntervalIsOrdered(t *testing.T) {
 	testkit.Property(t, func(t *rapid.T) {
 		g := seeds.New(rapid.Uint64().Draw(t, "seed"))
 		dim, steps := rapid.IntRange(1, 3).Draw(t, "dim"), rapid.IntRange(1, 1000).Draw(t, "steps")
 		mean, sd := rapid.SampledFrom([]float64{0, 0.1, 1}).Draw(t, "mean"), rapid.SampledFrom([]float64{1, 1e-9}).Draw(t, "sd")
 		scale := math.Pow(10, rapid.Float64Range(-60, 60).Draw(t, "scale"))
-		drift := rapid.SampledFrom([]float64{1, 0.995, 0.95, 1.02}).Draw(t, "drift")
+		trend := rapid.SampledFrom([]float64{1, 0.995, 0.95, 1.02}).Draw(t, "trend")
 		spike, at := math.Pow(10, rapid.Float64Range(0, 12).Draw(t, "spike")), rapid.IntRange(0, steps).Draw(t, "at")
 		fresh := rapid.Bool().Draw(t, "fresh rows")
 
@@ -180,7 +180,7 @@ func TestEveryIntervalIsOrdered(t *testing.T) {
 			if fresh {
 				g.FillNormal(rows, mean, sd)
 			}
-			step := floats.ScaleTo(make([]float64, len(rows)), scale*math.Pow(drift, float64(i)), rows)
+			step := floats.ScaleTo(make([]float64, len(rows)), scale*math.Pow(trend, float64(i)), rows)
 			if all = append(all, step...); i == at {
 				floats.Scale(spike, step)
 				copy(all[len(all)-dim:], step)

@@ -82,7 +82,9 @@ func (p population) source(withoutReplacement bool, sizes ...int) source {
 		}
 		drawn := 0
 		return func(row []float64) estimator.Contract {
-			if c.RowSize, drawn = sizes[drawn%len(sizes)], drawn+1; !withoutReplacement {
+			c.RowSize = sizes[drawn%len(sizes)]
+			drawn++
+			if !withoutReplacement {
 				left = p.draw(c.RowSize, g)
 			}
 			c.RowSize = min(c.RowSize, len(left))

@@ -59,7 +59,8 @@ func flat(dim int) spectrum { return newSpectrum("flat", dim, 0, func(float64) f
 // spectra returns every shape of spectrum in each dimension. A spike holds 90% of the trace.
 func spectra(dims ...int) (all []spectrum) {
 	for _, dim := range dims {
-		if all = append(all, flat(dim)); dim == 1 {
+		all = append(all, flat(dim))
+		if dim == 1 {
 			continue
 		}
 		spike := func(k float64) float64 {

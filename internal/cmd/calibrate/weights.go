@@ -38,6 +38,7 @@ type weightedPopulation struct {
 	rows       [][]float64
 	weights    []float64
 	noiseScale float64
+	topShare   float64 // of V, held by one member
 }
 
 // weigh weights the rows and, if scale is not 0, moves them to that noise scale.
@@ -50,11 +51,13 @@ func weigh(rows [][]float64, w weighting, scale float64, g *seeds.Generator) wei
 	for i, row := range rows {
 		floats.AddScaled(mean, p.weights[i]/total, row)
 	}
-	var variance float64
+	var variance, largest float64
 	for i, row := range rows {
-		variance += math.Pow(p.weights[i]/total*floats.Distance(row, mean, 2), 2) * float64(len(rows))
+		part := math.Pow(p.weights[i]/total*floats.Distance(row, mean, 2), 2) * float64(len(rows))
+		variance, largest = variance+part, max(largest, part)
 	}
-	if p.noiseScale = variance / floats.Dot(mean, mean); scale > 0 {
+	p.noiseScale, p.topShare = variance/floats.Dot(mean, mean), largest/variance
+	if scale > 0 {
 		for _, row := range p.rows {
 			floats.AddScaled(row, math.Sqrt(p.noiseScale/scale)-1, mean)
 		}
@@ -103,7 +106,13 @@ func (p weightedPopulation) source(size int, withoutReplacement bool) source {
 func weightedProbeExperiments() (all []experiment) {
 	add := func(name string, size int, withoutReplacement bool, make func(g *seeds.Generator) weightedPopulation) {
 		all = append(all, experiment{name: fmt.Sprintf("weighted probe, %s, rows of %d", name, size), run: func(g *seeds.Generator) []reading {
-			return make(g).source(size, withoutReplacement).readings("Weighted probe", atMost(0, "Weighted probe's examples/B"), g)
+			p := make(g)
+			s := p.source(size, withoutReplacement)
+			if p.topShare > 0.25 { // most probes stop before they draw that member
+				coverage, _ := s.probe(estimator.Goal{Ratio: 3, Budget: int(100 * s.noiseScale)}, new(rate), g)
+				return []reading{atLeast(0, "Limit: weighted probe coverage, one member has over a quarter of V").read(coverage)}
+			}
+			return s.readings("Weighted probe", atMost(0, "Weighted probe's examples/B"), g)
 		}})
 	}
 	for _, w := range weightings {

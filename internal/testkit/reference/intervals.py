@@ -89,7 +89,7 @@ def look(rows: Array, size: int, population: int) -> dict[str, float]:
     x = t * math.sqrt((undrawn * c + (1 - undrawn) * min(c, 2 - 2 / size)) / (n - 2))
 
     mean = rows.mean(axis=0)
-    m = mean @ mean
+    m = float(mean @ mean)
     variance = size * rows.var(axis=0, ddof=1).sum()
     signal = m - undrawn * variance / (n * size)
     variance *= (population - 1) / population
@@ -101,7 +101,8 @@ def look(rows: Array, size: int, population: int) -> dict[str, float]:
     top = undrawn * ((p @ e) ** 2).sum() / (15 * (p @ p))
     g = h - h * h / (4 * m) if h < 2 * m else m, h + (1 + t * t) * top / 16
     v = variance * (1 - math.exp(-x)), variance * (math.exp(x + 3 * x * x) - 1)
-    return fieller(variance, signal, v, g, min(0, p @ u / math.sqrt((p @ p) * (u @ u)))) | {"examples": n * size}
+    rho = min(0.0, float(p @ u) / math.sqrt((p @ p) * (u @ u)))
+    return fieller(variance, signal, v, g, rho) | {"examples": n * size}
 
 
 def looks(rows: Array, size: int, population: int) -> Iterator[dict[str, float]]:
