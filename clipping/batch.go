@@ -57,7 +57,7 @@ type BatchOptions struct {
 // small batch is not quite the weighted mean of all rows.
 //
 // Batches are simulated by drawing rows, and an interval is the range of 39 repeats
-// on subsets of them and of one with larger gradients. The manual has the [method]
+// on subsets of them and of two with larger gradients. The manual has the [method]
 // and the coverage.
 //
 // Special cases:
@@ -107,18 +107,21 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	if err != nil {
 		return BatchAudit{}, err
 	}
-	next := stream // g moves by the estimate and its repeats alone
 
-	// No subset shows the large rows that the sample missed, so one more run has
-	// the signal and the variance at their upper bounds.
-	addSignal(sample, (raw.meanNorm.High*raw.meanNorm.High-G)/unit/unit)
+	// No subset shows the large rows that the sample missed. So one more run has the
+	// variance at its upper bound, and another the signal too. Neither moves g.
 	sim.extraNoise = raw.variance.High/raw.variance.Estimate - 1
-	largest, err := sim.run(ctx, sample, b.Draws/repeatSaving)
-	if err != nil {
-		return BatchAudit{}, err
+	for _, more := range []float64{0, raw.meanNorm.High*raw.meanNorm.High - G} {
+		addSignal(sample, more/unit/unit)
+		spare := stream
+		sim.random = rand.New(&spare)
+		larger, err := sim.run(ctx, sample, b.Draws/repeatSaving)
+		if err != nil {
+			return BatchAudit{}, err
+		}
+		a.widen(larger)
 	}
-	a.widen(largest)
-	*g = next
+	*g = stream
 	return finish(a, unit, noise), nil
 }
 
