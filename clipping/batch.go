@@ -47,10 +47,10 @@ type BatchOptions struct {
 // than its terms.
 //
 // The rows are examples or micro-batches of one size, taken before any clipping,
-// and a batch may hold more examples than they do. The threshold and the figures
-// are those of the gradient with c.Factor removed. Clipping comes before the
-// optimiser, so c.Precondition plays no part. c.Population says how the rows were
-// drawn; the batches are drawn with replacement.
+// and a batch may hold more examples than they do. The threshold applies with
+// c.Factor removed and c.Precondition applied, so leave that unset if clipping
+// comes before the optimiser, as it usually does. c.Population says how the rows
+// were drawn; the batches are drawn with replacement.
 //
 // Under c.Weights a batch's gradient is Σwᵢgᵢ/Σwᵢ over its own rows, as for a mean
 // over its tokens, or 0 if none has weight. ∇f is the mean of that, which for a
@@ -74,7 +74,7 @@ type BatchOptions struct {
 //
 // [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
 func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract, threshold float64, b BatchOptions, g *seeds.Generator) (BatchAudit, error) {
-	b.Draws, c.Precondition = cmp.Or(b.Draws, defaultDraws), nil
+	b.Draws = cmp.Or(b.Draws, defaultDraws)
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err

@@ -188,7 +188,8 @@ func TestBatchAuditHonoursItsContract(t *testing.T) {
 	times := func(factor float64) [][]float64 {
 		return each(func(row []float64) []float64 { return floats.ScaleTo(row, factor, row) })
 	}
-	spreadOut := func(row []float64) []float64 { return slices.Repeat(row, 25) }
+	ramp := floats.Span(make([]float64, dim), 1, 9)
+	spreadOut := func(row []float64) []float64 { return slices.Repeat(floats.DivTo(row, row, ramp), 25) }
 	for _, c := range []struct {
 		name     string
 		rows     [][]float64
@@ -198,8 +199,7 @@ func TestBatchAuditHonoursItsContract(t *testing.T) {
 		{"a factor", times(-1024), estimator.Contract{RowSize: 2, Factor: -1024}, 1},
 		{"tiny units", times(1e-100), estimator.Contract{RowSize: 2}, 1e-100},
 		{"huge units", times(1e100), estimator.Contract{RowSize: 2}, 1e100},
-		{"several tiles", each(spreadOut), estimator.Contract{RowSize: 2}, 5},
-		{"an optimiser after the clipping", rows, estimator.Contract{RowSize: 2, Precondition: floats.Span(make([]float64, dim), 1, 900)}, 1},
+		{"a preconditioner over several tiles", each(spreadOut), estimator.Contract{RowSize: 2, Precondition: slices.Repeat(ramp, 25)}, 5},
 		{"equal weights", rows, estimator.Contract{RowSize: 2, Weights: slices.Repeat([]float64{7}, len(rows))}, 1},
 		{"an empty row", slices.Insert(times(1), 0, slices.Repeat([]float64{math.NaN()}, dim)),
 			estimator.Contract{RowSizes: slices.Insert(slices.Repeat([]int{2}, len(rows)), 0, 0)}, 1},

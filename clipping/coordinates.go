@@ -19,9 +19,9 @@ const (
 	leastWeight = 1e-100
 )
 
-// weightedRows copies a sample in the given unit, with its factor removed.
+// weightedRows copies a sample in the given unit, with its contract applied.
 func weightedRows(ctx context.Context, v rows.View, d rows.Design, unit float64) ([]row, error) {
-	points, err := coordinates(ctx, v, d.Factor*unit)
+	points, err := coordinates(ctx, v, d, unit)
 	sample := make([]row, len(points))
 	for i, gradient := range points {
 		sample[i].gradient = gradient
@@ -32,15 +32,19 @@ func weightedRows(ctx context.Context, v rows.View, d rows.Design, unit float64)
 	return sample, err
 }
 
-// coordinates returns the rows in the given unit. Clipping by norm sees only lengths and
-// angles, so n long rows are written in a basis of their own span, which takes n columns.
-func coordinates(ctx context.Context, v rows.View, unit float64) ([][]float64, error) {
+// coordinates returns the rows in the given unit, with the factor removed and
+// the preconditioner applied. Clipping by norm sees only lengths and angles, so
+// n long rows are written in a basis of their own span, which takes n columns.
+func coordinates(ctx context.Context, v rows.View, d rows.Design, unit float64) ([][]float64, error) {
 	n, cols := v.Dims()
 	read := func(dst []float64, from, to int) [][]float64 {
 		tile, points := v.Columns(from, to), slices.Collect(slices.Chunk(dst[:n*(to-from)], to-from))
 		for i, point := range points {
 			tile.Row(point, i)
-			floats.Scale(1/unit, point)
+			if d.Precondition != nil {
+				floats.Mul(point, d.Precondition[from:to])
+			}
+			floats.Scale(1/(d.Factor*unit), point)
 		}
 		return points
 	}

@@ -20,8 +20,8 @@ const minRowsClipped = 5
 // private SGD. Most trainers clip the batch's gradient instead: for that, see
 // [EstimateBatch].
 //
-// The threshold and the figures are those of the gradient with c.Factor removed.
-// Clipping comes before the optimiser, so c.Precondition plays no part.
+// The threshold applies with c.Factor removed and c.Precondition applied, so leave
+// that unset if clipping comes before the optimiser.
 //
 // If clipping multiplies row gᵢ by γᵢ, the rows γᵢgᵢ are a sample of μ and the
 // rows (γᵢ − 1)gᵢ of the bias. The signal of each (see [estimator.Measure]) is
@@ -41,7 +41,6 @@ const minRowsClipped = 5
 //
 // [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (BatchAudit, error) {
-	c.Precondition = nil
 	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
 	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "give the rows as they are clipped, or use EstimateBatch"), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err

@@ -67,7 +67,7 @@ func TestAccuracySampleAudit(t *testing.T) {
 		for _, unit := range []float64{1, -1e-30, 1e100} {
 			var stored []float64
 			for _, row := range rows {
-				stored = append(stored, floats.ScaleTo(make([]float64, len(row)), unit, row)...)
+				stored = append(stored, floats.ScaleTo(make([]float64, len(row)), unit/4, row)...)
 			}
 			c := estimator.Contract{Population: len(rows), Factor: unit, Precondition: slices.Repeat([]float64{4}, len(rows[0]))}
 			got := testkit.Must(clipping.Estimate(estimator.Flat(stored, len(rows[0])), c, threshold))

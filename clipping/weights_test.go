@@ -76,7 +76,7 @@ func TestWeightedBatchAuditHonoursItsContract(t *testing.T) {
 	rows, weights := normalRows(seeds.New(seeds.Derive(t.Name())), n, dim, 0.5), slices.Repeat([]float64{3, 0, 5, 4}, n/4)
 	want := testkit.Must(quickAudit(rows, estimator.Contract{RowSize: 2, Population: 100, Weights: weights}, threshold, 16))
 
-	// The same, with a loss scale, Adam, an empty micro-batch, 0/0 in the padding, and other units of weight.
+	// The same, with a loss scale, a preconditioner, an empty micro-batch, 0/0 in the padding, and other units of weight.
 	nan := slices.Repeat([]float64{math.NaN()}, dim)
 	stored := [][]float64{nan}
 	c := estimator.Contract{RowSizes: []int{0}, Weights: []float64{9}, Population: 100, Factor: -1024, Precondition: floats.Span(make([]float64, dim), 1, 900)}
@@ -84,7 +84,8 @@ func TestWeightedBatchAuditHonoursItsContract(t *testing.T) {
 		if weights[i] == 0 {
 			row = nan
 		}
-		stored = append(stored, floats.ScaleTo(make([]float64, dim), -1024, row))
+		row = floats.ScaleTo(make([]float64, dim), -1024, row)
+		stored = append(stored, floats.DivTo(row, row, c.Precondition))
 		c.RowSizes, c.Weights = append(c.RowSizes, 2), append(c.Weights, 1e200*weights[i])
 	}
 	for f, got := range intervals(testkit.Must(quickAudit(stored, c, threshold, 16))) {
