@@ -91,7 +91,7 @@ func opensDocument(line []byte) bool {
 
 // readDocument reads the rest of the text as JSON values that hold rows.
 func readDocument(in *lines, use func(Row) error) error {
-	whole := io.MultiReader(bytes.NewReader(bytes.Clone(in.text)), in.reader)
+	whole := io.MultiReader(bytes.NewReader(in.text), in.reader)
 	text, err := io.ReadAll(&limited{whole, maxFileBytes})
 	if err != nil {
 		return err

@@ -40,7 +40,7 @@ var (
 // with #, and a last line that was cut short are passed over.
 func Read(log io.Reader, known func(name string) bool, use func(Row) error) error {
 	text := transform.NewReader(log, unicode.BOMOverride(transform.Nop))
-	in := &lines{reader: bufio.NewReaderSize(&newlines{reader: text}, maxRowBytes+len("\n"))}
+	in := &lines{reader: bufio.NewReader(&newlines{reader: text})}
 	var titles []string
 	for len(titles) <= maxTitleLines && in.next() {
 		switch {
@@ -78,15 +78,19 @@ func (l *lines) advance() bool {
 	if l.last || l.err != nil {
 		return false
 	}
-	text, err := l.reader.ReadSlice('\n')
+	part, err := l.reader.ReadSlice('\n')
+	l.text = append(l.text[:0], bytes.TrimPrefix(part, []byte("\ufeff"))...) // files that were joined have one each
+	for err == bufio.ErrBufferFull && !l.long() {
+		part, err = l.reader.ReadSlice('\n')
+		l.text = append(l.text, part...)
+	}
 	if err != nil && err != io.EOF && err != bufio.ErrBufferFull {
 		l.err = err
 		return false
 	}
-	l.text = bytes.TrimPrefix(text, []byte("\ufeff")) // files that were joined have one each
 	l.last = err == io.EOF
 	l.number++
-	return len(text) > 0
+	return len(l.text) > 0
 }
 
 // next moves to the next line that is not blank.
