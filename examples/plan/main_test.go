@@ -176,6 +176,14 @@ func TestEveryFormOfALogGivesTheSamePlan(t *testing.T) {
 	}
 }
 
+// This log begins at step 10,000, and a cosine of 15,000 steps does not get that far on the law's clock.
+func TestAScheduleThatTheLogsCannotJudgeIsLeftOutUnlessChosen(t *testing.T) {
+	if p := planOf(t, cooled); slices.ContainsFunc(p.Schedules, func(c candidate) bool { return c.Name == "cosine" }) {
+		t.Errorf("it lists a cosine, at %v", p.named("cosine").Final)
+	}
+	wantError(t, testkit.Err(execute("-choose", "cosine", cooled)), `the schedule "cosine": the logs cannot tell`)
+}
+
 func TestAFailureLeavesTheFilesAsTheyWere(t *testing.T) {
 	log, old := write(t, read(cooled)), write(t, "an older plan")
 	figures := t.TempDir()

@@ -24,7 +24,6 @@ type plan struct {
 	Law       schedule.Law `json:"law"`
 
 	rates []float64 // of the chosen schedule
-	curve schedule.Curve
 }
 
 // A frame is what the schedules have in common.
@@ -190,29 +189,40 @@ func (p *plan) compare() error {
 		return err
 	}
 	all = slices.Concat(all, []candidate{p.shaped(bestName, shape)}, p.usual())
-
-	var rates [][]float64
+	if p.judge(all) == nil {
+		return nil
+	}
+	var judged []candidate
 	for _, c := range all {
 		if _, err := p.Law.Compare(c.rates); err == nil {
-			p.Schedules, rates = append(p.Schedules, c), append(rates, c.rates)
+			judged = append(judged, c)
 		} else if c.Name == p.Chosen {
 			return fmt.Errorf("the schedule %q: %w", c.Name, cmp.Or(errors.Unwrap(err), err))
 		}
 	}
+	return p.judge(judged)
+}
+
+// judge makes the candidates the plan's schedules, with their outcomes.
+func (p *plan) judge(candidates []candidate) error {
+	var rates [][]float64
+	for _, c := range candidates {
+		rates = append(rates, c.rates)
+	}
 	outcomes, err := p.Law.Compare(rates...)
 	for i, outcome := range outcomes {
-		p.Schedules[i].Final, p.Schedules[i].Behind = outcome.Final, outcome.Behind
+		candidates[i].Final, candidates[i].Behind = outcome.Final, outcome.Behind
 	}
+	p.Schedules = candidates
 	return err
 }
 
-func (p *plan) choose() (err error) {
+func (p *plan) choose() error {
 	var names []string
 	for _, c := range p.Schedules {
 		if names = append(names, c.Name); c.Name == p.Chosen {
 			p.FinalLoss, p.rates = c.Final, c.rates
-			p.curve, err = p.Law.Predict(c.rates)
-			return err
+			return nil
 		}
 	}
 	return fmt.Errorf("-choose is %q, must be one of %q", p.Chosen, names)

@@ -76,12 +76,16 @@ func (p *plan) spell(i estimator.Interval) string {
 // writeCSV writes a row for every step, which -predict reads back as the same
 // schedule. The forecast is empty where the law gives none.
 func (p *plan) writeCSV(w io.Writer) error {
+	curve, err := p.Law.Predict(p.rates)
+	if err != nil {
+		return err
+	}
 	table := csv.NewWriter(w)
 	table.Write([]string{"step", "lr", "forecast", "low", "high", "trend", "noise"})
 	for step := range p.Steps + 1 {
 		row := []string{strconv.Itoa(step), strconv.FormatFloat(p.rates[min(step, p.Steps-1)], 'g', -1, 64), "", "", "", "", ""}
-		if loss := p.curve.At(step); bounded(loss) {
-			for i, x := range []float64{loss.Estimate, loss.Low, loss.High, p.curve.Trend[step], p.curve.Noise[step]} {
+		if loss := curve.At(step); bounded(loss) {
+			for i, x := range []float64{loss.Estimate, loss.Low, loss.High, curve.Trend[step], curve.Noise[step]} {
 				row[2+i] = strconv.FormatFloat(x, 'g', 7, 64)
 			}
 		}
