@@ -11,6 +11,13 @@ import (
 const (
 	minLosses = 12 // for seven parameters, and a misfit
 
+	// minSpan is the least ratio of the last fitted clock to the first that shows a trend.
+	minSpan = 1.25
+
+	// unknownNoise is the standard error of log B at which the logs have added
+	// little to the prior's 2.
+	unknownNoise = 1.5
+
 	// leastMisfit is the closest that the law is trusted to follow real losses.
 	leastMisfit = 0.0005
 )
@@ -22,8 +29,9 @@ const (
 // the longest clock, or up to 40% where the rest then fits much better. Losses
 // that were logged often are averaged, and spikes count for little.
 //
-// The error is an [ErrUndetermined] if fewer than 12 losses are left, if none of
-// them comes after the rate has fallen by 30%, or if a run diverged.
+// The error is an [ErrUndetermined] if a run diverged, or if the losses that are
+// left number under 12, all lie in the last fifth of the clock, include none from
+// after the rate fell by 30%, or scatter too much to show what noise adds.
 //
 // The result does not depend on the order of the runs or, but for rounding, on
 // the units of the rates and losses. Time is linear in the number of updates.
@@ -57,7 +65,12 @@ func Fit(runs ...Run) (Law, error) {
 			return cmp.Or(cmp.Compare(a.clock, b.clock), cmp.Compare(a.logLoss, b.logLoss))
 		})
 	})
-	return fitFromBestStart(law, observed)
+	law, err := fitFromBestStart(law, observed)
+	if err == nil && law.Covariance[noiseAt][noiseAt] > square(unknownNoise) {
+		return Law{}, check.Errorf(ErrUndetermined, "the losses stray %.0f%% from the law, which hides what noise adds; "+
+			"log the loss of one fixed set of examples, and check that the runs are of one model", 100*law.Misfit)
+	}
+	return law, err
 }
 
 // fitFromBestStart fits from several starts, and keeps the earliest whose misfit
@@ -100,6 +113,12 @@ func checkEnough(observations []observation) error {
 	if len(observations) < minLosses {
 		return check.Errorf(ErrUndetermined, "%d losses come after the first 5%% of training, and the law needs %d; log the loss more often",
 			len(observations), minLosses)
+	}
+	byClock := func(a, b observation) int { return cmp.Compare(a.clock, b.clock) }
+	first, last := slices.MinFunc(observations, byClock), slices.MaxFunc(observations, byClock)
+	if last.clock < minSpan*first.clock {
+		return check.Errorf(ErrUndetermined, "the losses begin at step %d, too late to show the trend; add the log from before the checkpoint",
+			first.updates)
 	}
 	if !slices.ContainsFunc(observations, func(o observation) bool { return o.cooled }) {
 		return check.Errorf(ErrUndetermined, "no loss was logged after the rate fell by %.0f%%, so noise looks the same as the trend; %s",

@@ -41,6 +41,10 @@ type Law struct {
 	// that fits worst. It is a standard deviation that a few spikes do not move.
 	Misfit float64 `json:"misfit"`
 
+	// Loose says that the logs barely tell the trend from the noise, as when the
+	// rate falls all along in every run. The intervals are then wider.
+	Loose bool `json:"loose"`
+
 	// Covariance is that of log f∞, log A, log α, s₀/Updates, log B, log τ and log γ.
 	Covariance [parameters][parameters]float64 `json:"covariance"`
 }
@@ -107,9 +111,6 @@ func (l *Law) validate() error {
 	return nil
 }
 
-// looseNoise is the standard error of log B above which a Law asks for a cooldown.
-const looseNoise = 0.25
-
 // String gives the parameters in words, and says how well the law fits.
 func (l Law) String() string {
 	if err := l.validate(); err != nil {
@@ -123,10 +124,10 @@ func (l Law) String() string {
 		fmt.Sprintf("The law fits logs of up to %d updates to %.2g%%, leaving out the time of the first %.0f.",
 			l.Updates, 100*l.Misfit, l.Start),
 	}
-	if math.Sqrt(l.Covariance[noiseAt][noiseAt]) > looseNoise {
-		lines = append(lines, "The logs only loosely tell the trend from the noise; "+runCooldown+".")
+	if l.Loose {
+		lines = append(lines, "The logs barely tell the trend from the noise, so the intervals are wide; "+runCooldown+".")
 	}
 	return strings.Join(lines, "\n")
 }
 
-const runCooldown = "add a run that cools down to 0 from a checkpoint, over a fifth as many updates again"
+const runCooldown = "add a run that holds the peak rate and then cools down to 0, as from a checkpoint of a constant run"

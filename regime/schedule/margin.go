@@ -5,12 +5,12 @@ import "math"
 // Most of a prediction's error is the law's own, which no covariance shows. These
 // standard errors allow for it. They were set on the runs of docs/schedules.md.
 const (
-	runError   = 0.001 // of the loss, from one run to the next
-	noiseError = 0.025 // of what noise adds at the peak
+	runError   = 0.0015 // of the loss, from one run to the next
+	noiseError = 0.025  // of what noise adds at the peak
 
 	// The logarithm of the clock is in doubt by a fixed amount, by more as the
 	// mean rate falls below the peak, and by much more past the longest log.
-	clockError, slowError, lengthError = 0.02, 0.1, 0.1
+	clockError, slowError, lengthError = 0.04, 0.1, 0.1
 
 	// Two schedules share most of their error. This share of the difference
 	// in each of their parts remains.
@@ -24,8 +24,10 @@ func (l *Law) margin(s *state, p point) float64 {
 	if s.clock < l.Start {
 		return math.Inf(1)
 	}
-	variance := l.variance(&p.gradient) + square(noiseError*l.Noise) + square(p.slope*clockError) + square(p.slope)*l.clockVariance(s)
-	return normal95 * math.Sqrt(variance/square(p.loss())+square(l.Misfit)+square(runError))
+	clock := square(p.slope) * (square(clockError) + l.clockVariance(s))
+	variance := l.variance(&p.gradient) + square(noiseError*l.Noise) + clock
+	misfit := l.Misfit * (1 + 2*l.beyond(s))
+	return normal95 * math.Sqrt(variance/square(p.loss())+square(misfit)+square(runError))
 }
 
 // differenceMargin returns the half-width of the interval of a's loss less b's.
@@ -51,8 +53,16 @@ func (l *Law) variance(gradient *vector) (sum float64) {
 	return max(sum, 0) // rounding may take it below
 }
 
+// clockVariance is the part of the log clock's variance that differs between schedules.
 func (l *Law) clockVariance(s *state) float64 {
 	slowness := math.Log(float64(s.updates) / s.clock)
-	beyond := math.Log(max(float64(s.updates)/float64(l.Updates), 1))
-	return square(slowError*slowness) + square(lengthError*beyond*beyond)
+	return square(slowError*slowness) + square(lengthError*square(l.beyond(s)))
+}
+
+// beyond returns the logarithm of how far a run has outgrown the longest log, or 0.
+func (l *Law) beyond(s *state) float64 {
+	if s.updates <= l.Updates {
+		return 0
+	}
+	return math.Log(float64(s.updates) / float64(l.Updates))
 }

@@ -13,7 +13,7 @@ const ratePower = 0.8
 // The law's sum over all earlier updates is quadratic as written. But its lag is
 // the average of 1 − e^(−λs) over a Gamma spread of curvatures λ, and a mode of
 // one curvature needs only its last value. The modes are an octave apart, which
-// makes the average a trapezoid rule in log λ, good to about 1e-5.
+// makes the average a trapezoid rule in log λ, good to about 1e-5 for γ up to 1.
 const (
 	modeCount = 40
 	flattest  = 0x1p-32 // too slow to move in the longest run
@@ -43,10 +43,14 @@ func (s *state) advance(rates []float64, peak float64) {
 func (s *state) relax(time, level float64) {
 	s.updates++
 	s.clock += time
-	closed := -math.Expm1(-flattest * time)
-	for j := range s.levels {
-		s.levels[j] += closed * (level - s.levels[j])
-		closed *= 2 - closed // 1 − e^(−2x) from 1 − e^(−x)
+	// Each share gives the next, since 1 − e^(−2x) = c·(2 − c) for c = 1 − e^(−x).
+	// That chain is the slowest thing here, so two halves of it run side by side.
+	const half = modeCount / 2
+	flat, steep := -math.Expm1(-flattest*time), -math.Expm1(-flattest*(1<<half)*time)
+	for j := range half {
+		s.levels[j] += flat * (level - s.levels[j])
+		s.levels[half+j] += steep * (level - s.levels[half+j])
+		flat, steep = flat*(2-flat), steep*(2-steep)
 	}
 }
 
@@ -70,7 +74,7 @@ func gammaSpread(tau, gamma float64) (s spread) {
 
 // average returns the weighted level of the modes, and its two derivatives.
 func (s *spread) average(levels *perMode) (level, byLag, byShape float64) {
-	for j, y := range levels {
+	for j, y := range levels[:] {
 		level += s.weight[j] * y
 		byLag += s.byLag[j] * y
 		byShape += s.byShape[j] * y

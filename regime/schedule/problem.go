@@ -1,7 +1,9 @@
 package schedule
 
 import (
+	"errors"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/optimize"
@@ -9,44 +11,55 @@ import (
 	"github.com/gradregime/gradregime/internal/check"
 )
 
-// independentMisfits is about how many separate errors the law makes over a set
-// of logs. Its misfit is smooth, so logging more often does not average it away.
-const independentMisfits = 20
+const (
+	// independentMisfits is about how many separate errors the law makes over a set
+	// of logs. Its misfit is smooth, so logging more often does not average it away.
+	independentMisfits = 10
+
+	// spikeSize is how far above the law, in scales, a loss stops pulling on it.
+	spikeSize = 8
+
+	// looseWidening multiplies the standard errors where no run holds its rate. Only
+	// the law's exact form then divides the fall of the loss between its two parts.
+	looseWidening = 2
+)
 
 // A problem is the search for the parameters x that minimise
 //
 //	Σ weight·(√(1 + (e/scale)²) − 1) + ½ Σ ((x − usual)/leeway)²
 //
 // where e is an error of the log loss. The first sum is least squares for small
-// errors and least absolute values for large ones. The second is a weak prior,
-// which settles what the logs leave open and puts that doubt in the covariance.
+// errors, least absolute values for large ones, and flat for spikes. The second is
+// a weak prior, which settles what the logs leave open and puts that doubt in the covariance.
 type problem struct {
 	law           Law // its Peak, Updates and Start
 	runs          [][]observation
 	count         float64 // of observations
 	usual, leeway vector
 	scale, weight float64
+	spike         float64 // +Inf until the law is near the losses, then spikeSize
 }
 
 func newProblem(law Law, runs [][]observation) *problem {
 	p := &problem{law: law, runs: runs}
 	p.law.Start = math.Inf(1)
-	lowest, longest := math.Inf(1), 0.0
+	lowest, longest, sum := math.Inf(1), 0.0, 0.0
 	for _, run := range runs {
 		p.count += float64(len(run))
 		p.law.Start = min(p.law.Start, run[0].clock)
 		for _, o := range run {
+			sum += o.logLoss
 			lowest, longest = min(lowest, o.logLoss), max(longest, o.clock)
 		}
 	}
 	expect := func(at int, usual, leeway float64) { p.usual[at], p.leeway[at] = usual, leeway }
 	expect(floorAt, lowest+math.Log(0.8), 2)
 	expect(gainAt, lowest+math.Log(0.2), 2)
-	expect(powerAt, math.Log(0.5), 0.3)
-	expect(offsetAt, 0, 0.025*longest/float64(law.Updates))
-	expect(noiseAt, lowest+math.Log(0.05), 2)
-	expect(lagAt, math.Log(30), 1.5)
-	expect(tailAt, math.Log(0.5), 0.7)
+	expect(powerAt, math.Log(0.5), 0.35)
+	expect(offsetAt, 0, 0.02*longest/float64(law.Updates))
+	expect(noiseAt, sum/p.count+math.Log(0.05), 2)
+	expect(lagAt, math.Log(20), 1.5)
+	expect(tailAt, math.Log(0.35), 0.7)
 	return p
 }
 
@@ -54,7 +67,7 @@ func newProblem(law Law, runs [][]observation) *problem {
 // scale down. It takes Gauss-Newton steps.
 func (p *problem) solve() (Law, error) {
 	x := p.usual
-	p.scale, p.weight = 0.01, 1
+	p.scale, p.weight, p.spike = 0.01, 1, math.Inf(1)
 	var last evaluation
 	at := func(x []float64) *evaluation {
 		if last.hessian == nil || last.x != vector(x) {
@@ -70,11 +83,12 @@ func (p *problem) solve() (Law, error) {
 	for range 3 {
 		settings := optimize.Settings{MajorIterations: 200, Converger: &optimize.FunctionConverge{Absolute: 1e-7, Iterations: 1}}
 		result, err := optimize.Minimize(search, x[:], &settings, &optimize.Newton{Linesearcher: &optimize.Backtracking{}})
-		if err != nil {
+		// A line search that finds nothing lower has reached the minimum, to rounding.
+		if err != nil && !errors.Is(err, optimize.ErrLinesearcherFailure) && !errors.Is(err, optimize.ErrNoProgress) {
 			return Law{}, errNoFit(err)
 		}
 		x = vector(result.X)
-		p.rescale(at(x[:]).errors)
+		p.rescale(at(x[:]).misses)
 		last = evaluation{}
 	}
 	return p.result(p.evaluate(x))
@@ -86,15 +100,16 @@ func errNoFit(cause error) error {
 
 // rescale sets the scale to the size of the errors, and the weight to the share
 // of them that count as independent: all of the scatter, and a few of the rest.
-func (p *problem) rescale(errors [][]float64) {
+func (p *problem) rescale(misses [][]float64) {
 	var total, fresh float64
 	for i, run := range p.runs {
 		share := float64(len(run)) / p.count
-		total += share * square(deviation(errors[i]))
+		total += share * square(deviation(misses[i]))
 		fresh += share * square(scatter(run))
 	}
 	smooth := max(total-fresh, square(leastMisfit), total/10)
 	p.scale = math.Sqrt(fresh + smooth)
+	p.spike = spikeSize
 	p.weight = (fresh + smooth) / (fresh + smooth*max(p.count/independentMisfits, 1))
 }
 
@@ -104,7 +119,7 @@ type evaluation struct {
 	cost     float64
 	gradient vector
 	hessian  *mat.SymDense
-	errors   [][]float64 // for each run
+	misses   [][]float64 // the errors e, for each run
 }
 
 func (p *problem) evaluate(x vector) evaluation {
@@ -120,13 +135,16 @@ func (p *problem) evaluate(x vector) evaluation {
 	law := p.lawAt(x)
 	modes := gammaSpread(law.Lag, law.Tail)
 	for _, run := range p.runs {
-		errors := make([]float64, len(run))
+		misses := make([]float64, len(run))
 		for k := range run {
 			point := law.at(&run[k].state, &modes)
-			errors[k] = math.Log(point.loss()) - run[k].logLoss
-			z := errors[k] / p.scale
+			misses[k] = math.Log(point.loss()) - run[k].logLoss
+			z := max(misses[k]/p.scale, -p.spike)
 			root := math.Sqrt(1 + z*z)
 			v.cost += p.weight * (root - 1)
+			if z == -p.spike {
+				continue
+			}
 			pull, unit := p.weight/root, 1/(point.loss()*p.scale)
 			for i, g := range point.gradient {
 				v.gradient[i] += pull * z * g * unit
@@ -135,7 +153,7 @@ func (p *problem) evaluate(x vector) evaluation {
 				}
 			}
 		}
-		v.errors = append(v.errors, errors)
+		v.misses = append(v.misses, misses)
 	}
 	return v
 }
@@ -151,12 +169,16 @@ func (p *problem) lawAt(x vector) Law {
 // result returns the law at the minimum, with its misfit and covariance.
 func (p *problem) result(minimum evaluation) (Law, error) {
 	law := p.lawAt(minimum.x)
-	for _, errors := range minimum.errors {
-		law.Misfit = max(law.Misfit, deviation(errors)*math.Sqrt(p.count/(p.count-parameters)))
+	for _, misses := range minimum.misses {
+		law.Misfit = max(law.Misfit, deviation(misses)*math.Sqrt(p.count/(p.count-parameters)))
 	}
 	var covariance mat.Dense
 	if err := covariance.Inverse(minimum.hessian); err != nil {
 		return Law{}, errNoFit(err)
+	}
+	law.Loose = !slices.ContainsFunc(slices.Concat(p.runs...), func(o observation) bool { return o.held })
+	if law.Loose {
+		covariance.Scale(square(looseWidening), &covariance)
 	}
 	for i := range law.Covariance {
 		mat.Row(law.Covariance[i][:], i, &covariance)

@@ -60,12 +60,14 @@ type observation struct {
 	state
 	logLoss float64
 	rate    float64 // of the last update
+	held    bool    // the rate is still near the run's highest, a third of the way in or later
 	cooled  bool    // the rate has fallen far enough to show what noise adds
 }
 
 const (
 	maxObservations = 200 // of one run: enough for its curve, however often it was logged
-	cooledRate      = 0.7 // as a share of the run's highest rate so far
+
+	heldRate, cooledRate = 0.9, 0.7 // as shares of the run's highest rate so far
 )
 
 // observe follows the run, and averages its losses down to maxObservations.
@@ -84,7 +86,11 @@ func (r Run) observe(peak float64) []observation {
 		for _, rate = range taken {
 			highest = max(highest, rate)
 		}
-		observations = append(observations, observation{now, math.Log(loss), rate, rate < cooledRate*highest})
+		observations = append(observations, observation{
+			state: now, logLoss: math.Log(loss), rate: rate,
+			held:   rate >= heldRate*highest && 3*step >= len(r.logged()),
+			cooled: rate < cooledRate*highest,
+		})
 	}
 	return observations
 }
