@@ -32,11 +32,13 @@ type Adam struct {
 // Adam did not just step on. P belongs to these rows and this batch size: it is 0
 // where every row is 0, so call this again for each new sample.
 //
-// Besides the errors of [Measure], two findings are an [ErrInvalidArgument]:
+// Besides the errors of [Measure], three findings are an [ErrInvalidArgument]:
 //   - The rows imply a gradient over 5 times as long as those in v̂, as when Clip
 //     or a loss scale in c.Factor is left out. The first 4 steps are allowed more.
 //   - A row holds over 4 batches, and so hides how rare a feature is, where v̂ is
 //     stale enough for that to matter.
+//   - Clipping cuts the gradient by over a fifth, and one column holds over four
+//     fifths of its squared norm. The update is then far from any P times a row.
 //
 // The result is stored in dst, which must be nil or have a value for each column.
 // c.Precondition is ignored, and dst may be it. The rows are read once, or once
@@ -69,11 +71,11 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 	rule, precondition := newAdamRule(a, d, kept, unit), make([]float64, cols)
 	var total adamEvidence
 	for _, part := range sweep.OverColumns(cols, func(from, to int) adamEvidence {
-		return rule.apply(precondition[from:to], powers[from:to], a.SecondMoments[from:to])
+		return rule.apply(precondition[from:to], powers[from:to], from)
 	}) {
 		total.add(part)
 	}
-	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d)); err != nil {
+	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {
 		return nil, err
 	}
 	if dst == nil {

@@ -22,6 +22,11 @@ const (
 	// high, by about a tenth of what maxHidden bounds.
 	maxRowBatches = 4
 	maxHidden     = 2.5
+
+	// Where clipping keeps less than minKept of a gradient, and one column holds
+	// more than maxNormShare of its square, V is off by over 30%.
+	minKept      = 0.8
+	maxNormShare = 0.8
 )
 
 // adamEvidence holds the totals over columns by which Adam's state is checked
@@ -31,6 +36,10 @@ type adamEvidence struct {
 	rowSquares    float64 // what the rows say of it, without the largest in each column
 	variance      float64 // the preconditioned variance of a row
 	freshVariance float64 // the same, each column times a usual gradient's share of its next v̂
+
+	squaredNorm   float64 // of a batch's clipped gradient
+	largestSquare float64 // the most of it that a column holds
+	largestColumn int
 }
 
 func (e *adamEvidence) add(other adamEvidence) {
@@ -38,6 +47,10 @@ func (e *adamEvidence) add(other adamEvidence) {
 	e.rowSquares += other.rowSquares
 	e.variance += other.variance
 	e.freshVariance += other.freshVariance
+	e.squaredNorm += other.squaredNorm
+	if other.largestSquare > e.largestSquare {
+		e.largestSquare, e.largestColumn = other.largestSquare, other.largestColumn
+	}
 }
 
 // checkRange refuses a P that is not finite, which shows in the variance.
@@ -74,6 +87,18 @@ func (e adamEvidence) checkRarity(a Adam, d rows.Design) error {
 	if batches > maxRowBatches && batches*stale > maxHidden {
 		return check.Invalidf("rows of %.0f examples are too large to show the rare features that Adam tames at batch %d, and would overstate its noise: take rows of at most %d",
 			rowSize, a.Batch, maxRowBatches*a.Batch)
+	}
+	return nil
+}
+
+// checkClipping refuses clipping that one column decides. Each batch is then
+// scaled by its own, very different factor, and no one κ stands for them all.
+// A few rows can show such a column by chance, so it must hold most of v̂ too.
+func (e adamEvidence) checkClipping(a Adam, kept float64) error {
+	share, storedShare := e.largestSquare/e.squaredNorm, a.SecondMoments[e.largestColumn]*a.correction(0)/e.storedSquares
+	if kept < minKept && share > maxNormShare && storedShare > 0.5 && len(a.SecondMoments) > 1 {
+		return check.Invalidf("column %d holds %.0f%% of the gradient's squared norm, so Adam.Clip scales the others by a factor that changes wildly from batch to batch, "+
+			"which no preconditioner describes: rescale that weight's input, or raise the threshold", e.largestColumn, 100*share)
 	}
 	return nil
 }

@@ -3,12 +3,13 @@ package estimator
 import (
 	"math"
 
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
-// sureSignal is the square of the standard errors beyond which a column's mean is not noise.
-const sureSignal = 3 * 3
+// sureMean is the quantile of Student's t beyond which a column's mean is not noise.
+const sureMean = 0.9999
 
 // An adamRule gives each column its P.
 type adamRule struct {
@@ -18,7 +19,7 @@ type adamRule struct {
 
 	rows       float64 // n
 	rowBatches float64 // q, a batch's variance over a row's: r/b with replacement
-	meanNoise  float64 // the variance of m₁, over m₂ − m₁²
+	meanNoise  float64 // what m₁² loses to become μ², over m₂ − m₁²
 	gaussian   float64 // m₄/m₂² for Gaussian examples, which unequal rows raise above 3
 }
 
@@ -29,9 +30,16 @@ func newAdamRule(a Adam, d rows.Design, kept, unit float64) *adamRule {
 	if population := float64(d.Population); population > 0 {
 		rowBatches *= (population - 1) / (population - rowSize)
 	}
+	meanNoise := (1 - d.Drawn()) / (n - 1)
+	if rowBatches < 1 {
+		// In a batch of many rows, a signal that is only noise would count many
+		// times over. P would then shrink the large means, and so bias G.
+		t := margin.Student(sureMean, n-1)
+		meanNoise *= t * t
+	}
 	return &adamRule{
 		Adam: a, kept: kept, unit: kept * unit / d.Factor,
-		rows: n, rowBatches: rowBatches, meanNoise: (1 - d.Drawn()) / (n - 1), gaussian: 3 * n / d.EffectiveRows(),
+		rows: n, rowBatches: rowBatches, meanNoise: meanNoise, gaussian: 3 * n / d.EffectiveRows(),
 	}
 }
 
@@ -43,9 +51,10 @@ func (a Adam) correction(ahead float64) float64 {
 // fresh returns c, the next gradient's share of v̂.
 func (a Adam) fresh() float64 { return (1 - a.Beta2) * a.correction(1) }
 
-// apply sets dst, which is zero, to P for some columns. It returns what they add
-// to the evidence.
-func (r *adamRule) apply(dst []float64, powers []sweep.Powers, stored []float64) (e adamEvidence) {
+// apply sets dst, which is zero, to P for the columns from the given one on. It
+// returns what they add to the evidence.
+func (r *adamRule) apply(dst []float64, powers []sweep.Powers, from int) (e adamEvidence) {
+	stored := r.SecondMoments[from:]
 	n, q, c, unit := r.rows, r.rowBatches, r.fresh(), r.unit
 	perRow, perOtherRow := 1/n, 1/(n-1)
 	now, next := r.correction(0), r.correction(1)
@@ -60,14 +69,15 @@ func (r *adamRule) apply(dst []float64, powers []sweep.Powers, stored []float64)
 		others := (n*m2 - peak) * perOtherRow     // m₂ without the row that holds the peak
 		spread := m2 - m1*m1
 		signal := max(0, m1*m1-r.meanNoise*spread)
+		var plausible float64
 		if q < 1 {
-			// A batch holds several rows: a rare feature's own, and others. A signal
-			// that is only noise would count many times over, so v̂ must bear it out.
+			// A batch holds a rare feature's own row, and others. v̂ stands in for
+			// a signal that the rows leave in doubt.
 			m2 = q*m2 + (1-q)*others
-			signal = min(signal, max(v, m1*m1-sureSignal*r.meanNoise*spread))
+			plausible = min(v, m2)
 		}
 		usual := signal + q*max(0, m2-signal) // a batch's mean square
-		square := usual + q*q*max(0, peak-r.gaussian*m2)
+		square := max(usual, plausible) + q*q*max(0, peak-r.gaussian*m2)
 
 		moment := (1-c)*v + c*square
 		if r.AMSGrad { // v is the maximum; the running mean below it is near usual
@@ -78,6 +88,10 @@ func (r *adamRule) apply(dst []float64, powers []sweep.Powers, stored []float64)
 
 		if others > m2/100 { // else one row holds the column, and says nothing of its usual size
 			e.rowSquares += signal + q*max(0, others-signal)
+		}
+		e.squaredNorm += usual
+		if usual > e.largestSquare {
+			e.largestSquare, e.largestColumn = usual, from+j
 		}
 		variance := spread * inverse * inverse
 		e.variance += variance

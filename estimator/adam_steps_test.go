@@ -10,6 +10,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/internal/testkit/summary"
 )
 
 // These tests hold V against the updates of a real Adam. The rule is an
@@ -167,5 +168,26 @@ func TestAdamWithAMSGrad(t *testing.T) {
 	testkit.Close(t, "V", a.estimate(a.rows(256, 8)), want, adamTolerance)
 	if plain := 20.0 * 32; want > plain/4 {
 		t.Errorf("the real variance is %v, and so the maximum was not in force", want)
+	}
+}
+
+// Statistical, to four standard errors. P is made from the rows that it is
+// applied to. It must not favour those whose mean happens to be small, or a pool
+// of many steps would lose its signal.
+func TestAdamDoesNotBiasTheSignal(t *testing.T) {
+	const dim, trials, batch = 20_000, 25, 32
+	g := generator(t.Name())
+	a := estimator.Adam{SecondMoments: slices.Repeat([]float64{1.0 / batch}, dim), Beta2: 0.95, Steps: 1000, Batch: batch}
+	for _, size := range []int{1, 8, 32} {
+		signals := make([]float64, trials) // in units of the noise in ‖ḡ‖²
+		for i := range signals {
+			values, c := normals(g, 8*dim, 0, 1/math.Sqrt(float64(size))), estimator.Contract{RowSize: size}
+			c.Precondition = precondition(a, values, c)
+			m := measure(values, dim, c)
+			signals[i] = m.Signal / m.ExampleVariance * 8 * float64(size)
+		}
+		if mean, standardError := summary.MeanAndError(signals); math.Abs(mean) > 4*standardError {
+			t.Errorf("rows of %d: the signal is %v ± %v, want 0", size, mean, standardError)
+		}
 	}
 }

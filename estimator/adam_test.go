@@ -56,6 +56,9 @@ func TestAdamByHand(t *testing.T) {
 		"rows of two batches": {lateAdam(1, 1), common, estimator.Contract{RowSize: 2}, 1 / math.Sqrt(0.97+0.03*13/7)},
 		// m₂ counts as 2/4, and s = 0.5/4 + (16 − 1.5)/16.
 		"batches of four rows": {lateAdam(4, 0), rare, estimator.Contract{}, 1 / math.Sqrt(0.03*33/32)},
+		// The rows leave μ² in doubt, so s is v̂, as far as m₂ allows.
+		"a doubtful signal": {lateAdam(4, 0.5), common, estimator.Contract{}, math.Sqrt2},
+		"a sure signal":     {lateAdam(4, 1), slices.Repeat([]float64{2}, 8), estimator.Contract{}, 1 / math.Sqrt(0.97+0.03*4)},
 		// In a census μ² = 1/4, and q = 2·15/14.
 		"a population": {lateAdam(1, 1), common, estimator.Contract{RowSize: 2, Population: 16}, 1 / math.Sqrt(0.97+0.03*(0.25+0.75*15/7))},
 		// G + V = 1, so κ = 1/4.
@@ -193,6 +196,21 @@ func TestAdamRefusesLargeRowsOnlyWhereItsStateIsStale(t *testing.T) {
 	// With f = 0.03/(0.97v̂ + 0.03), rows of 10 batches hide 10·f(f − 0.03)/(f + 0.03), which is 2.5 at v̂ = 0.0706.
 	succeed(t, refusal(100, 0.072))
 	testkit.Fails(t, refusal(100, 0.069), estimator.ErrInvalidArgument, "too large")
+}
+
+func TestAdamRefusesClippingThatOneColumnDecides(t *testing.T) {
+	// The gradient's norm is 1, of whose square the second column holds a share.
+	refusal := func(share, storedShare, clip float64) error {
+		a := lateAdam(1, 1-storedShare, storedShare)
+		a.Clip = clip
+		return testkit.Err(a.Precondition(nil, estimator.Join(alternating(math.Sqrt(1-share)), alternating(math.Sqrt(share))), estimator.Contract{Population: 16}))
+	}
+	succeed(t, refusal(0.79, 0.9, 0.05))
+	testkit.Fails(t, refusal(0.81, 0.9, 0.05), estimator.ErrInvalidArgument, "column 1 holds 81%")
+	succeed(t, refusal(0.99, 0.9, 0.81))
+	testkit.Fails(t, refusal(0.99, 0.9, 0.79), estimator.ErrInvalidArgument, "Adam.Clip")
+	succeed(t, refusal(0.99, 0.49, 0.05))
+	testkit.Fails(t, refusal(0.99, 0.51, 0.05), estimator.ErrInvalidArgument, "column 1")
 }
 
 func TestAdamRejectsBadInputAndLeavesDst(t *testing.T) {

@@ -39,8 +39,8 @@ func main() {
 		for _, r := range readings {
 			if r.group.measured {
 				fmt.Printf("%s: V %.2f, covered %d, refused %d of %d\n", r.setting, r.ratio(), r.covered, r.refused, r.trials)
-			} else if r.refused > 0 && r.group.healthy {
-				fmt.Printf("%s: refused %d of %d\n", r.setting, r.refused, r.trials)
+			} else {
+				fmt.Printf("%s: %s: refused %d of %d\n", r.group.name, r.setting, r.refused, r.trials)
 			}
 		}
 	}

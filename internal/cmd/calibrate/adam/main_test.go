@@ -10,7 +10,7 @@ import (
 // Statistical: a short run on the embedding meets the bars. With its readings
 // spoiled, it misses each of them.
 func TestOneRun(t *testing.T) {
-	s, r := study{trials: 8}, newRun(models()[3], estimator.Adam{Beta2: 0.95, Batch: batch}, t.Name())
+	s, r := study{trials: 8}, newRun(models()[4], estimator.Adam{Beta2: 0.95, Batch: batch}, t.Name())
 	s.follow(r, 100)
 	s.measure(r, lot{unclipped, usualRows[:2]})
 	var table strings.Builder

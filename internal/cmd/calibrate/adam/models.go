@@ -63,7 +63,8 @@ func models() []model {
 	return []model{
 		network("dense", digits.Tanh, 0),
 		network("dead units", digits.ReLU, 4),
-		rescaled(),
+		rescaled(oneLargeFeature, 1),
+		rescaled("five large features", 5),
 		embedding("embedding", 1.05, func(*rand.Rand) int { return 1 }),
 		embedding("steep embedding", 1.5, func(*rand.Rand) int { return 1 }),
 		embedding("weighted sequences", 1.05, func(r *rand.Rand) int { return []int{1, 1, 1, 1, 10}[r.IntN(5)] }),
@@ -84,17 +85,20 @@ func network(name string, activation digits.Activation, dead int) model {
 	}}
 }
 
-// rescaled is least squares in which one of 20 features is in units of 10⁴.
-func rescaled() model {
+// oneLargeFeature names the model on which clipping should be refused.
+const oneLargeFeature = "one large feature"
+
+// rescaled is least squares in which some of 20 features are in units of 10⁴.
+func rescaled(name string, large int) model {
 	const features, examples, unit = 20, 4000, 1e4
 	g := generator("rescaled")
 	truth, x, y := normals(g, features, 1), normals(g, examples*features, 1), normals(g, examples, 1)
-	truth[0] /= unit
+	floats.Scale(1/unit, truth[:large])
 	for i := range y {
-		x[i*features] *= unit
+		floats.Scale(unit, x[i*features:][:large])
 		y[i] += floats.Dot(truth, x[i*features:][:features])
 	}
-	return model{"rescaled", make([]float64, features), 0.001, examples, func(weights []float64, i int) gradient {
+	return model{name, make([]float64, features), 0.001, examples, func(weights []float64, i int) gradient {
 		row := x[i*features:][:features]
 		return dense(scaled(floats.Dot(weights, row)-y[i], row))
 	}}

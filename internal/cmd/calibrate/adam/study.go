@@ -29,7 +29,7 @@ var (
 	largeRows = []design{equalRows(16, 8*batch), equalRows(16, 32*batch)}
 
 	// The fewer the rows, the more the checks can be misled.
-	checkedRows = []design{equalRows(2, 16), equalRows(8, 8), equalRows(16, 1), equalRows(16, 16)}
+	checkedRows = []design{equalRows(2, 16), equalRows(16, 1), equalRows(8, 8), equalRows(16, 16)}
 )
 
 // A study takes the readings of one model.
@@ -48,26 +48,27 @@ func (s *study) train(m model, beta2 float64) {
 	plain := start("plain", estimator.Adam{Batch: batch})
 	s.follow(plain, 2)
 	s.measure(plain, lot{firstSteps, usualRows})
+	var norm float64
 	for _, steps := range []int{early, late} {
 		s.follow(plain, steps)
 		s.measure(plain, lot{unclipped, usualRows}, lot{smallSamples, fewRows}, lot{tooLarge, largeRows})
-	}
-	norm := plain.checkpoint().norm()
-	for _, size := range []int{8 * batch, batch / 8} {
-		changed := *plain
-		changed.adam.Batch, changed.label = size, fmt.Sprintf("%s, then batch %d", plain.label, size)
-		s.tryChecks(changedBatch, changed.checkpoint(), changed.adam, 1, s.trials)
-		s.measure(&changed, lot{newBatch, usualRows[:1]})
-	}
 
-	clipped := start("clipped to a twentieth", estimator.Adam{Batch: batch, Clip: norm / 20})
-	for _, steps := range []int{early, late} {
+		norm = plain.checkpoint().norm()
+		clipped := start(fmt.Sprint("clipped to a twentieth of the norm at step ", steps), estimator.Adam{Batch: batch, Clip: norm / 20})
 		s.follow(clipped, steps)
 		s.measure(clipped, lot{alwaysClipped, usualRows})
 		untold := clipped.adam
 		untold.Clip = 0
-		s.tryChecks(untoldClipping, clipped.checkpoint(), untold, 1, s.trials)
+		s.tryChecks(lot{untoldClipping, checkedRows[2:]}, clipped.checkpoint(), untold, 1, s.trials)
+		s.tryChecks(lot{untoldToFew, checkedRows[:2]}, clipped.checkpoint(), untold, 1, s.trials)
 	}
+	for _, size := range []int{8 * batch, batch / 8} {
+		changed := *plain
+		changed.adam.Batch, changed.label = size, fmt.Sprintf("%s, then batch %d", plain.label, size)
+		s.tryChecks(lot{changedBatch, checkedRows}, changed.checkpoint(), changed.adam, 1, s.trials)
+		s.measure(&changed, lot{newBatch, usualRows[:1]})
+	}
+
 	sometimes := start("clipped at the usual norm", estimator.Adam{Batch: batch, Clip: norm})
 	s.follow(sometimes, late)
 	s.measure(sometimes, lot{sometimesClipped, usualRows})
@@ -90,17 +91,19 @@ func (s *study) follow(r *run, steps int) {
 		if r.adam.Steps <= early {
 			g = earlySteps
 		}
-		s.tryChecks(g, c, r.adam, 1, 2)
+		if r.adam.Clip == 0 || r.name != oneLargeFeature {
+			s.tryChecks(lot{g, checkedRows}, c, r.adam, 1, 2)
+		}
 		if r.adam.Steps > 2 && r.adam.Clip == 0 {
-			s.tryChecks(untoldScale, c, r.adam, 1024, 1)
+			s.tryChecks(lot{untoldScale, checkedRows}, c, r.adam, 1024, 1)
 		}
 	}
 }
 
 // tryChecks counts the refusals of rows that carry a loss scale, which the contract leaves out.
-func (s *study) tryChecks(g *group, c checkpoint, adam estimator.Adam, lossScale float64, trials int) {
-	for _, d := range checkedRows {
-		r := reading{group: g, setting: c.describe(d), trials: trials}
+func (s *study) tryChecks(l lot, c checkpoint, adam estimator.Adam, lossScale float64, trials int) {
+	for _, d := range l.designs {
+		r := reading{group: l.group, setting: c.describe(d), trials: trials}
 		for range trials {
 			sample, contract := c.sample(d)
 			contract.Factor = 1 / lossScale
@@ -126,6 +129,9 @@ func (s *study) measure(run *run, lots ...lot) {
 	for _, l := range lots {
 		if s.heldOut && l.group.barred {
 			l.group = untuned
+		}
+		if run.adam.Clip > 0 && run.name == oneLargeFeature {
+			l.group = lopsided
 		}
 		for _, d := range l.designs {
 			r := reading{group: l.group, setting: c.describe(d), trials: s.trials}
