@@ -80,11 +80,12 @@ func (e adamEvidence) checkScale(a Adam) error {
 }
 
 // checkRarity refuses rows in which a rare feature looks common, if P rests on
-// them rather than on v̂. Where v̂ is up to date, their share in it is only c.
+// them rather than on v̂. Where v̂ is up to date, their share in it is only c,
+// give or take the noise in v̂, and rows of any size will do.
 func (e adamEvidence) checkRarity(a Adam, d rows.Design) error {
 	rowSize := d.Examples / d.EffectiveRows()
 	batches, stale := rowSize/float64(a.Batch), e.freshVariance/e.variance-a.fresh()
-	if batches > maxRowBatches && batches*stale > maxHidden {
+	if batches > maxRowBatches && batches*stale > maxHidden && stale > a.fresh()/2 {
 		return check.Invalidf("rows of %.0f examples are too large to show the rare features that Adam tames at batch %d, and would overstate its noise: take rows of at most %d",
 			rowSize, a.Batch, maxRowBatches*a.Batch)
 	}

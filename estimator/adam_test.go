@@ -191,11 +191,14 @@ func TestAdamRefusesLargeRowsOnlyWhereItsStateIsStale(t *testing.T) {
 	succeed(t, refusal(40, 0))
 	testkit.Fails(t, refusal(41, 0), estimator.ErrInvalidArgument, "too large to show the rare features")
 	testkit.Fails(t, refusal(41, 0), estimator.ErrInvalidArgument, "at most 40")
-	succeed(t, refusal(1e6, 1))
 
 	// With f = 0.03/(0.97v̂ + 0.03), rows of 10 batches hide 10·f(f − 0.03)/(f + 0.03), which is 2.5 at v̂ = 0.0706.
 	succeed(t, refusal(100, 0.072))
 	testkit.Fails(t, refusal(100, 0.069), estimator.ErrInvalidArgument, "too large")
+
+	// Their mean share is 1.5 times c at v̂ = 0.548.
+	succeed(t, refusal(1e6, 0.55))
+	testkit.Fails(t, refusal(1e6, 0.53), estimator.ErrInvalidArgument, "too large")
 }
 
 func TestAdamRefusesClippingThatOneColumnDecides(t *testing.T) {
