@@ -12,13 +12,13 @@ from noise_log import NoiseLog
 from save_gradients import save_gradients
 from transformer import PADDING, Transformer, sequences, token_loss
 
-STEPS, WARM_UP, COOLDOWN = 400, 10, 100
-MICRO_BATCHES = [8, 8, 8, 8]
+STEPS, WARM_UP, COOLDOWN = 200, 10, 50
+MICRO_BATCHES, CLIP = [8, 8, 8, 8], 0.35
 
 
-def main() -> None:
+def train() -> Transformer:
     torch.manual_seed(0)
-    model = Transformer(depth=1)
+    model = Transformer(width=16, depth=1)
     optimizer = torch.optim.AdamW(model.parameters(), lr=0.01, betas=(0.9, 0.95))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, multiplier)
 
@@ -33,12 +33,13 @@ def main() -> None:
             part.backward()
             loss += part.item()
         noise.write(step, MICRO_BATCHES, weights=tokens, lr=schedule.get_last_lr()[0], loss=loss)
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        nn.utils.clip_grad_norm_(model.parameters(), CLIP)
         optimizer.step()
         schedule.step()
 
     inputs, targets = sequences(256)
     save_gradients("gradients.npz", model, token_loss, inputs, targets, optimizer=optimizer)
+    return model
 
 
 def multiplier(updates: int) -> float:
@@ -46,4 +47,4 @@ def multiplier(updates: int) -> float:
 
 
 if __name__ == "__main__":
-    main()
+    train()
