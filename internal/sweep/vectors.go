@@ -15,7 +15,7 @@ import (
 // are all of one length. Its only error is that of the context.
 
 const (
-	sliceWidth     = 1024    // columns; forty such slices and the forty to come fit in L2
+	sliceWidth     = 512     // columns; forty such slices and the forty to come fit in L2
 	minTaskColumns = 1 << 14 // make a task worth waking a worker for
 )
 
