@@ -40,6 +40,13 @@ func (m Method) Map(curvature, variance, decay float64) Map {
 	}
 }
 
+// SetCurvature moves a map of one update to another mode, which is quicker than
+// making it anew.
+func (m *Map) SetCurvature(curvature float64) {
+	kick, decay := m.own.Push.W, -m.own.Pull.W
+	m.ww, m.vw = kick*curvature-decay, curvature
+}
+
 // ExactMap returns k ≥ 1 updates with no decay. It is right to its last digits
 // even where the roots meet or near the unit circle, at ten times the cost of [Map.Repeat].
 func (m Method) ExactMap(curvature, variance float64, k int) Map {
@@ -66,8 +73,8 @@ func (m *Map) Apply(r *Response) {
 	r.WW, r.WV, r.VV = a*ww+b*wv+m.own.WW, c*ww+d*wv+m.own.WV, c*vw+d*vv+m.own.VV
 }
 
-// Repeat takes r through the updates k times, in time O(log k). It uses m up.
-func (m *Map) Repeat(r *Response, k int) {
+// Repeat takes r through the updates k times, in time O(log k).
+func (m Map) Repeat(r *Response, k int) {
 	for bit := range bits.Len(uint(k)) {
 		if bit > 0 {
 			m.double()

@@ -70,8 +70,8 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 	if g.mean, err = estimator.Mean(nil, s, c); err != nil {
 		return g, err
 	}
-	g.fold()
-	return g, ctx.Err()
+	err = g.fold(ctx)
+	return g, err
 }
 
 // fold deals the rows into groups. The shuffle makes those a random partition even
@@ -79,7 +79,7 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 //
 // All the rows know the total variance far better than 16 groups do, so the
 // groups are scaled to it, and have only to say how it is shared among the modes.
-func (g *gathered) fold() {
+func (g *gathered) fold(ctx context.Context) error {
 	d, n := &g.design, min(g.design.Rows, maxRows)
 	g.groups, g.sizes, g.squares = make([][]float64, n), make([]float64, n), make([]float64, d.Rows)
 	for k := range g.groups {
@@ -91,11 +91,14 @@ func (g *gathered) fold() {
 		g.squares[i] = d.Size(i) * floats.Dot(deviation, deviation)
 		floats.AddScaled(g.groups[place%maxRows], d.Size(i), deviation)
 		g.sizes[place%maxRows] += d.Size(i)
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 	}
 	var squares, norm float64
 	for k, sum := range g.groups {
-		floats.Scale(1/g.sizes[k], sum)
-		square := g.sizes[k] * floats.Dot(sum, sum)
+		length := hessian.Length(sum) / g.sizes[k]
+		square := g.sizes[k] * length * length
 		squares, norm = squares+square, math.Hypot(norm, square)
 	}
 	g.carrying = (squares / norm) * (squares / norm)
@@ -105,9 +108,10 @@ func (g *gathered) fold() {
 		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
 		scale = math.Sqrt(g.noise.Moments.ExampleVariance) / math.Sqrt(seen)
 	}
-	for _, group := range g.groups {
-		floats.AddScaledTo(group, g.mean, scale, group)
+	for k, sum := range g.groups {
+		floats.AddScaledTo(sum, g.mean, scale/g.sizes[k], sum)
 	}
+	return ctx.Err()
 }
 
 // describe returns the part of a Spectrum that needs no product.

@@ -56,10 +56,10 @@ func newResponse(modes []mode, largestStep float64) response {
 // move takes k equal updates, each of which takes the share decay off the weights.
 func (r *response) move(method dynamics.Method, batch int, decay float64, k int) {
 	method.Step *= r.scale / r.unit
-	variance := r.scale / float64(batch)
+	update := method.Map(0, r.scale/float64(batch), decay*r.scale)
 	for j := range r.tracks {
 		t := &r.tracks[j]
-		update := method.Map(t.curvature, variance, decay*r.scale)
+		update.SetCurvature(t.curvature)
 		if k == 1 {
 			update.Apply(&t.Response)
 		} else {
