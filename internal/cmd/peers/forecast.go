@@ -12,6 +12,7 @@ import (
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 // surveyor surveys a sample under the curvatures 1, 1/2, 1/3, …, whose products
@@ -65,4 +66,17 @@ func predictSteps(s forecast.Spectrum) error {
 		}
 	}
 	return nil
+}
+
+// compareCooldowns compares cooldowns over the last 1% to 100% of 10,000 steps of clipped AdamW.
+func compareCooldowns(s forecast.Spectrum) error {
+	settings := make([]forecast.Setting, 100)
+	for i := range settings {
+		settings[i] = forecast.Setting{
+			Method: momentum.Method{Step: 1e-3, Beta: 0.9}, Batch: 32, WeightDecay: 0.1, Clip: 5,
+			StepBy: schedule.Cooldown(float64(i+1) / 100),
+		}
+	}
+	_, err := s.Compare(forecast.Budget{Steps: 10_000}, settings)
+	return err
 }

@@ -168,7 +168,12 @@ func (l *local) prepare(r request) job {
 	case surveyEnd:
 		return l.surveyEndJob(s, r.Shape.Columns)
 	case predictPlain, predictEntropy:
-		return askJob(s, r.Shape.Columns, forecast.Options{Loss: 1e3, CrossEntropy: r.Work == predictEntropy}, predictSteps)
+		const loss = 1e5 // the longest steps gain an eighth of it, so that its scale keeps moving
+		return askJob(s, r.Shape.Columns, forecast.Options{Loss: loss, CrossEntropy: r.Work == predictEntropy}, predictSteps)
+	case compareSchedules:
+		weights := slices.Repeat([]float64{1}, r.Shape.Columns)
+		o := forecast.Options{Loss: 1e3, CrossEntropy: true, StepSum: 1, Adam: adamState(r.Shape.Columns), Parameters: weights}
+		return askJob(s, r.Shape.Columns, o, compareCooldowns)
 	case plainRead:
 		return func() (float64, error) {
 			// Counting a byte is the standard library's vectorised way to touch each once.

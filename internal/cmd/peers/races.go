@@ -38,13 +38,14 @@ func readRaces(ours runner) (all []race) {
 	return all
 }
 
-// forecastRaces time what follows a survey's products, which the number of columns
-// does not affect.
+// forecastRaces time what follows a survey's products, which takes no longer for
+// a larger model.
 func forecastRaces(ours runner) []race {
 	c := on(float64s(16, 2000))
 	return []race{
 		{title: string(surveyEnd), ours: c("", ours, surveyEnd)},
 		{title: string(predictEntropy), ours: c("", ours, predictEntropy), rivals: []contender{c("the same without", ours, predictPlain)}},
+		{title: string(compareSchedules), ours: on(float64s(256, 1000))("", ours, compareSchedules)},
 	}
 }
 
