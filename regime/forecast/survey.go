@@ -35,7 +35,7 @@ const (
 // √P·H·√P. Pass h without P. For Adam, whose P moves, give [Options.Adam] instead.
 //
 // Each unit of depth costs 16 products, or 17 with [Options.Parameters]. One more
-// checks the sharpest example, if a row stands out. The memory is that of 45
+// checks the sharpest example, if a row stands out. The memory is at most that of 48
 // gradients in float64. The errors are those of [estimator.Estimate],
 // [estimator.Adam.Precondition] and [regime.TopCurvature].
 func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimator.Contract, o Options) (Spectrum, error) {
