@@ -3,6 +3,7 @@ package gradregime_test
 import (
 	"context"
 	"fmt"
+	"log"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/digits"
@@ -13,6 +14,11 @@ import (
 
 // Measure the noise of Adam's next step, and judge its learning rate.
 func Example_adam() {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
 	const batch, rowSize, learningRate = 32, 32, 0.003
 	ctx, g, network := context.Background(), seeds.New(1), digits.Network{Hidden: 16}
 	weights, optimizer := network.Start(g), digits.Optimizer{Method: momentum.Method{Step: learningRate}, Adam: true}
@@ -26,24 +32,16 @@ func Example_adam() {
 	adam := estimator.Adam{SecondMoments: v, Beta2: 0.999, Epsilon: 1e-8, Steps: 200, Batch: batch}
 	contract := estimator.Contract{RowSize: rowSize}
 	precondition, err := adam.Precondition(nil, sample, contract)
-	if err != nil {
-		panic(err)
-	}
+	check(err)
 	contract.Precondition = precondition
 	noise, err := estimator.Estimate(sample, contract)
-	if err != nil {
-		panic(err)
-	}
+	check(err)
 	report, err := regime.Diagnose(noise, regime.Run{Batch: batch})
-	if err != nil {
-		panic(err)
-	}
+	check(err)
 	fmt.Println("χ is", report.NoiseToSignal)
 
 	prediction, err := regime.PredictThreshold(ctx, hessian, sample, contract, batch)
-	if err != nil {
-		panic(err)
-	}
+	check(err)
 	fmt.Printf("the loss falls below a learning rate of %.2g; reliable: %v\n", prediction.Threshold, prediction.Reliable)
 	// Output:
 	// χ is 8.52 (5.86 to 12.7)

@@ -11,11 +11,12 @@ import (
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
 // study is all that joins the model to the library, beyond the adapter. It
-// trains, and then compares three ways to go on, by forecast and by trial.
+// trains, and then compares four ways to go on, by forecast and by trial.
 func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generator) (forecasted, measured forecast.Comparison) {
 	l.step(digits.Draw(batchSize, g)) // GoMLX makes the variables here
 	adapter := must(NewAdapter(l.backend, l.ctx, network, crossEntropy))
@@ -38,18 +39,26 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 	rows := must(adapter.Rows(all))
 	adam := must(adapter.Adam(l.adam, batchSize))
 	rows.Contract.Population = digits.Examples
-	rows.Contract.Precondition = must(adam.Precondition(nil, rows.Sample, rows.Contract))
-	fmt.Fprintf(w, "\n%v\n", must(estimator.EstimateLayers(rows.Layers, rows.Contract)))
+	scaled := rows.Contract
+	scaled.Precondition = must(adam.Precondition(nil, rows.Sample, rows.Contract))
+	fmt.Fprintf(w, "\n%v\n", must(estimator.EstimateLayers(rows.Layers, scaled)))
 
-	// With its preconditioner frozen, Adam is heavy ball with the step lr·(1 − β₁).
-	levers := forecast.Setting{Method: momentum.Method{Step: learningRate * (1 - beta1), Beta: beta1}, Batch: batchSize}.Levers(4)
-	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{Loss: l.loss(), Depth: p.depth, CrossEntropy: true}))
+	// Forecast the three levers and a cooldown, and then try them.
+	now := forecast.Setting{Method: momentum.Method{Step: learningRate, Beta: beta1}, Batch: batchSize}
+	cool := now
+	cool.Name, cool.StepBy = "cool", schedule.Cooldown(1)
+	settings := append(now.Levers(4), cool)
+	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{
+		Loss: l.loss(), CrossEntropy: true, StepSum: float64(adam.Steps) * learningRate,
+		Adam: &adam, Horizon: p.budget, Settings: settings,
+	}))
 	trial := forecast.Trial{Examples: digits.Examples, Runs: p.runs, Run: func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
-		branch := l.resume(s.Method.Step / (1 - beta1))
+		branch := l.clone()
 		for batch := range batches {
+			branch.setRate(s.Rate())
 			branch.step(batch)
 		}
 		return branch.loss(), nil
 	}}
-	return must(spectrum.Compare(p.budget, levers)), must(trial.Compare(ctx, p.budget, levers, g))
+	return must(spectrum.Compare(p.budget, settings)), must(trial.Compare(ctx, p.budget, settings, g))
 }

@@ -5,8 +5,9 @@
 //
 // It trains a small network on the digits with Adam, follows χ under Adam's
 // preconditioner, and prints the noise of each layer. It ends with a forecast of
-// keeping the settings, decaying the step and growing the batch, beside a paired
-// trial of the same three. It uses GoMLX's pure-Go backend, and so needs no cgo.
+// keeping the settings, decaying the step, growing the batch and cooling down,
+// beside a paired trial of the same four. It uses GoMLX's pure-Go backend, and so
+// needs no cgo.
 //
 // For a model of your own, copy adapter.go as it is, and follow glue.go.
 package main
@@ -31,12 +32,11 @@ import (
 type plan struct {
 	steps  int             // before the checkpoint
 	budget forecast.Budget // of each setting after it
-	depth  int             // of the survey
 	runs   int             // of each setting in the trial
 }
 
 func main() {
-	p := plan{steps: 800, budget: forecast.Budget{Examples: 3200}, depth: 6, runs: 16}
+	p := plan{steps: 800, budget: forecast.Budget{Examples: 3200}, runs: 16}
 	if err := exceptions.TryCatch[error](func() { run(os.Stdout, p) }); err != nil {
 		log.Fatal(err)
 	}
@@ -45,11 +45,11 @@ func main() {
 func run(w io.Writer, p plan) (forecasted, measured forecast.Comparison) {
 	variables := mlx.New()
 	variables.SetParam(mlx.ParamInitialSeed, int64(1))
-	l := newLearner(simplego.GetBackend(), variables, learningRate)
+	l := newLearner(simplego.GetBackend(), variables)
 
 	fmt.Fprintf(w, "A ReLU network on handwritten digits, by Adam with learning rate %v and batch %d.\n\n", learningRate, batchSize)
 	forecasted, measured = study(context.Background(), w, l, p, seeds.New(seeds.Derive("gomlx")))
-	fmt.Fprintf(w, "\nBelow, a step is Adam's learning rate times 1 − β₁.\n\n%v\n\n%v\n", forecasted, measured)
+	fmt.Fprintf(w, "\n%v\n\n%v\n", forecasted, measured)
 	return forecasted, measured
 }
 

@@ -6,12 +6,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gomlx/gomlx/backends/simplego"
+	mlx "github.com/gomlx/gomlx/pkg/ml/context"
+
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
 func TestRun(t *testing.T) {
 	var output strings.Builder
-	forecasted, measured := run(&output, plan{steps: 400, budget: forecast.Budget{Examples: 3200}, depth: 3, runs: 6})
+	forecasted, measured := run(&output, plan{steps: 400, budget: forecast.Budget{Examples: 3200}, runs: 6})
 
 	for _, line := range []string{
 		`step  400 .* noise-dominated`,
@@ -31,5 +34,22 @@ func TestRun(t *testing.T) {
 		if len(f.Warnings) > 0 || !(math.Abs(f.Change.Estimate-m.Estimate) <= allowed) {
 			t.Errorf("%s: forecast %v with warnings %v, want none and %v ± %v", f.Setting.Name, f.Change.Estimate, f.Warnings, m.Estimate, allowed)
 		}
+	}
+}
+
+// The trial relies on the rate taking effect at once, even on a clone's first step.
+func TestACloneFollowsItsRate(t *testing.T) {
+	l, batch := newLearner(simplego.GetBackend(), mlx.New()), []int{1, 2}
+	l.step(batch)
+	start, branch := l.loss(), l.clone()
+	for _, rate := range []float64{0, 0, learningRate} {
+		branch.setRate(rate)
+		branch.step(batch)
+		if moved := branch.loss() != start; moved != (rate > 0) {
+			t.Errorf("at the rate %v the loss goes from %v to %v", rate, start, branch.loss())
+		}
+	}
+	if l.loss() != start {
+		t.Error("training the clone moved the original")
 	}
 }

@@ -4,9 +4,9 @@ package main
 
 import (
 	"math/rand"
-	"strings"
 
 	"github.com/gomlx/gomlx/backends"
+	"github.com/gomlx/gomlx/pkg/core/dtypes"
 	"github.com/gomlx/gomlx/pkg/core/graph"
 	"github.com/gomlx/gomlx/pkg/core/tensors"
 	"github.com/gomlx/gomlx/pkg/ml/context"
@@ -43,8 +43,8 @@ type learner struct {
 	trainer *train.Trainer
 }
 
-func newLearner(backend backends.Backend, ctx *context.Context, rate float64) learner {
-	adam := optimizers.Adam().LearningRate(rate).Betas(beta1, beta2).Epsilon(epsilon).Done()
+func newLearner(backend backends.Backend, ctx *context.Context) learner {
+	adam := optimizers.Adam().LearningRate(learningRate).Betas(beta1, beta2).Epsilon(epsilon).Done()
 	return learner{backend, ctx, adam, train.NewTrainer(backend, ctx, network, crossEntropy, adam, nil, nil)}
 }
 
@@ -59,16 +59,12 @@ func (l learner) loss() float64 {
 	return float64(tensors.ToScalar[float32](must(l.trainer.Eval(l.dataset(digits.Examples)))[0]))
 }
 
-// resume returns a copy that goes on at another learning rate. It starts from
-// rest, as a forecast does.
-func (l learner) resume(rate float64) learner {
-	ctx := must(l.ctx.Clone())
-	for v := range ctx.IterVariables() {
-		if strings.HasSuffix(v.Name(), "_1st_moment") {
-			check(v.SetValue(tensors.FromShape(v.Shape())))
-		}
-	}
-	return newLearner(l.backend, ctx.Checked(false), rate)
+// clone returns a copy, with the optimizer's state.
+func (l learner) clone() learner { return newLearner(l.backend, must(l.ctx.Clone()).Checked(false)) }
+
+// setRate changes the learning rate, which lives in the context.
+func (l learner) setRate(rate float64) {
+	check(optimizers.LearningRateVar(l.ctx, dtypes.Float32, rate).SetValue(tensors.FromScalar(float32(rate))))
 }
 
 // dataset returns one pass over the digits, in a fixed random order. GoMLX's own

@@ -76,7 +76,7 @@ func gather(readings []reading, g *group) (total reading, ratios, coverages []fl
 	return total, ratios, coverages
 }
 
-// printTables reports whether every bar is met. It leaves out groups with nothing to show.
+// printTables reports whether every bar is met.
 func printTables(w io.Writer, readings []reading) (met bool) {
 	met = true
 	mark := func(ok bool) string {
@@ -90,10 +90,11 @@ func printTables(w io.Writer, readings []reading) (met bool) {
 	fmt.Fprintln(w, "| Case | Settings | Lowest V | Median V | Highest V | Covered | At worst | Refused |\n|---|---|---|---|---|---|---|---|")
 	for _, g := range measuredGroups {
 		total, ratios, coverages := gather(readings, g)
+		overall.add(total)
 		if len(ratios) == 0 {
+			fmt.Fprintf(w, "| %s | 0 | | | | | | %.3f |\n", g.name, total.refusals())
 			continue
 		}
-		overall.add(total)
 		low, high := ratios[0], ratios[len(ratios)-1]
 		fmt.Fprintf(w, "| %s | %d | %.2f%s | %.2f | %.2f%s | %.3f | %.2f | %.3f |\n", g.name, len(ratios),
 			low, mark(!g.barred || low >= leastRatio), ratios[len(ratios)/2], high, mark(!g.barred || high <= mostRatio), total.coverage(), slices.Min(coverages), total.refusals())
