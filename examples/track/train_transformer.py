@@ -6,7 +6,7 @@ docs/pytorch.md takes the two files to χ, the layers, clipping and a plan.
 """
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from noise_log import NoiseLog
 from save_gradients import save_gradients
@@ -21,17 +21,16 @@ def train() -> Transformer:
     model = Transformer(width=16, depth=1)
     optimizer = torch.optim.AdamW(model.parameters(), lr=0.01, betas=(0.9, 0.95))
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, multiplier)
+    held_out = sequences(256)
 
     noise = NoiseLog(model, "noise.jsonl")
     for step in range(1, STEPS + 1):
         batches = [sequences(size) for size in MICRO_BATCHES]
         tokens = [(targets != PADDING).sum() for _, targets in batches]
         optimizer.zero_grad()
-        loss = 0.0
         for inputs, targets in batches:
-            part = token_loss(model(inputs), targets, reduction="sum") / sum(tokens)
-            part.backward()
-            loss += part.item()
+            (token_loss(model(inputs), targets, reduction="sum") / sum(tokens)).backward()
+        loss = evaluate(model, *held_out) if step % 5 == 0 else None
         noise.write(step, MICRO_BATCHES, weights=tokens, lr=schedule.get_last_lr()[0], loss=loss)
         nn.utils.clip_grad_norm_(model.parameters(), CLIP)
         optimizer.step()
@@ -40,6 +39,11 @@ def train() -> Transformer:
     inputs, targets = sequences(256)
     save_gradients("gradients.npz", model, token_loss, inputs, targets, optimizer=optimizer)
     return model
+
+
+@torch.no_grad()
+def evaluate(model: nn.Module, inputs: Tensor, targets: Tensor) -> Tensor:
+    return token_loss(model(inputs), targets)
 
 
 def multiplier(updates: int) -> float:
