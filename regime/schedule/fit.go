@@ -94,6 +94,9 @@ func fitFromBestStart(law Law, runs [][]observation) (Law, error) {
 			return Law{}, err
 		}
 		laws = append(laws, fitted)
+		if fitted.Misfit <= 2*leastMisfit {
+			break // no later start could be chosen
+		}
 	}
 	least := slices.MinFunc(laws, func(a, b Law) int { return cmp.Compare(a.Misfit, b.Misfit) }).Misfit
 	return laws[slices.IndexFunc(laws, func(l Law) bool { return l.Misfit <= 2*max(least, leastMisfit) })], nil

@@ -24,7 +24,7 @@ func TestCheckCase(t *testing.T) {
 		{1010, 0.25, 0.946762720346, 0.161019728358, 3.107782448704},
 		{2000, 0.25, 0.800035217066, 0.063358681321, 2.863393898387},
 	} {
-		for now.updates < want.step {
+		for ; now.updates < want.step; now.updates++ {
 			now.relax(math.Pow(want.rate, 0.65), want.rate)
 		}
 		got := law.at(&now, &modes)

@@ -30,18 +30,24 @@ type state struct {
 	levels  perMode // the effective rate that each mode has caught up with
 }
 
-// advance takes an update at each of the rates.
+// advance takes an update at each of the rates. A stretch at one rate is a single
+// relaxation, however long.
 func (s *state) advance(rates []float64, peak float64) {
-	for _, rate := range rates {
-		effective := math.Exp(ratePower * math.Log(rate/peak))
-		s.relax(effective, effective)
+	s.updates += len(rates)
+	for len(rates) > 0 {
+		same := 1
+		for same < len(rates) && rates[same] == rates[0] {
+			same++
+		}
+		effective := math.Exp(ratePower * math.Log(rates[0]/peak))
+		s.relax(float64(same)*effective, effective)
+		rates = rates[same:]
 	}
 }
 
-// relax takes one update, in which the clock moves on by time and each mode
-// closes the share 1 − e^(−λ·time) of its gap to level.
+// relax moves the clock on by time, in which each mode closes the share
+// 1 − e^(−λ·time) of its gap to level.
 func (s *state) relax(time, level float64) {
-	s.updates++
 	s.clock += time
 	// Each share gives the next, since 1 − e^(−2x) = c·(2 − c) for c = 1 − e^(−x).
 	// That chain is the slowest thing here, so two halves of it run side by side.

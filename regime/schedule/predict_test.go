@@ -92,9 +92,9 @@ func TestCompare(t *testing.T) {
 		t.Fatalf("the leader is %d, want a cooldown", leader)
 	}
 	for i, o := range outcomes {
-		if want := testkit.Must(law.Predict(schedules[i])).At(len(schedules[i])); o.Final != want {
-			t.Errorf("schedule %d ends at %+v, but its curve at %+v", i, o.Final, want)
-		}
+		end := testkit.Must(law.Predict(schedules[i])).At(len(schedules[i]))
+		testkit.Close(t, "final loss, against the curve's", o.Final.Estimate, end.Estimate, 1e-12)
+		testkit.Close(t, "its bound", o.Final.High, end.High, 1e-12)
 		if gap := finalLoss(truth, schedules[i]) - finalLoss(truth, schedules[leader]); gap < o.Behind.Low || gap > o.Behind.High {
 			t.Errorf("schedule %d is %v behind, outside %+v", i, gap, o.Behind)
 		}
