@@ -71,4 +71,3 @@ func publicStudies() []study {
 		{name: "One constant run", trials: constantRuns()},
 	}
 }
-
