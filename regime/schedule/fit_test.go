@@ -337,3 +337,25 @@ func TestLawIsLooseUnlessARunHoldsItsRate(t *testing.T) {
 		}
 	}
 }
+
+// The held-out loss of a small transformer, which meets a plateau sooner than any
+// power does. A huge, slow noise term fits that bend, and would have the loss rise
+// at a constant rate. The two longer runs were really trained.
+func TestNoiseDoesNotStandInForTheTrend(t *testing.T) {
+	run := schedule.Run{Rates: ratesOf(schedule.Cooldown(0.25).WithWarmup(0.05), 200), Losses: []float64{
+		4.156, 3.865, 3.573, 3.397, 3.268, 3.136, 3.030, 2.947, 2.880, 2.818, 2.765, 2.716, 2.678, 2.661,
+		2.622, 2.611, 2.591, 2.573, 2.560, 2.553, 2.540, 2.537, 2.539, 2.542, 2.520, 2.529, 2.515, 2.512,
+		2.512, 2.514, 2.517, 2.512, 2.508, 2.505, 2.503, 2.491, 2.488, 2.486, 2.484, 2.483,
+	}}
+	for i := range run.Losses {
+		run.Steps = append(run.Steps, 5*(i+1))
+	}
+	law := testkit.Must(schedule.Fit(run))
+	outcomes := testkit.Must(law.Compare(ratesOf(schedule.Shape{}.WithWarmup(0.025), 400), ratesOf(schedule.SqrtCooldown(1).WithWarmup(0.025), 400)))
+	for i, c := range []struct{ reached, behind float64 }{{2.465, 0}, {2.475, 0.01}} {
+		final, gap := outcomes[i].Final, outcomes[i].Behind
+		if c.reached < final.Low || c.reached > final.High || c.behind < gap.Low || c.behind > gap.High {
+			t.Errorf("schedule %d reached %+v, outside %+v", i, c, outcomes[i])
+		}
+	}
+}

@@ -29,12 +29,14 @@ const (
 //	Σ weight·(√(1 + (e/scale)²) − 1) + ½ Σ ((x − usual)/leeway)²
 //
 // where e is an error of the log loss. The first sum is least squares for small
-// errors, least absolute values for large ones, and flat for spikes. The second is
-// a weak prior, which settles what the logs leave open and puts that doubt in the covariance.
+// errors, least absolute values for large ones, and flat for spikes. The
+// second is a weak prior, which settles what the logs leave open and puts that
+// doubt in the covariance.
 type problem struct {
 	law           Law // its Peak, Updates and Start
 	runs          [][]observation
 	count         float64 // of observations
+	longest       float64 // clock
 	usual, leeway vector
 	scale, weight float64
 	spike         float64 // +Inf until the law is near the losses, then spikeSize
@@ -43,29 +45,54 @@ type problem struct {
 func newProblem(law Law, runs [][]observation) *problem {
 	p := &problem{law: law, runs: runs}
 	p.law.Start = math.Inf(1)
-	lowest, longest, sum := math.Inf(1), 0.0, 0.0
+	lowest, sum := math.Inf(1), 0.0
 	for _, run := range runs {
 		p.count += float64(len(run))
 		p.law.Start = min(p.law.Start, run[0].clock)
 		for _, o := range run {
 			sum += o.logLoss
-			lowest, longest = min(lowest, o.logLoss), max(longest, o.clock)
+			lowest, p.longest = min(lowest, o.logLoss), max(p.longest, o.clock)
 		}
 	}
 	expect := func(at int, usual, leeway float64) { p.usual[at], p.leeway[at] = usual, leeway }
 	expect(floorAt, lowest+math.Log(0.8), 2)
 	expect(gainAt, lowest+math.Log(0.2), 2)
 	expect(powerAt, math.Log(0.5), 0.35)
-	expect(offsetAt, 0, 0.02*longest/float64(law.Updates))
+	expect(offsetAt, 0, 0.02*p.longest/float64(law.Updates))
 	expect(noiseAt, sum/p.count+math.Log(0.05), 2)
 	expect(lagAt, math.Log(20), 1.5)
 	expect(tailAt, math.Log(0.35), 0.7)
 	return p
 }
 
-// solve finds the parameters and the scale of their errors in turn, from a loose
-// scale down. It takes Gauss-Newton steps.
+// solve fits the law. Where the trend is no power, as on a plateau, a huge noise
+// term that is still building up can cancel its excess. That fits well and predicts
+// absurdly, so the fit is then made again with the noise held to a quick lag.
 func (p *problem) solve() (Law, error) {
+	law, err := p.minimise()
+	if err != nil || noiseSettles(&law, p.longest) {
+		return law, err
+	}
+	p.usual[lagAt] = min(p.usual[lagAt], math.Log(p.longest/50))
+	p.leeway[lagAt], p.leeway[tailAt], p.leeway[noiseAt] = 0.2, 0.2, 1
+	return p.minimise()
+}
+
+// noiseSettles reports whether, as a run at the peak rate goes from clock to twice
+// that, noise takes back under a third of what the trend gains.
+func noiseSettles(l *Law, clock float64) bool {
+	modes := gammaSpread(l.Lag, l.Tail)
+	var s state
+	s.relax(clock, 1)
+	before := l.at(&s, &modes)
+	s.relax(clock, 1)
+	after := l.at(&s, &modes)
+	return after.noise-before.noise < (before.trend-after.trend)/3
+}
+
+// minimise finds the parameters and the scale of their errors in turn, from a loose
+// scale down. It takes Gauss-Newton steps.
+func (p *problem) minimise() (Law, error) {
 	x := p.usual
 	p.scale, p.weight, p.spike = 0.01, 1, math.Inf(1)
 	var last evaluation

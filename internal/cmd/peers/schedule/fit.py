@@ -2,7 +2,7 @@
 
 It reads the runs as one line of JSON. For each further line it fits them, and
 prints the seconds that took and the final loss that the law gives the first run.
-It leaves out the checks, and the averaging that runs of over 200 losses need.
+It leaves out the checks, and the averaging and the second try that these runs do not need.
 """
 
 import json
