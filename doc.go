@@ -7,8 +7,10 @@
 //     [github.com/gradregime/gradregime/estimator]
 //   - Does the next step descend?
 //     [github.com/gradregime/gradregime/regime]
-//   - Over hundreds of steps, should I decay the step, grow the batch or change
-//     the momentum? [github.com/gradregime/gradregime/regime/forecast]
+//   - Over hundreds of steps, should I cool down, grow the batch or keep going?
+//     [github.com/gradregime/gradregime/regime/forecast]
+//   - Over a whole run, what loss will a schedule reach?
+//     [github.com/gradregime/gradregime/regime/schedule]
 //   - Is momentum stable here, and where does the loss settle?
 //     [github.com/gradregime/gradregime/momentum]
 //   - What does clipping cost in bias, and save in variance?
@@ -23,9 +25,9 @@
 // # Errors and infinity
 //
 // Bad input gives an error that names the argument and its value, or the row and
-// column. Its kind is one of the sentinels of package estimator, for
-// [errors.Is]. A failed call changes nothing, and only an argument named dst is
-// ever written to.
+// column. Its kind, for [errors.Is], is one of the sentinels of package estimator,
+// or momentum.ErrUnstable. A failed call changes nothing, and only an argument named
+// dst is ever written to.
 //
 // +Inf is an answer: the quantity diverges, or the data set no limit on it. JSON
 // writes it as null. A finite quantity that float64 cannot hold is instead an

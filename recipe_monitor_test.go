@@ -2,15 +2,47 @@ package gradregime_test
 
 import (
 	"fmt"
+	"log"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/regime"
+	"github.com/gradregime/gradregime/seeds"
 )
+
+// A model stands for yours. It is softmax regression on handwritten digits,
+// after 300 steps of SGD.
+type model struct {
+	digits.Network
+	weights []float64
+	g       *seeds.Generator
+}
+
+func newModel() model {
+	m := model{weights: make([]float64, digits.Dim), g: seeds.New(seeds.Derive("recipes"))}
+	digits.SGD(m.weights, digits.Midway, digits.Step, digits.Batch, m.g)
+	return m
+}
+
+// rows returns the gradients of n fresh micro-batches.
+func (m model) rows(n, size int) estimator.Sample {
+	return estimator.Flat(m.Rows(nil, m.weights, digits.Draw(n*size, m.g), size), digits.Dim)
+}
+
+func (m model) exactNoiseScale() float64 {
+	variance, signal := m.ExactMoments(m.weights, nil)
+	return variance / signal
+}
 
 // Follow χ through a run, on the gradients that it takes anyway.
 func Example_monitor() {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
 	model := newModel()
 	var gradient []float64
 	var monitor estimator.Monitor
@@ -42,6 +74,11 @@ func Example_monitor() {
 
 // Measure until the interval is narrow.
 func Example_probe() {
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
 	model := newModel()
 	probe, err := estimator.NewProbe(estimator.Goal{Ratio: 3, Budget: 100_000})
 	check(err)
