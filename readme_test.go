@@ -60,10 +60,10 @@ func Example() {
 	// From 256 rows, one example's variance is 98.3 and the signal ‖∇f‖² is 0.859.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
 	// Forecast change of the loss over 100 steps:
-	// setting  step   batch  steps  change                     behind the leader              drift   noise
-	// keep     0.1    32     100    -0.349 (-0.585 to -0.118)  0.0607 (0.0249 to 0.0964)      -0.429  +0.0809
-	// decay    0.025  32     100    -0.407 (-0.61 to -0.207)   0.00182 (0.000184 to 0.00791)  -0.427  +0.0193
-	// grow     0.1    128    100    -0.409 (-0.618 to -0.207)                                 -0.429  +0.0202
-	// The best is grow.
+	// setting  step   batch  steps  change                     behind the leader             drift   noise
+	// keep     0.1    32     100    -0.349 (-0.577 to -0.126)  0.0607 (0.0309 to 0.0904)     -0.429  +0.0809
+	// decay    0.025  32     100    -0.407 (-0.608 to -0.209)  0.00182 (-0.00775 to 0.0158)  -0.427  +0.0193
+	// grow     0.1    128    100    -0.409 (-0.616 to -0.209)                                -0.429  +0.0202
+	// Undecided: grow leads, but the margins cannot tell it from decay. A paired trial can settle it.
 	// Intervals are 95%. Sampling the rows accounts for about ±0.11, and the model's own error for the rest.
 }

@@ -57,7 +57,7 @@ func Example_forecast() {
 	sample := estimator.Flat(model.Rows(weights, language.Draw(1024*32, g), 32), model.Dim())
 	spectrum, err := forecast.Survey(ctx, hessian, sample, estimator.Contract{RowSize: 32}, forecast.Options{
 		Loss: model.Loss(weights, all), CrossEntropy: true, StepSum: steps * rate,
-		Adam: &state, Parameters: weights,
+		Adam: &state, Parameters: weights, CurvatureExamples: 2048,
 		Horizon: budget, Settings: settings,
 	})
 	check(err)
@@ -75,10 +75,10 @@ func Example_forecast() {
 	// Intervals are 95%.
 	//
 	// Forecast change of the loss over 6400 examples:
-	// setting  step                  momentum  batch  weight decay  clip  steps  change                        behind the leader               drift    noise
-	// keep     0.01                  0.9       32     0.1           0.7   200    -0.0225 (-0.1 to 0.0167)      0.017 (-0.0221 to 0.0333)       -0.0621  +0.0396
-	// cool     0.01 × (linear to 0)  0.9       32     0.1           0.7   200    -0.039 (-0.0811 to -0.0168)   0.000548 (-0.00565 to 0.00227)  -0.0533  +0.0143
-	// grow     0.01                  0.9       128    0.1           0.7   50     -0.0395 (-0.0782 to -0.0162)                                  -0.0552  +0.0156
+	// setting  step                  momentum  batch  weight decay  clip  steps  change                        behind the leader              drift    noise
+	// keep     0.01                  0.9       32     0.1           0.7   200    -0.0232 (-0.0969 to 0.0224)   0.018 (-0.0185 to 0.0353)      -0.0628  +0.0396
+	// cool     0.01 × (linear to 0)  0.9       32     0.1           0.7   200    -0.0401 (-0.0811 to -0.012)   0.00107 (-0.00542 to 0.00392)  -0.0544  +0.0143
+	// grow     0.01                  0.9       128    0.1           0.7   50     -0.0412 (-0.0788 to -0.0124)                                 -0.0568  +0.0156
 	// Undecided: grow leads, but the margins cannot tell it from keep and cool. A paired trial can settle it.
 	// Intervals are 95%. Sampling the rows accounts for about ±0.0045, and the model's own error for the rest.
 }

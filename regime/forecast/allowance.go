@@ -9,8 +9,10 @@ import (
 // The allowance for the model's own error. Its constants are empirical.
 const (
 	driftError   = 0.2
-	noiseError   = 0.5
+	noiseError   = 0.4
+	leastError   = 0.02 // of a difference, however alike the two forecasts are
 	keptLearning = 0.15
+	keptNoise    = 4
 )
 
 // An allowance widens intervals by the error of the model. The zero value serves
@@ -31,13 +33,25 @@ func (a allowance) difference(f finding, share float64, other finding) estimator
 		return i
 	}
 	eitherSide := driftError*math.Abs(f.drift-share*other.drift) + noiseError*math.Abs(f.noise-share*other.noise)
-	further := a.unforeseen(f, other) - share*a.unforeseen(other, f)
-	i.Low, i.High = i.Low-eitherSide-max(further, 0), i.High+eitherSide-min(further, 0)
+	eitherSide = max(eitherSide, share*leastError*min(f.size(), other.size()))
+	learning := oneWay(share*a.unforeseen(other, f) - a.unforeseen(f, other))
+	mirage := oneWay(f.mirage() - share*other.mirage())
+	coasting := oneWay(share*other.coasting - f.coasting)
+	oldNoise := oneWay(f.oldNoise() - share*other.oldNoise())
+
+	// The two errors of a kept velocity are seldom large when the others are.
+	i.Low -= math.Hypot(eitherSide+learning.below+mirage.below, coasting.below+oldNoise.below)
+	i.High += math.Hypot(eitherSide+learning.above+mirage.above, coasting.above+oldNoise.above)
 	if a.stepSum == 0 && share == 1 && f.reach > other.reach*(1+1e-9) {
 		i.Low = min(i.Low, 0)
 	}
 	return i
 }
+
+type margins struct{ below, above float64 }
+
+// oneWay returns the margins for an error between 0 and shift.
+func oneWay(shift float64) margins { return margins{max(-shift, 0), max(shift, 0)} }
 
 // unforeseen returns the most that a run may gain beyond the forecast, since a
 // network keeps learning after the quadratic's gradient is used up. For the sum of
@@ -61,3 +75,16 @@ func (a allowance) unforeseen(f, rival finding) float64 {
 	}
 	return min(a.loss, keptLearning*a.loss*math.Log1p(stepSum/a.stepSum))
 }
+
+// oldNoise returns what a run that keeps its velocity may lose by the noise in it.
+// That shows only where the lag is over half of the distance that the run does go.
+func (f finding) oldNoise() float64 {
+	gone := f.reach - f.lag
+	if !(0 < gone && gone < 2*f.lag) {
+		return 0
+	}
+	return keptNoise * (f.lag/gone - 0.5) * math.Abs(f.noise)
+}
+
+// mirage returns the part of the drift that a sampled curvature may have made up.
+func (f finding) mirage() float64 { return math.Abs(f.drift) / (1 + 1/f.crowding) }

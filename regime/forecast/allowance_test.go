@@ -1,12 +1,17 @@
 package forecast_test
 
 import (
+	"fmt"
 	"math"
+	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/momentum"
+	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
@@ -26,11 +31,11 @@ func TestAllowanceForTheModel(t *testing.T) {
 	further := func(step float64) float64 { return 0.15 * loss * math.Log(1+step/stepSum) }
 
 	first := c.Results[0]
-	either := 0.2*0.375 + 0.5*0.125 + first.Sampling
+	either := 0.2*0.375 + 0.4*0.125 + first.Sampling
 	requireInterval(t, "change", first.Change, -0.25, either+further(0.5), either)
-	either = 0.2*0.125 + 0.5*0.375 + c.Results[1].BehindSampling
+	either = 0.2*0.125 + 0.4*0.375 + c.Results[1].BehindSampling
 	requireInterval(t, "behind, going further", c.Results[1].Behind, 0.25, either+further(1)-further(0.5), either)
-	either = 0.2*0.15625 + 0.5*0.09375 + c.Results[2].BehindSampling
+	either = 0.2*0.15625 + 0.4*0.09375 + c.Results[2].BehindSampling
 	requireInterval(t, "behind, stopping short", c.Results[2].Behind, 0.0625, either, either+further(0.5)-further(0.25))
 }
 
@@ -63,5 +68,62 @@ func TestUnknownAgeBoundsTheChangeByTheSlope(t *testing.T) {
 	for steps, lowest := range map[int]float64{2: -2, 9: -3} {
 		o := testkit.Must(s.Predict(stage(1, 0, 1, steps)))
 		requireInterval(t, "change", o.Change, -0.5, 0.1-lowest-0.5, 0.1)
+	}
+}
+
+// Claim: values worked by hand. Two steps of 1/2 with β = 1/2 move a flat mode by 5/4
+// from rest, and by 2 at full speed. That lag of 3/4 and a fifth of the drift add in quadrature.
+func TestAllowanceForKeptVelocity(t *testing.T) {
+	requireInterval(t, "flat", testkit.Must(exact(ample, forecast.Mode{Signal: 1}).Predict(stage(0.5, 0.5, 1, 2))).Change, -1.25, math.Hypot(0.75, 0.25), 0.25)
+
+	// The lag is 1/2 of one step's distance at β = 1/3, and 1 at β = 1/2.
+	noisy := exact(ample, forecast.Mode{Curvature: 1, ExampleVariance: 1})
+	for beta, above := range map[float64]float64{0.33: 0.4, 0.5: math.Hypot(0.4, 4*0.5)} {
+		o := testkit.Must(noisy.Predict(stage(1, beta, 1, 1)))
+		requireInterval(t, "noisy", o.Change, 0.5, 0.2+o.Sampling, 0.5*above+o.Sampling)
+	}
+}
+
+// Claim: the threshold from both sides. On a flat mode the gains are the steps, and
+// one must be ahead by 2% of the other.
+func TestASmallLeadDecidesNothing(t *testing.T) {
+	for step, want := range map[float64]forecast.Verdict{1.0199: forecast.TooClose, 1.0201: forecast.Decided} {
+		c := testkit.Must(exact(ample, forecast.Mode{Signal: 1}).Compare(forecast.Budget{Steps: 1}, []forecast.Setting{setting(1, 1), setting(step, 1)}))
+		if c.Verdict != want {
+			t.Errorf("got %v", c)
+		}
+	}
+}
+
+// Claim: statistical. A regression on 60 features has the curvature I. From 90 examples
+// the forecast gain is far too large, and an interval that is told so holds the true one.
+func TestAllowanceForASampledCurvature(t *testing.T) {
+	const dim, examples, samples = 60, 90, 10
+	var held, heldUntold int
+	for i := range samples {
+		rows, loss := leastSquares(4000, dim, 0, fmt.Sprint("sampled curvature ", i))
+		features := normalRows(examples, dim, 0, stream(fmt.Sprint("features ", i)))
+		sampled := regime.Products(func(dst, v []float64) {
+			clear(dst)
+			for _, x := range features {
+				floats.AddScaled(dst, floats.Dot(x, v)/examples, x)
+			}
+		}, dim)
+		run := stage(0.2, 0, 1024, 50)
+		drift, noise := textbook(slices.Repeat([]float64{1}, dim), rows, nil, run)
+		holds := func(told int) bool {
+			o := forecast.Options{Loss: loss, StepSum: old, CurvatureExamples: told}
+			change := testkit.Must(testkit.Must(forecast.Survey(t.Context(), sampled, estimator.Rows(rows), estimator.Contract{}, o)).Predict(run)).Change
+			return change.Low <= drift+noise && drift+noise <= change.High
+		}
+		if holds(examples) {
+			held++
+		}
+		if holds(0) {
+			heldUntold++
+		}
+	}
+	if held < samples-1 || heldUntold > samples/2 {
+		t.Errorf("of %d intervals, %d hold the truth, and %d if not told", samples, held, heldUntold)
 	}
 }

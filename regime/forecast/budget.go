@@ -13,7 +13,7 @@ import (
 )
 
 // maxScheduled is the most updates of a setting that is not constant, since
-// those are taken one by one.
+// those are worked out one by one.
 const maxScheduled = 10_000_000
 
 // A Budget is what every setting may spend. Give one of Steps, Examples and

@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -119,4 +120,26 @@ func TestShapesRefused(t *testing.T) {
 	cool(&longest)
 	trial := forecast.Trial{Examples: 1, Run: func(forecast.Setting, batches) (float64, error) { return inf, nil }}
 	testkit.Fails(t, testkit.Err(trial.Compare(t.Context(), forecast.Budget{Steps: 10_000_000}, []forecast.Setting{longest}, stream("longest"))), estimator.ErrNonFinite)
+}
+
+// Claim: against stages of one step, to rounding at 2,048 updates, and to the
+// documented 0.1% beyond, where updates are merged.
+func TestLongShapes(t *testing.T) {
+	var modes []forecast.Mode
+	for _, curvature := range []float64{1e-5, 1e-3, 0.1, 10} {
+		modes = append(modes, forecast.Mode{Curvature: curvature, Signal: curvature, ExampleVariance: 1})
+	}
+	s := exact(ample, modes...)
+	for steps, tolerance := range map[int]float64{2048: 1e-12, 2049: 1e-3, 10_000: 1e-3} {
+		for _, shape := range []schedule.Shape{schedule.Cosine(0).WithWarmup(0.01), schedule.SqrtCooldown(0.05), schedule.Ramp(3)} {
+			now := forecast.Setting{Method: momentum.Method{Step: 0.02, Beta: 0.9}, Batch: 4, StepBy: shape, BatchBy: schedule.Ramp(2)}
+			var updates []momentum.Stage
+			for k, rate := range testkit.Must(shape.Rates(0.02, steps)) {
+				updates = append(updates, stage(rate, 0.9, int(math.Round(4+4*float64(k)/float64(steps))), 1))
+			}
+			got, want := testkit.Must(s.Compare(forecast.Budget{Steps: steps}, []forecast.Setting{now})).Results[0], testkit.Must(s.Predict(updates...))
+			testkit.Close(t, fmt.Sprint("drift of ", steps, " steps, ", shape), got.Drift, want.Drift, tolerance)
+			testkit.Close(t, fmt.Sprint("noise of ", steps, " steps, ", shape), got.Noise, want.Noise, tolerance)
+		}
+	}
 }

@@ -2,16 +2,15 @@ package forecast
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/gradregime/gradregime/internal/check"
 )
 
 // Compare forecasts each of one or more settings over a budget, on up to
 // GOMAXPROCS workers. A constant setting costs what a stage of [Spectrum.Predict]
-// does, and any other is followed update by update.
+// does. Any other is followed update by update, or beyond 2,048 updates in short
+// pieces, which moves its drift and noise by under 0.1%.
 //
 // It names a best only if the interval of every difference from it excludes 0, and
 // no forecast has a warning: a setting that is forecast to diverge may in truth be
@@ -39,21 +38,6 @@ func canFollow(settings []Setting, hasWeights bool, version int) error {
 		return check.Invalidf("settings[%d] has Clip, but a Spectrum of version 1 did not record the gradient's norm: survey again", i)
 	}
 	return nil
-}
-
-func (s *Spectrum) followAll(courses []course) []finding {
-	findings := make([]finding, len(courses))
-	var running sync.WaitGroup
-	workers := min(len(courses), runtime.GOMAXPROCS(0))
-	for first := range workers {
-		running.Go(func() {
-			for i := first; i < len(courses); i += workers {
-				findings[i] = s.follow(courses[i])
-			}
-		})
-	}
-	running.Wait()
-	return findings
 }
 
 // An entry is one setting of a comparison that is being judged.

@@ -116,7 +116,7 @@ func powers(from, to, per int) (values []float64) {
 
 // Claim: for one step on one mode, the best step is 1/(λ(1 + B/b)) and it gains in
 // proportion, so that a batch of 9B gains 90% of what an endless one does. The
-// allowance for the model, 0.035 there, is more than 144 has to spare and less than 64 or 1000.
+// allowance for the model, about 0.03 there, is more than 144 has to spare and less than 64 or 1000.
 func TestGridAgainstOneStep(t *testing.T) {
 	steps, batches := powers(-124, 0, 16), []int{1, 4, 16, 64, 143, 144, 1000, 1 << 16}
 	for i := range steps {
@@ -131,7 +131,8 @@ func TestGridAgainstOneStep(t *testing.T) {
 		contenders := slices.DeleteFunc(slices.Clone(steps), func(step float64) bool {
 			best := b.Step.Estimate
 			drift, noise := (step*step-best*best)/2-(step-best), 8*(step*step-best*best)/float64(b.Batch)
-			return drift+noise > 0.2*math.Abs(drift)+0.5*math.Abs(noise)
+			size := func(step float64) float64 { return step - step*step/2 + 8*step*step/float64(b.Batch) }
+			return drift+noise > max(0.2*math.Abs(drift)+0.4*math.Abs(noise), 0.02*min(size(step), size(best)))
 		})
 		if contenders[0] == steps[0] {
 			contenders[0] = 0
@@ -159,8 +160,8 @@ func TestGridLimits(t *testing.T) {
 		settings       []forecast.Setting
 		step, critical estimator.Interval // the step is that of the largest batch
 	}{
-		"nothing cuts it":     {ample, oneStep, grid(wide, batches...), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 256, Low: 64, High: 1024}},
-		"batches too small":   {ample, oneStep, grid(wide, 1, 4, 16), estimator.Interval{Estimate: 0.5, Low: math.Exp2(-2.25), High: math.Exp2(-0.25)}, estimator.Interval{Estimate: 16, Low: 16, High: inf}},
+		"nothing cuts it":     {ample, oneStep, grid(wide, batches...), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 256, Low: 256, High: 1024}},
+		"batches too small":   {ample, oneStep, grid(wide, 1, 4, 16), estimator.Interval{Estimate: 0.5, Low: 0.25, High: math.Exp2(-0.5)}, estimator.Interval{Estimate: 16, Low: 16, High: inf}},
 		"batches too large":   {ample, oneStep, grid(wide, 1024, 4096), estimator.Interval{Estimate: 1, Low: 1, High: 1}, estimator.Interval{Estimate: 1024, High: 1024}},
 		"steps too small":     {ample, oneStep, grid(powers(-9, -4, 1), batches...), estimator.Interval{Estimate: 0.0625, Low: 0.0625, High: inf}, estimator.Interval{Estimate: 16, High: inf}},
 		"steps too large":     {ample, oneStep, grid([]float64{1.25, 1.4}, 1024, 4096), estimator.Interval{Estimate: 1.25, High: 1.25}, estimator.Interval{Estimate: 1024, High: inf}},
@@ -208,10 +209,11 @@ func TestGridLeavesShallowForecastsOpen(t *testing.T) {
 
 // Claim: where stability caps the step, a flat mode gains in proportion to the
 // number of steps. Beside a batch of 100, one of 111 gains 90.1% and one of 112 gains 89.3%.
+// Those two are within the least error of a difference, and 105 and 200 are not.
 func TestCriticalBatchAtEqualExamples(t *testing.T) {
 	s := exact(ample, forecast.Mode{Signal: 1}, forecast.Mode{Curvature: 1, Signal: 1})
-	c := testkit.Must(s.Compare(forecast.Budget{Examples: 1e6}, grid([]float64{0.5, 1, 1.9, 4}, 100, 111, 112, 200)))
-	if c.CriticalBatch != (estimator.Interval{Estimate: 111, Low: 111, High: 111}) {
+	c := testkit.Must(s.Compare(forecast.Budget{Examples: 1e6}, grid([]float64{0.5, 1, 1.9, 4}, 100, 105, 111, 112, 200)))
+	if c.CriticalBatch != (estimator.Interval{Estimate: 111, Low: 105, High: 112}) {
 		t.Errorf("the critical batch is %+v", c.CriticalBatch)
 	}
 }

@@ -54,12 +54,15 @@
 // Intervals add an empirical allowance to the margin for sampling the rows. With S
 // a setting's sum of steps, and S₀ that of the run so far, it is
 //
-//	on either side:  0.2·|drift| + 0.5·noise
+//	on either side:  0.2·|drift| + 0.4·noise
 //	further down:    0.15·f·ln(1 + S/S₀)
 //
 // The second part is for what a network goes on learning after the quadratic's
 // gradient is used up. The difference between two settings takes the differences
 // of drift, of noise, and of the second part, which favours the one that goes further.
+//
+// The intervals also allow for a run that keeps its velocity, where a forecast starts
+// from rest, and for a curvature that comes from [Options.CurvatureExamples].
 //
 // A [Warning] marks where the error was found to be larger still, and no best is
 // then named. Like χ, a forecast needs several times the noise scale in examples.

@@ -68,7 +68,7 @@ func ExampleSurvey() {
 	}
 	fmt.Println(outlook)
 	// Output:
-	// Over 100 steps the loss is forecast to change by -0.453 (-0.817 to -0.112): drift -0.455, noise +0.00182.
+	// Over 100 steps the loss is forecast to change by -0.453 (-0.818 to -0.113): drift -0.455, noise +0.00182.
 	// Intervals are 95%. Sampling the rows accounts for about ±0.25, and the model's own error for the rest.
 }
 
@@ -103,14 +103,14 @@ func ExampleSpectrum_Compare() {
 	// Output:
 	// Forecast change of the loss over 6400 examples:
 	// setting  step   batch  steps  change                           behind the leader            drift     noise
-	// keep     0.5    32     200    -0.0114 (-0.0201 to -0.00631)                                 -0.0142   +0.00276
-	// decay    0.125  32     200    -0.0066 (-0.00953 to -0.00461)   0.00482 (0.0017 to 0.0105)   -0.00723  +0.000639
-	// grow     0.5    128    50     -0.00656 (-0.00952 to -0.00455)  0.00485 (0.00176 to 0.0105)  -0.00723  +0.000667
+	// keep     0.5    32     200    -0.0114 (-0.0198 to -0.00659)                                 -0.0142   +0.00276
+	// decay    0.125  32     200    -0.0066 (-0.00947 to -0.00467)   0.00482 (0.00192 to 0.0103)  -0.00723  +0.000639
+	// grow     0.5    128    50     -0.00656 (-0.00946 to -0.00462)  0.00485 (0.00197 to 0.0103)  -0.00723  +0.000667
 	// The best is keep.
 	// Intervals are 95%. Sampling the rows accounts for about ±0.00088, and the model's own error for the rest.
-	// Go on at the step 0.5, and gain at least 0.0063.
-	// decay ends at least 0.0017 higher.
-	// grow ends at least 0.0018 higher.
+	// Go on at the step 0.5, and gain at least 0.0066.
+	// decay ends at least 0.0019 higher.
+	// grow ends at least 0.0020 higher.
 }
 
 func ExampleSpectrum_Compare_grid() {

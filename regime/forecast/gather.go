@@ -119,7 +119,7 @@ func (g *gathered) describe(o Options) rotated {
 	d := &g.design
 	r := rotated{
 		Version: version, RowSizes: g.sizes, Population: d.Population,
-		Loss: o.Loss, CrossEntropy: o.CrossEntropy, StepSum: o.StepSum,
+		Loss: o.Loss, CrossEntropy: o.CrossEntropy, StepSum: o.StepSum, CurvatureExamples: o.CurvatureExamples,
 		Plain: g.plain, RowSize: d.Examples / float64(d.Rows), Spread: spread(g.squares),
 	}
 	if a := o.Adam; a != nil {

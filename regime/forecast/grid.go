@@ -64,7 +64,7 @@ func (a allowance) judgeGrid(entries []entry, first entry) (byBatch []BestStep, 
 			continue
 		}
 		slices.SortStableFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.step(), b.step()) })
-		s.wentFar = math.Abs(s.best.drift)+s.best.noise > maxChangeOverLoss*a.loss
+		s.wentFar = s.best.size() > maxChangeOverLoss*a.loss
 		sweeps, byBatch = append(sweeps, s), append(byBatch, BestStep{batch, s.best.index, a.stepRange(s)})
 	}
 	return byBatch, a.criticalBatch(sweeps, first)

@@ -100,7 +100,7 @@ func (b bowl) update(s forecast.Setting, batch int, g *seeds.Generator) {
 // Claim: against real runs, to within three of their standard errors and a tenth of
 // |drift| + noise. That tenth is for P, which in truth wanders weight by weight.
 func TestOptimizersAgainstRealRuns(t *testing.T) {
-	const dim, batch, examples = 200, 8, 1 << 24
+	const dim, batch, rowSize = 200, 8, 32
 	for name, c := range map[string]struct {
 		beta2 float64 // 0 for SGD
 		now   forecast.Setting
@@ -120,11 +120,11 @@ func TestOptimizersAgainstRealRuns(t *testing.T) {
 			for range 600 {
 				b.update(now, batch, g)
 			}
-			rows := make([][]float64, 16)
+			rows := make([][]float64, 4096)
 			for i := range rows {
-				rows[i] = b.gradient(examples, g)
+				rows[i] = b.gradient(rowSize, g)
 			}
-			s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: examples},
+			s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: rowSize},
 				forecast.Options{Loss: ample, Adam: b.adam, Parameters: b.weights, Depth: 12}))
 
 			settings := append(now.Levers(4), now, now, now, now)

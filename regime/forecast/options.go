@@ -29,6 +29,11 @@ type Options struct {
 	// then a setting that goes further than the leader is never ruled out.
 	StepSum float64
 
+	// CurvatureExamples is the number of examples behind the products, counted as the
+	// rows count them; 0 means all the data. Too few leave directions that only seem
+	// flat, and so promise gains that are not there. Given this, the margins allow for that.
+	CurvatureExamples int
+
 	// Adam, unless nil, is the state of that optimiser. A Method's Step is then the
 	// learning rate, and its Beta is β₁. Contract.Precondition must be empty.
 	Adam *estimator.Adam
@@ -64,6 +69,7 @@ func (o Options) check(c estimator.Contract) error {
 	return cmp.Or(
 		check.NonNegative("Options.Loss", o.Loss),
 		check.NonNegative("Options.StepSum", o.StepSum),
+		check.AtLeast("Options.CurvatureExamples", o.CurvatureExamples, 0),
 		check.Data("Options.Parameters", o.Parameters),
 	)
 }

@@ -104,20 +104,3 @@ func (s *Spectrum) startSchedule(schedule []momentum.Stage) (r *run, total int, 
 	}
 	return s.start(largestStep, 0, clip), total, nil
 }
-
-// checkpoints is how often a course that is not constant is checked for doubts.
-const checkpoints = 16
-
-// follow forecasts a course.
-func (s *Spectrum) follow(c course) finding {
-	r := s.start(c.Method.Step*max(1, c.StepBy.At(1)), c.WeightDecay, c.Clip)
-	r.scheduled = !c.isConstant()
-	every := 1 + c.steps/checkpoints
-	for stage := range c.stages() {
-		r.advance(stage)
-		if r.steps%every == 0 || r.steps == c.steps {
-			r.endStage()
-		}
-	}
-	return r.ended
-}

@@ -53,6 +53,13 @@ func newResponse(modes []mode, largestStep float64) response {
 	return r
 }
 
+// balance gives each mode the velocity that holds a unit weight still against a pull.
+func (r *response) balance(pull float64) {
+	for j := range r.tracks {
+		r.tracks[j].Pull.V = -pull * r.unit
+	}
+}
+
 // move takes k equal updates, each of which takes the share decay off the weights.
 func (r *response) move(method dynamics.Method, batch int, decay float64, k int) {
 	method.Step *= r.scale / r.unit
@@ -99,6 +106,17 @@ func (r *response) terms(j int) terms {
 		weight:   t.banked.weight + (now.weight-t.mark.weight)/r.scale,
 		variance: now.variance / r.scale,
 	}
+}
+
+// furtherGain returns what mode j would gain, for a unit signal, if it flowed on
+// downhill for so much more distance.
+func (r *response) furtherGain(j int, distance float64) float64 {
+	t := &r.tracks[j]
+	left, decays := 1+t.curvature*t.Push.W, 2*t.curvature*distance/r.unit
+	if decays > 0 {
+		distance *= -math.Expm1(-decays) / decays
+	}
+	return left * left * distance
 }
 
 // rescale banks the change so far, and goes on at another scale.

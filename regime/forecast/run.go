@@ -90,7 +90,7 @@ func (r *run) take(stage momentum.Stage) {
 		method.Step *= kappa
 		r.distance.stepSum += k * stage.Method.Step
 	}
-	r.distance.reach += k * method.Step / (1 - method.Beta)
+	r.distance.add(method, stage.Steps)
 	r.strain.note(r.spectrum, method, stage.Batch, kappa)
 
 	if r.isLinear() && r.weightDecay == 0 && stage.Steps > 1 {

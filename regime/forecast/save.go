@@ -16,9 +16,9 @@ const version = 2
 
 // MarshalJSON writes an object with the keys version, curvatures, rows (the
 // sample's coordinates along the modes), row_sizes, population, unresolved,
-// loss, cross_entropy and warnings. Version 2 adds step_sum, adam, weights,
-// unresolved_overlap, plain (the moments with no preconditioner), row_size, spread
-// and sharpness. Those with nothing to say are left out.
+// loss, cross_entropy and warnings. Version 2 adds step_sum, curvature_examples, adam,
+// weights, unresolved_overlap, plain (the moments with no preconditioner), row_size,
+// spread and sharpness. Those with nothing to say are left out.
 func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
 
 // UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
@@ -94,7 +94,7 @@ func (r rotated) check() error {
 		check.NonNegative("loss", r.Loss), check.NonNegative("step_sum", r.StepSum),
 		check.NonNegative("plain.signal", r.Plain.Signal), check.NonNegative("plain.variance", r.Plain.Variance),
 		check.NonNegative("row_size", r.RowSize), check.NonNegative("spread", r.Spread),
-		check.NonNegative("sharpness", r.Sharpness), r.Adam.check(),
+		check.NonNegative("sharpness", r.Sharpness), check.AtLeast("curvature_examples", r.CurvatureExamples, 0), r.Adam.check(),
 	)
 }
 

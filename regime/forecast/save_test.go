@@ -39,11 +39,12 @@ func TestSavedSpectrumOpens(t *testing.T) {
 }
 
 // savedWithAdam is a file of version 2, with the same column and a weight of 4.
-const savedWithAdam = `{"version":2,"curvatures":[2],"rows":[[1],[2],[6]],"row_sizes":[1,1,1],"loss":90,"step_sum":10,` +
+const savedWithAdam = `{"version":2,"curvatures":[2],"rows":[[1],[2],[6]],"row_sizes":[1,1,1],"loss":90,"step_sum":10,"curvature_examples":50,` +
 	`"adam":{"beta2":0.95,"steps":100,"batch":1,"clip":2},"weights":[4],"plain":{"signal":9,"variance":7},"row_size":1,"spread":0.5,"sharpness":1}`
 
 // Claim: values worked by hand. A rate of 1 with β₁ = 1/2 is a step of 1/2, and a decay
-// of 1/8 moves the weight by −1/2 more, where the gradient has been used up.
+// of 1/8, half offset by the first moment, moves the weight by −1/4 more, where the
+// gradient has been used up.
 func TestSavedSpectrumOfVersion2Opens(t *testing.T) {
 	var s forecast.Spectrum
 	if err := json.Unmarshal([]byte(savedWithAdam), &s); err != nil {
@@ -51,7 +52,7 @@ func TestSavedSpectrumOfVersion2Opens(t *testing.T) {
 	}
 	now := forecast.Setting{Method: momentum.Method{Step: 1, Beta: 0.5}, Batch: 1, Clip: 2, WeightDecay: 0.125}
 	r := testkit.Must(s.Compare(forecast.Budget{Steps: 1}, []forecast.Setting{now})).Results[0]
-	testkit.Close(t, "drift", r.Drift, -5.0/3+0.25, 1e-15)
+	testkit.Close(t, "drift", r.Drift, -5.0/3+1.0/16, 1e-15)
 	testkit.Close(t, "noise", r.Noise, 1.75, 1e-15)
 	testkit.JSON(t, s, savedWithAdam)
 }

@@ -66,17 +66,23 @@ func TestRareSharpExamples(t *testing.T) {
 
 // Claim: the thresholds from both sides. Two rows of n lie along a mean curvature of
 // 1/4, with the kurtosis n/2. At n = 96 that makes L = 4, and αL/(2(1 − β)b) is 1/2
-// at α = 1/4, β = 1/2 and b = 2. A kurtosis up to 30 is not looked into.
+// at α = 1/4, β = 1/2 and b = 2. A cross-entropy may go four times as far. A kurtosis up to 30 is not looked into.
 func TestSharpExamplesThresholds(t *testing.T) {
 	sharp := []forecast.Warning{forecast.WarnSharpExamples}
 	for _, c := range []struct {
-		rows int
-		step float64
-		want []forecast.Warning
-	}{{96, 0.2499, nil}, {96, 0.2501, sharp}, {58, 1, nil}, {62, 1, sharp}} {
+		rows         int
+		step         float64
+		crossEntropy bool
+		want         []forecast.Warning
+	}{
+		{96, 0.2499, false, nil}, {96, 0.2501, false, sharp},
+		{96, 0.9999, true, nil}, {96, 1.0001, true, sharp},
+		{58, 1, false, nil}, {62, 1, false, sharp},
+	} {
 		rows := append(slices.Repeat([][]float64{{0, 1}, {0, -1}}, c.rows/2-1), []float64{8, 0}, []float64{-8, 0})
 		rand.New(stream("sharp order")).Shuffle(c.rows, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-		s := survey(diagonal(0.25, 1), rows, estimator.Contract{Population: c.rows})
+		o := forecast.Options{Loss: ample, CrossEntropy: c.crossEntropy}
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(0.25, 1), estimator.Rows(rows), estimator.Contract{Population: c.rows}, o))
 		requireWarnings(t, testkit.Must(s.Predict(stage(c.step, 0.5, 2, 1))).Warnings, c.want...)
 	}
 }

@@ -28,7 +28,7 @@ const (
 // Let h give Gauss-Newton products if it can. The true Hessian of a deep network
 // has negative modes, which a quadratic model cannot follow. It must not depend
 // on which rows were drawn: take it from other examples, or from all. Take
-// many, since the margins are calibrated for a curvature that is well sampled.
+// many, and unless they are all, give their number as [Options.CurvatureExamples].
 //
 // With c.Precondition = P, which must not be negative, the update is
 // w ← w − αPv. The rows are then multiplied by √P, and the modes are those of

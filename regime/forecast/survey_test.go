@@ -372,6 +372,7 @@ func TestSurveyRefuses(t *testing.T) {
 		"Options.Depth is 65":           {invalid, func(a *arguments) { a.o.Depth = 65 }},
 		"Options.Loss is -1":            {invalid, func(a *arguments) { a.o.Loss = -1 }},
 		"with Options.CrossEntropy":     {invalid, func(a *arguments) { a.o.CrossEntropy = true }},
+		"CurvatureExamples is -1":       {invalid, func(a *arguments) { a.o.CurvatureExamples = -1 }},
 		"Options.StepSum is -1":         {invalid, func(a *arguments) { a.o.StepSum = -1 }},
 		"Parameters has 1 values for 2": {invalid, func(a *arguments) { a.o.Parameters = []float64{1} }},
 		"Parameters[1] is NaN":          {estimator.ErrNonFinite, func(a *arguments) { a.o.Parameters = []float64{1, math.NaN()} }},

@@ -60,8 +60,9 @@ const (
 	WarnDiverged
 
 	// WarnSharpExamples: a few examples have so large a curvature L that a batch
-	// which holds one may overshoot: αL/(2(1 − β)b) > 1/2. The survey looks for them
-	// among the largest rows, so rows of single examples show them best.
+	// which holds one may overshoot: αL/(2(1 − β)b) > 1/2, or > 2 for a cross-entropy,
+	// under Adam or under clipping. The survey looks for them among the largest rows,
+	// so rows of single examples show them best.
 	WarnSharpExamples
 
 	// WarnUnevenClipping: clipping shortens the usual batch, and the squared norms
@@ -78,7 +79,7 @@ var glossary = encode.Glossary[Warning]{
 	WarnNegativeCurvature: {Key: "negative_curvature", Text: "the forecast depends on how negative curvature is treated: use Gauss-Newton products"},
 	WarnTooShallow:        {Key: "too_shallow", Text: "the survey is too shallow for so long a run, and may miss flat modes that keep the loss falling: give the survey Options.Horizon, or a greater Options.Depth"},
 	WarnUnknownLoss:       {Key: "unknown_loss", Text: "the present loss was not given, so drift and noise were not checked against it"},
-	WarnProductsDisagree:  {Key: "products_disagree", Text: "the products are not those of one symmetric matrix: use the same examples at every call, and exact products for ReLU"},
+	WarnProductsDisagree:  {Key: "products_disagree", Text: "the products are not those of one symmetric matrix: use the same examples at every call, weights that are not rounded, and exact products for ReLU"},
 	WarnCorrelatedRows:    {Key: "correlated_rows", Text: "the rows are not independent draws: take them at one set of weights, from a random sample of the data"},
 	WarnIdenticalRows:     {Key: "identical_rows", Text: "all rows are identical, as when they are read after the all-reduce, so no noise is forecast"},
 	WarnTooFewRows:        {Key: "too_few_rows", Text: "too few rows to check them or to trust the interval: take 16 of similar size"},

@@ -126,7 +126,7 @@ func (c checkpoint) curvature(examples int, g *seeds.Generator) regime.Hessian {
 func (c checkpoint) surveys(g *seeds.Generator) [surveys]forecast.Spectrum {
 	usual := forecast.Options{
 		Loss: c.model.Loss(c.weights, c.all()), CrossEntropy: true, StepSum: float64(c.steps) * c.optimizer.Method.Step,
-		Horizon: forecast.Budget{Examples: slices.Max(c.horizons) * batch}, Settings: c.settings()[:levers], Depth: mostDepth,
+		CurvatureExamples: c.curvatureExamples, Horizon: forecast.Budget{Examples: slices.Max(c.horizons) * batch}, Settings: c.settings()[:levers], Depth: mostDepth,
 	}
 	if c.optimizer.Adam {
 		usual.Adam = new(c.optimizer.State(batch))
@@ -134,8 +134,8 @@ func (c checkpoint) surveys(g *seeds.Generator) [surveys]forecast.Spectrum {
 	if c.optimizer.WeightDecay > 0 {
 		usual.Parameters = c.weights
 	}
-	plain, ageless := usual, usual
-	plain.CrossEntropy, ageless.StepSum = false, 0
+	plain, ageless, thin := usual, usual, usual
+	plain.CrossEntropy, ageless.StepSum, thin.CurvatureExamples = false, 0, 512
 
 	h := c.curvature(c.curvatureExamples, g)
 	every, census := c.rows(rand.New(g).Perm(c.examples), c.rowSize), estimator.Contract{RowSize: c.rowSize, Population: c.examples}
@@ -145,7 +145,7 @@ func (c checkpoint) surveys(g *seeds.Generator) [surveys]forecast.Spectrum {
 		quadratic:     must(forecast.Survey(ctx, h, every, census, plain)),
 		ageUnknown:    must(forecast.Survey(ctx, h, every, census, ageless)),
 		fewRows:       must(forecast.Survey(ctx, h, c.rows(c.draw(16*128, g), 128), estimator.Contract{RowSize: 128}, usual)),
-		fewCurvatures: must(forecast.Survey(ctx, c.curvature(512, g), every, census, usual)),
+		fewCurvatures: must(forecast.Survey(ctx, c.curvature(thin.CurvatureExamples, g), every, census, thin)),
 	}
 }
 

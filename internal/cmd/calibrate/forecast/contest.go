@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -86,14 +85,6 @@ func (c contest) holdsBestStep(b forecast.BestStep) bool {
 		}
 	}
 	return false
-}
-
-// isFarOff reports whether a forecast misses by over 35% of |drift| + noise,
-// beyond the runs' own error.
-func (c contest) isFarOff(survey, setting int) bool {
-	f := c.forecasts[survey].Results[setting]
-	allowed := 0.35 * (math.Abs(f.Drift) + f.Noise)
-	return !c.change(setting).meets(estimator.Interval{Low: f.Change.Estimate - allowed, High: f.Change.Estimate + allowed})
 }
 
 func warnsOf(r forecast.Result, w forecast.Warning) bool { return slices.Contains(r.Warnings, w) }
