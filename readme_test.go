@@ -7,9 +7,11 @@ import (
 
 	"github.com/gradregime/gradregime/clipping"
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -66,4 +68,19 @@ func Example() {
 	// grow     0.1    128    100    -0.409 (-0.616 to -0.209)                                -0.429  +0.0202
 	// Undecided: grow leads, but the margins cannot tell it from decay. A paired trial can settle it.
 	// Intervals are 95%. Sampling the rows accounts for about ±0.11, and the model's own error for the rest.
+}
+
+// From one short run's log to the loss of a long one.
+func Example_plan() {
+	runs, err := curves.Load("schaipp_124m_0.001", "linear_40_15000") // yours go here
+	check(err)
+	law, err := schedule.Fit(runs...)
+	check(err)
+	rates, err := schedule.Cooldown(0.2).WithWarmup(0.006).Rates(law.Peak, 50_000)
+	check(err)
+	curve, err := law.Predict(rates)
+	check(err)
+	fmt.Println("After 50,000 updates the loss will be", curve.At(50_000))
+	// Output:
+	// After 50,000 updates the loss will be 2.91 (2.88 to 2.95)
 }
