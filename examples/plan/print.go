@@ -85,7 +85,7 @@ func (p *plan) writeCSV(w io.Writer) error {
 	for step := range p.Steps + 1 {
 		row := []string{strconv.Itoa(step), strconv.FormatFloat(p.rates[min(step, p.Steps-1)], 'g', -1, 64), "", "", "", "", ""}
 		if loss := curve.At(step); bounded(loss) {
-			for i, x := range []float64{loss.Estimate, loss.Low, loss.High, curve.Trend[step], curve.Noise[step]} {
+			for i, x := range []float64{loss.Estimate, loss.Low, loss.High, float64(curve.Trend[step]), curve.Noise[step]} {
 				row[2+i] = strconv.FormatFloat(x, 'g', 7, 64)
 			}
 		}

@@ -1,22 +1,20 @@
 package schedule
 
 import (
-	"encoding/json"
 	"math"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // A Curve is the predicted loss of a run, in two parts. Each slice is indexed by
 // the number of updates taken, from 0 to the length of the run.
 type Curve struct {
-	Trend []float64 // the loss without noise; it may be +Inf at the very start
-	Noise []float64 // what noise adds to it, and a cooldown would recover
+	Trend []estimator.Float `json:"trend"` // the loss without noise; it may be +Inf at the very start
+	Noise []float64         `json:"noise"` // what noise adds to it, and a cooldown would recover
 
 	// Margin is the half-width of the 95% interval of the log loss, so 0.01 is about
 	// 1%. It is +Inf before the clock reaches [Law.Start].
-	Margin []float64
+	Margin []estimator.Float `json:"margin"`
 }
 
 // At returns the loss after that many updates. The interval allows for the
@@ -26,36 +24,7 @@ func (c Curve) At(step int) estimator.Interval {
 	if step < 0 || step >= min(len(c.Trend), len(c.Noise), len(c.Margin)) {
 		return interval(math.Inf(1), math.Inf(1))
 	}
-	return interval(c.Trend[step]+c.Noise[step], c.Margin[step])
-}
-
-type storedCurve struct {
-	Trend  []encode.Float `json:"trend"`
-	Noise  []float64      `json:"noise"`
-	Margin []encode.Float `json:"margin"`
-}
-
-// MarshalJSON writes +Inf as null.
-func (c Curve) MarshalJSON() ([]byte, error) {
-	return json.Marshal(storedCurve{convert[encode.Float](c.Trend), c.Noise, convert[encode.Float](c.Margin)})
-}
-
-// UnmarshalJSON reads null as +Inf.
-func (c *Curve) UnmarshalJSON(data []byte) error {
-	var stored storedCurve
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return err
-	}
-	*c = Curve{convert[float64](stored.Trend), stored.Noise, convert[float64](stored.Margin)}
-	return nil
-}
-
-func convert[To, From ~float64](values []From) []To {
-	converted := make([]To, len(values))
-	for i, x := range values {
-		converted[i] = To(x)
-	}
-	return converted
+	return interval(float64(c.Trend[step])+c.Noise[step], float64(c.Margin[step]))
 }
 
 func interval(loss, margin float64) estimator.Interval {

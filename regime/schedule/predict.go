@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 )
 
@@ -17,13 +18,13 @@ func (l Law) Predict(rates []float64) (Curve, error) {
 		return Curve{}, err
 	}
 	n := len(rates) + 1
-	curve := Curve{Trend: make([]float64, n), Noise: make([]float64, n), Margin: make([]float64, n)}
+	curve := Curve{Trend: make([]estimator.Float, n), Noise: make([]float64, n), Margin: make([]estimator.Float, n)}
 	modes := gammaSpread(l.Lag, l.Tail)
 	var now state
 	for t := range n {
 		now.advance(rates[now.updates:t], l.Peak)
 		p := l.at(&now, &modes)
-		curve.Trend[t], curve.Noise[t], curve.Margin[t] = p.trend, p.noise, l.margin(&now, p)
+		curve.Trend[t], curve.Noise[t], curve.Margin[t] = estimator.Float(p.trend), p.noise, estimator.Float(l.margin(&now, p))
 	}
 	if err := l.checkStarted(&now); err != nil {
 		return Curve{}, err

@@ -1,9 +1,7 @@
 package schedule_test
 
 import (
-	"encoding/json"
 	"math"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -23,7 +21,7 @@ func TestPredictFollowsTheFormula(t *testing.T) {
 	curve := testkit.Must(truth.Predict(rates))
 	for step := 1; step <= len(rates); step++ {
 		trend, noise := written(truth, rates[:step])
-		testkit.Close(t, "trend", curve.Trend[step], trend, 1e-13)
+		testkit.Close(t, "trend", float64(curve.Trend[step]), trend, 1e-13)
 		testkit.Close(t, "noise", curve.Noise[step], noise, 5e-5)
 		testkit.Close(t, "loss", curve.At(step).Estimate, trend+noise, 1e-6)
 	}
@@ -38,15 +36,21 @@ func TestCurveSaysNothingOutsideTheLaw(t *testing.T) {
 			t.Errorf("after %d updates the loss is %+v", step, got)
 		}
 	}
-	var decoded schedule.Curve
-	if err := json.Unmarshal(testkit.Must(json.Marshal(curve)), &decoded); err != nil || !reflect.DeepEqual(decoded, curve) {
-		t.Errorf("JSON changed the curve: %v", err)
+}
+
+func TestCurveCanBeEmbeddedInJSON(t *testing.T) {
+	type named struct {
+		schedule.Curve
+		Name string `json:"name"`
 	}
+	inf := estimator.Float(math.Inf(1))
+	curve := schedule.Curve{Trend: []estimator.Float{inf, 3}, Noise: []float64{0, 0.5}, Margin: []estimator.Float{inf, 0.25}}
+	testkit.JSON(t, named{curve, "cosine"}, `{"trend":[null,3],"noise":[0,0.5],"margin":[null,0.25],"name":"cosine"}`)
 }
 
 func TestIntervalsWidenAwayFromTheLogs(t *testing.T) {
 	law := testkit.Must(schedule.Fit(threeRuns("luo_100m")...))
-	margin := func(peak float64, updates int) float64 {
+	margin := func(peak float64, updates int) estimator.Float {
 		return testkit.Must(law.Predict(testkit.Must(schedule.Cooldown(0.2).Rates(peak, updates)))).Margin[updates]
 	}
 	near, slow, far := margin(law.Peak, law.Updates), margin(law.Peak/10, law.Updates), margin(law.Peak, 10*law.Updates)
