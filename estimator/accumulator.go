@@ -35,10 +35,10 @@ type Accumulator struct {
 // no empty rows.
 func (a *Accumulator) Add(s Sample, c Contract) error {
 	v, d, err := designOf(s, c, 0)
-	if err := cmp.Or(rows.Contract(c).Unweighted("an Accumulator", "use Measure on all the rows"), err); err != nil || d.Rows == 0 {
+	if err := cmp.Or(rows.Contract(c).Unweighted("an Accumulator", "use Measure on all the rows"), err); err != nil {
 		return err
 	}
-	if a.appendRows(v, d) {
+	if d.Rows == 0 || a.appendRows(v, d) {
 		return nil
 	}
 	spread, err := a.reader.Read(v, d)
@@ -77,8 +77,11 @@ func (a *Accumulator) appendRows(v rows.View, d rows.Design) bool {
 // result is that of adding them in order, up to rounding. Either accumulator
 // may be empty.
 func (a *Accumulator) Merge(other *Accumulator) error {
-	if err := check.Present("other", other != nil); err != nil || other.design.Rows == 0 {
+	if err := check.Present("other", other != nil); err != nil {
 		return err
+	}
+	if other.design.Rows == 0 {
+		return nil
 	}
 	return a.absorb(&other.spread, other.design)
 }

@@ -52,7 +52,7 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 		return nil, err
 	}
 	_, cols := v.Dims()
-	if err := a.check(dst, cols); err != nil {
+	if err := a.check(cols); err != nil {
 		return nil, err
 	}
 	powers, unit, sums, err := sweep.ColumnPowers(v, d)
@@ -78,26 +78,21 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {
 		return nil, err
 	}
-	if dst == nil {
-		return precondition, nil
-	}
-	copy(dst, precondition)
-	return dst, nil
+	return deliver(dst, precondition)
 }
 
-func (a Adam) check(dst []float64, cols int) error {
+func (a Adam) check(cols int) error {
 	switch {
 	case !(0 <= a.Beta2 && a.Beta2 < 1):
 		return check.Invalidf("Adam.Beta2 is %v, must be in [0, 1)", a.Beta2)
 	case len(a.SecondMoments) != cols:
 		return check.Invalidf("Adam.SecondMoments has %d values for %d columns", len(a.SecondMoments), cols)
-	case dst != nil && len(dst) != cols:
-		return check.Invalidf("dst has %d values for %d columns", len(dst), cols)
 	}
 	for j, v := range a.SecondMoments {
 		if !check.IsFinite(v) {
 			return check.Errorf(ErrNonFinite, "Adam.SecondMoments[%d] is %v", j, v)
-		} else if v < 0 {
+		}
+		if v < 0 {
 			return check.Invalidf("Adam.SecondMoments[%d] is %v, must not be negative", j, v)
 		}
 	}

@@ -31,7 +31,7 @@ func (t Tracker) MarshalBinary() ([]byte, error) {
 // UnmarshalBinary restores a tracker, decay included. Damaged data is an
 // [ErrInvalidArgument], and changes nothing.
 func (t *Tracker) UnmarshalBinary(data []byte) error {
-	if payload, err := trackerFormat.Open(data); err == nil && encode.VersionOf(data) == 1 {
+	if payload, version, err := trackerFormat.Open(data); err == nil && version == 1 {
 		data = trackerFormat.Seal(slices.Concat(payload, make([]byte, 3*8)))
 	}
 	state, _, err := encode.Unpack[trackerState, byte](trackerFormat, data, nil)

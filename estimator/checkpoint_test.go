@@ -133,7 +133,8 @@ func TestDamagedPayloadsAreRefused(t *testing.T) {
 func opened(file string) (encode.Format, []byte) {
 	whole := stored(file)
 	format := encode.Format{Tag: string(whole[:4]), Version: whole[4]}
-	return format, testkit.Must(format.Open(whole))
+	payload, _, err := format.Open(whole)
+	return format, testkit.Must(payload, err)
 }
 
 // A state holds everything that has state, as a trainer's checkpoint would.

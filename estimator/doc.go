@@ -37,7 +37,8 @@
 //
 // Moments also come from [FromNorms], when only two scalars can cross the
 // network, and from [Moments.Join], when a model is sharded. [EstimateLayers] says
-// which layers the noise comes from.
+// which layers the noise comes from. [Adam.Precondition] gives the contract under
+// which the rows vary as that optimiser's updates do.
 //
 // # Laws and claims
 //

@@ -2,7 +2,8 @@ package estimator
 
 import "github.com/gradregime/gradregime/internal/check"
 
-// The kinds of error, for [errors.Is]. Every package of the library uses them.
+// The kinds of error, for [errors.Is]. Every package of the library uses them,
+// and packages momentum and schedule each add one of their own.
 // The text of an error goes on to name the argument and its value.
 var (
 	// ErrInvalidArgument marks an argument outside its domain, a malformed

@@ -113,8 +113,9 @@ func pointEstimate(d rows.Design, sums rows.Sums) (Noise, error) {
 	noise.warnIf(tooFewRows(d) && !d.Census(), WarnTooFewRows)
 	noise.warnIf(identical, WarnIdenticalRows)
 	noise.warnIf(moments.unevenWeights(), WarnUnevenWeights)
-	if b := &noise.NoiseScale; d.Census() && !identical {
-		b.Low, b.High = b.Estimate, b.Estimate
+	if d.Census() && !identical {
+		exact := noise.NoiseScale.Estimate
+		noise.NoiseScale = Interval{Estimate: exact, Low: exact, High: exact}
 	}
 	return noise, nil
 }

@@ -79,10 +79,11 @@ func EstimateLayers(layers []Layer, c Contract) (Breakdown, error) {
 func (l Layer) checkBeside(first Layer) error {
 	n, _ := l.Sample.Dims()
 	want, _ := first.Sample.Dims()
-	if err := rows.View(l.Sample).Err(); err != nil || n == want {
-		return err
+	err := rows.View(l.Sample).Err()
+	if err == nil && n != want {
+		return check.Invalidf("it has %d rows, layer %.80q has %d", n, first.Name, want)
 	}
-	return check.Invalidf("it has %d rows, layer %.80q has %d", n, first.Name, want)
+	return err
 }
 
 func (l Layer) blame(err error) error { return fmt.Errorf("layer %.80q: %w", l.Name, err) }

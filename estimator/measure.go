@@ -80,12 +80,8 @@ func sumsAndMean(s Sample, c Contract, minRows int) (rows.Design, rows.Sums, []f
 	return d, sums, mean, err
 }
 
-// deliverMean applies the contract to the mean of the rows as stored, and hands
-// it over. It is kept apart from dst until then, so that an error changes nothing.
+// deliverMean applies the contract to the mean of the rows as stored, and delivers it.
 func deliverMean(dst, mean []float64, d rows.Design) ([]float64, error) {
-	if dst != nil && len(dst) != len(mean) {
-		return nil, check.Invalidf("dst has %d values for %d columns", len(dst), len(mean))
-	}
 	for j := range mean {
 		if d.Precondition != nil {
 			mean[j] *= d.Precondition[j]
@@ -95,9 +91,18 @@ func deliverMean(dst, mean []float64, d rows.Design) ([]float64, error) {
 			return nil, check.Errorf(ErrOutOfRange, "the mean of column %d, with Contract.Factor %v", j, d.Factor)
 		}
 	}
+	return deliver(dst, mean)
+}
+
+// deliver copies a value for each column to dst, or returns them if it is nil.
+// They are kept apart from dst until then, so that an error changes nothing.
+func deliver(dst, values []float64) ([]float64, error) {
 	if dst == nil {
-		return mean, nil
+		return values, nil
 	}
-	copy(dst, mean)
+	if len(dst) != len(values) {
+		return nil, check.Invalidf("dst has %d values for %d columns", len(dst), len(values))
+	}
+	copy(dst, values)
 	return dst, nil
 }

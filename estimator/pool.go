@@ -53,7 +53,7 @@ func (p pool) noise() (Noise, error) {
 func (p pool) interval(estimate float64) Interval {
 	b := p.ratio(p.mean.ExampleVariance, p.mean.Signal).interval(estimate)
 	switch m := p.mean; {
-	case p.mean.unevenWeights():
+	case m.unevenWeights():
 		b.High = math.Inf(1)
 	case m.VarianceShortfall > 0:
 		corrected := p.ratio(m.ExampleVariance+biasAllowance*m.VarianceShortfall, m.Signal-biasAllowance*m.SignalExcess)

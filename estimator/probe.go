@@ -96,8 +96,8 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if p.StopReason() != StopNotYet || d.Rows == 0 {
-		return p.StopReason() != StopNotYet, nil
+	if p.done() || d.Rows == 0 {
+		return p.done(), nil
 	}
 	_, cols := v.Dims()
 	if err := p.checkSequel(d, cols, len(c.Weights) > 0); err != nil {
@@ -118,7 +118,7 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 	}
 	p.means, p.precondition, p.state.Population = means, precondition, int64(d.Population)
 	p.weights.Unit = cmp.Or(p.weights.Unit, d.WeightUnit)
-	for i := 0; i < d.Rows && p.StopReason() == StopNotYet; i++ {
+	for i := 0; i < d.Rows && !p.done(); i++ {
 		size := int64(d.Size(i))
 		if p.state.overspends(size) {
 			p.state.StopReason = int64(StopBudget)
@@ -130,8 +130,10 @@ func (p *Probe) Add(s Sample, c Contract) (done bool, err error) {
 		p.deal(v, d, i, gain*d.Weight(i), distance)
 		p.state.StopReason = int64(p.consider(size))
 	}
-	return p.StopReason() != StopNotYet, nil
+	return p.done(), nil
 }
+
+func (p *Probe) done() bool { return p.StopReason() != StopNotYet }
 
 // checkSequel requires that rows of the design d can follow those so far.
 func (p *Probe) checkSequel(d rows.Design, cols int, weighted bool) error {

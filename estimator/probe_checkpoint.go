@@ -43,7 +43,7 @@ func (h probeHeaderV1) fits(values int) bool { return holdsVectors(values, group
 
 // unpackProbe reads either version. In the first, each row weighs its size.
 func unpackProbe(data []byte) (probeHeader, []float64, error) {
-	if _, err := probeFormat.Open(data); err != nil || encode.VersionOf(data) > 1 {
+	if _, version, err := probeFormat.Open(data); err != nil || version > 1 {
 		return encode.Unpack[probeHeader, float64](probeFormat, data, func(h probeHeader, values int) bool { return h.V1.fits(values) })
 	}
 	h, values, err := encode.Unpack[probeHeaderV1, float64](probeFormat, data, probeHeaderV1.fits)

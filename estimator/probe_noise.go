@@ -110,8 +110,8 @@ func (p *Probe) bound(noise *Noise, squares float64, survey *sweep.Survey, group
 	}
 	t := margin.Student(1-level, grouped.EffectiveRows()-1)
 
-	// c is the squared variation of the rows' parts of V. Of rows that use up the population, only
-	// what chance in grouping their examples adds is left.
+	// c is the squared variation of the rows' parts of V. Where the rows use up the
+	// population, all that is left of it is the chance in grouping their examples.
 	n, φ := float64(d.Rows), 1-d.Drawn()
 	rowsCarryingVariance := (s.Squares / s.SquaresNorm) * (s.Squares / s.SquaresNorm)
 	c := max(0, (n-1)/rowsCarryingVariance-1)

@@ -52,7 +52,7 @@ func (e Ensemble) validate() error {
 	return nil
 }
 
-// Simulate simulates the ensemble and returns an outcome for each method, in order.
+// Simulate runs the ensemble and returns an outcome for each method, in order.
 // Each estimates that method's [Method.ExpectedLoss] (Equation 13.4 with noise).
 //
 // Every update draws what NumPy's

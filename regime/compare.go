@@ -90,10 +90,10 @@ func (s State) Compare(c Choice) (Comparison, error) {
 	}
 	grown, err := s.Batched(c.Ratio)
 	first := firstError{err}
-	outcome := func(lever Lever, s State, step float64, batch int) Promise {
+	promise := func(lever Lever, s State, step float64, batch int) Promise {
 		decrease, examples := s.decrease(step), wide.Of(float64(batch))
 		time := wide.Of(c.TimePerStep).Add(examples.Mul(wide.Of(c.TimePerExample)))
-		o := Promise{
+		p := Promise{
 			Lever:      lever,
 			Step:       step,
 			Batch:      batch,
@@ -101,27 +101,27 @@ func (s State) Compare(c Choice) (Comparison, error) {
 			PerExample: first.narrow(decrease.Div(examples), "the decrease per example"),
 		}
 		if !time.IsZero() {
-			o.PerTime = first.narrow(decrease.Div(time), "the decrease per unit of time")
+			p.PerTime = first.narrow(decrease.Div(time), "the decrease per unit of time")
 		}
-		return o
+		return p
 	}
 	decayed := first.narrow(wide.Of(c.Step).Div(wide.Of(float64(c.Ratio))), "the decayed step")
-	outcomes := [...]Promise{
-		outcome(Keep, s, c.Step, c.Batch),
-		outcome(Decay, s, decayed, c.Batch),
-		outcome(Grow, grown, c.Step, c.Batch*c.Ratio),
+	promises := [...]Promise{
+		promise(Keep, s, c.Step, c.Batch),
+		promise(Decay, s, decayed, c.Batch),
+		promise(Grow, grown, c.Step, c.Batch*c.Ratio),
 	}
 	best := func(rate func(Promise) float64) Lever {
-		return slices.MaxFunc(outcomes[:], func(a, b Promise) int { return cmp.Compare(rate(a), rate(b)) }).Lever
+		return slices.MaxFunc(promises[:], func(a, b Promise) int { return cmp.Compare(rate(a), rate(b)) }).Lever
 	}
 	bestPerTime := NoLever
 	if c.TimePerExample > 0 || c.TimePerStep > 0 {
-		bestPerTime = best(func(o Promise) float64 { return o.PerTime })
+		bestPerTime = best(func(p Promise) float64 { return p.PerTime })
 	}
 	return finish(&first, Comparison{
-		Outcomes:       outcomes,
-		BestPerStep:    best(func(o Promise) float64 { return o.PerStep }),
-		BestPerExample: best(func(o Promise) float64 { return o.PerExample }),
+		Outcomes:       promises,
+		BestPerStep:    best(func(p Promise) float64 { return p.PerStep }),
+		BestPerExample: best(func(p Promise) float64 { return p.PerExample }),
 		BestPerTime:    bestPerTime,
 	})
 }
@@ -153,8 +153,8 @@ func (c Comparison) String() string {
 		}
 	}
 	line("lever", "step", "batch", "per step", "per example", "per unit time")
-	for _, o := range c.Outcomes {
-		line(o.Lever, encode.Number(o.Step), o.Batch, encode.Number(o.PerStep), encode.Number(o.PerExample), encode.Number(o.PerTime))
+	for _, p := range c.Outcomes {
+		line(p.Lever, encode.Number(p.Step), p.Batch, encode.Number(p.PerStep), encode.Number(p.PerExample), encode.Number(p.PerTime))
 	}
 	line("best", "", "", c.BestPerStep, c.BestPerExample, c.BestPerTime)
 	return table.String()

@@ -121,8 +121,11 @@ func checkMeasurement(n estimator.Noise) error {
 // carryInterval sets the intervals that follow from the noise scale.
 func (r *Report) carryInterval() (err error) {
 	r.NoiseToSignal, err = carry(r.NoiseScale, r.noiseToSignal)
-	if err != nil || r.Smoothness == 0 || r.MaxPrecondition < 0 {
+	if err != nil {
 		return err
+	}
+	if r.Smoothness == 0 || r.MaxPrecondition < 0 {
+		return nil
 	}
 	if r.MaxPrecondition > 0 && !check.IsNormal(r.boundSmoothness()) {
 		return check.Errorf(check.ErrOutOfRange, "Run.Smoothness %v times the largest multiplier %v", r.Smoothness, r.MaxPrecondition)

@@ -73,8 +73,11 @@ func (s State) NoiseToSignal() (float64, error) {
 //
 // A zero gradient gives 0, with or without noise.
 func (s State) SafeStep() (float64, error) {
-	if err := s.check(); err != nil || s.GradNorm == 0 {
+	if err := s.check(); err != nil {
 		return 0, err
+	}
+	if s.GradNorm == 0 {
+		return 0, nil
 	}
 	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
 	if safe := 2 / s.Smoothness / (1 + chi); check.IsNormal(safe) {
@@ -93,8 +96,11 @@ func (s State) SafeStep() (float64, error) {
 //
 // A zero gradient gives 0.
 func (s State) BestStep() (float64, error) {
-	if err := s.check(); err != nil || s.GradNorm == 0 {
+	if err := s.check(); err != nil {
 		return 0, err
+	}
+	if s.GradNorm == 0 {
+		return 0, nil
 	}
 	chi := s.EstimatorVariance / s.GradNorm / s.GradNorm
 	if best := 1 / s.Smoothness / (1 + chi); check.IsNormal(best) {

@@ -112,3 +112,13 @@ func Data[T ~float32 | ~float64](name string, values []T) error {
 	}
 	return nil
 }
+
+// NoneNegative requires that no value of a vector is below 0. It leaves NaN to [Data].
+func NoneNegative[T int | float64](name string, values []T) error {
+	for i, x := range values {
+		if x < 0 {
+			return Invalidf("%s[%d] is %v, must not be negative", name, i, x)
+		}
+	}
+	return nil
+}

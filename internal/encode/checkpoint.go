@@ -28,26 +28,25 @@ func (f Format) Seal(payload []byte) []byte {
 	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 }
 
-// Open checks the frame of data and returns the payload, without copying it.
-func (f Format) Open(data []byte) ([]byte, error) {
+// Open checks the frame of data and returns its payload, without copying it, and
+// its version.
+func (f Format) Open(data []byte) (payload []byte, version byte, err error) {
 	if len(data) < headerSize+checksumSize {
-		return nil, f.Damaged("it is cut short")
+		return nil, 0, f.Damaged("it is cut short")
 	}
 	if tag := data[:headerSize-1]; string(tag) != f.Tag {
-		return nil, check.Invalidf("data is no %s checkpoint: it starts with %q, not %q", f.Name, tag, f.Tag)
+		return nil, 0, check.Invalidf("data is no %s checkpoint: it starts with %q, not %q", f.Name, tag, f.Tag)
 	}
 	body, checksum := data[:len(data)-checksumSize], data[len(data)-checksumSize:]
 	if crc32.ChecksumIEEE(body) != binary.LittleEndian.Uint32(checksum) {
-		return nil, f.Damaged("its checksum does not match")
+		return nil, 0, f.Damaged("its checksum does not match")
 	}
-	if version := VersionOf(data); version < 1 || version > f.Version {
-		return nil, check.Invalidf("%s checkpoint has version %d, this release reads up to version %d", f.Name, version, f.Version)
+	version = data[headerSize-1]
+	if version < 1 || version > f.Version {
+		return nil, 0, check.Invalidf("%s checkpoint has version %d, this release reads up to version %d", f.Name, version, f.Version)
 	}
-	return body[headerSize:], nil
+	return body[headerSize:], version, nil
 }
-
-// VersionOf returns the version of a checkpoint that [Format.Open] has accepted.
-func VersionOf(data []byte) byte { return data[headerSize-1] }
 
 // Pack seals a payload of a head and then any lists, all of fixed-size values.
 func Pack[Head, Item any](f Format, head Head, lists ...[]Item) ([]byte, error) {
@@ -61,13 +60,17 @@ func Pack[Head, Item any](f Format, head Head, lists ...[]Item) ([]byte, error) 
 // Unpack reverses [Pack]. The head must fit the number of items that follow it;
 // a nil fits allows none.
 func Unpack[Head, Item any](f Format, data []byte, fits func(head Head, items int) bool) (head Head, items []Item, err error) {
-	payload, err := f.Open(data)
+	payload, _, err := f.Open(data)
 	if err != nil {
 		return head, nil, err
 	}
 	n, err := binary.Decode(payload, binary.LittleEndian, &head)
 	items = make([]Item, (len(payload)-n)/binary.Size(*new(Item)))
-	if err != nil || n+binary.Size(items) != len(payload) || fits == nil && len(items) > 0 || fits != nil && !fits(head, len(items)) {
+	fitting := len(items) == 0
+	if fits != nil {
+		fitting = fits(head, len(items))
+	}
+	if err != nil || n+binary.Size(items) != len(payload) || !fitting {
 		return head, nil, f.Damaged(fmt.Sprintf("its payload has %d bytes, the wrong length", len(payload)))
 	}
 	_, err = binary.Decode(payload[n:], binary.LittleEndian, items)

@@ -97,6 +97,7 @@ func (c Contract) check(rows, cols int) error {
 		check.AtLeast("Contract.RowSize", c.RowSize, 0),
 		check.AtLeast("Contract.Population", c.Population, 0),
 		check.Finite("Contract.Factor", c.Factor),
+		check.NoneNegative("Contract.RowSizes", c.RowSizes),
 	); err != nil {
 		return err
 	}
@@ -109,11 +110,6 @@ func (c Contract) check(rows, cols int) error {
 		return check.Invalidf("Contract.Weights has %d weights for %d rows", len(c.Weights), rows)
 	case len(c.Precondition) != 0 && len(c.Precondition) != cols:
 		return check.Invalidf("Contract.Precondition has %d values for %d columns", len(c.Precondition), cols)
-	}
-	for i, size := range c.RowSizes {
-		if size < 0 {
-			return check.Invalidf("Contract.RowSizes[%d] is %d, must not be negative", i, size)
-		}
 	}
 	for i, w := range c.Weights {
 		if w < 0 || !check.IsFinite(w) {

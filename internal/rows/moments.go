@@ -84,8 +84,9 @@ func (d *Design) Shortfall() float64 {
 	if s.W == 0 || d.Census() {
 		return 0
 	}
+	// Where one row has all the weight, the expected V/m is 0 or rounding error.
+	const most = 1e6
 	meanVariance := s.Q / s.W / s.W
 	expected := d.Examples * (s.Q2 - 2*s.Q3/s.W + s.Q*meanVariance) / s.W / s.W / float64(d.Rows-1) // of V/m
-	const most = 1e6                                                                                // where one row has all the weight, expected is 0 or rounding error
 	return max(0, meanVariance/max(expected, meanVariance/most)-1)
 }

@@ -35,13 +35,11 @@ func (l Law) Compare(schedules ...[]float64) ([]Outcome, error) {
 	}
 	endings := make([]ending, len(schedules))
 	for i, rates := range schedules {
-		if err := l.checkSchedule(rates); err != nil {
+		end, err := l.endOf(rates)
+		if err != nil {
 			return nil, fmt.Errorf("schedules[%d]: %w", i, err)
 		}
-		endings[i] = l.finish(state{}, rates)
-		if err := l.checkStarted(&endings[i].state); err != nil {
-			return nil, fmt.Errorf("schedules[%d]: %w", i, err)
-		}
+		endings[i] = end
 	}
 	leader := slices.MinFunc(endings, func(a, b ending) int { return cmp.Compare(a.loss(), b.loss()) })
 	outcomes := make([]Outcome, len(endings))
@@ -53,6 +51,15 @@ func (l Law) Compare(schedules ...[]float64) ([]Outcome, error) {
 		}
 	}
 	return outcomes, nil
+}
+
+// endOf returns how a schedule ends, if the law can tell.
+func (l *Law) endOf(rates []float64) (ending, error) {
+	if err := cmp.Or(l.validate(), l.checkSchedule(rates)); err != nil {
+		return ending{}, err
+	}
+	end := l.finish(state{}, rates)
+	return end, l.checkStarted(&end.state)
 }
 
 // finish takes a run from a state through the rest of its rates.
@@ -72,7 +79,8 @@ func (l *Law) finish(s state, rest []float64) ending {
 // loses. If no cooldown helps, the Shape is the zero value. The limits are those
 // of [Law.Predict].
 func (l Law) BestCooldown(rates []float64, done int) (Shape, []float64, error) {
-	if err := cmp.Or(l.validate(), l.checkSchedule(rates)); err != nil {
+	bestEnd, err := l.endOf(rates)
+	if err != nil {
 		return Shape{}, nil, err
 	}
 	n := len(rates)
@@ -82,10 +90,7 @@ func (l Law) BestCooldown(rates []float64, done int) (Shape, []float64, error) {
 	warmup := slices.Index(rates, slices.Max(rates))
 	room := float64(n-max(done, warmup)) / float64(n)
 
-	best, bestEnd := Shape{}, l.finish(state{}, rates)
-	if err := l.checkStarted(&bestEnd.state); err != nil {
-		return Shape{}, nil, err
-	}
+	var best Shape
 	var before state // the run up to the cooldown, which the shorter ones carry on
 	cooled := make([]float64, n)
 	for twentieths := int(math.Ceil(20 * room)); twentieths > 0; twentieths-- {

@@ -12,7 +12,9 @@
 // says what to run next.
 //
 // The law is empirical, and its 95% intervals are calibrated, not proved.
-// docs/schedules.md gives the measurements.
+// The manual gives the [measurements].
+//
+// [measurements]: https://github.com/gradregime/gradregime/blob/main/docs/schedules.md
 package schedule
 
 import "errors"

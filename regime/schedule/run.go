@@ -2,7 +2,6 @@ package schedule
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 
@@ -43,12 +42,7 @@ func (r Run) validate() error {
 }
 
 func checkRates(rates []float64) error {
-	for k, rate := range rates {
-		if rate < 0 {
-			return check.NonNegative(fmt.Sprintf("rates[%d]", k), rate)
-		}
-	}
-	return cmp.Or(check.Data("rates", rates), check.AtLeast("the number of rates", len(rates), 1))
+	return cmp.Or(check.NoneNegative("rates", rates), check.Data("rates", rates), check.AtLeast("the number of rates", len(rates), 1))
 }
 
 // logged returns the rates of the updates whose outcome was logged.
@@ -83,8 +77,8 @@ func (r Run) observe(peak float64) []observation {
 		step, loss := average(r.Steps[from:to], r.Losses[from:to])
 		taken := r.Rates[now.updates:step]
 		now.advance(taken, peak)
-		for _, rate = range taken {
-			highest = max(highest, rate)
+		if len(taken) > 0 {
+			rate, highest = taken[len(taken)-1], max(highest, slices.Max(taken))
 		}
 		observations = append(observations, observation{
 			state: now, logLoss: math.Log(loss), rate: rate,
@@ -100,8 +94,7 @@ func (r Run) observe(peak float64) []observation {
 func average(steps []int, losses []float64) (step int, loss float64) {
 	limit := math.Inf(1)
 	if len(losses) >= 4 {
-		median := quantile(0.5, losses)
-		limit = median + 10*(quantile(0.75, losses)-quantile(0.25, losses))
+		limit = quantile(0.5, losses) + 10*(quantile(0.75, losses)-quantile(0.25, losses))
 	}
 	kept := 0
 	for i := range steps {
