@@ -69,6 +69,10 @@ func (e adamEvidence) checkScale(a Adam) error {
 	if !(ratio > maxGrowth*maxGrowth) {
 		return nil
 	}
+	if e.storedSquares == 0 {
+		return check.Invalidf("Adam.SecondMoments are all 0 after %d steps, and so cannot belong to these rows: "+
+			"read them from the optimiser that took those steps, with its state restored", a.Steps)
+	}
 	forgotten := math.Pow(a.Beta2, float64(a.Steps))
 	steps := (1 + a.Beta2) / (1 - a.Beta2) * (1 - forgotten) / (1 + forgotten) // in v̂, in effect
 	if luck := (distuv.ChiSquared{K: steps}).CDF(steps / ratio); luck > quietChance {

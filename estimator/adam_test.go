@@ -166,7 +166,7 @@ func TestAdamRefusesRowsFarLargerThanItsState(t *testing.T) {
 	for _, mention := range []string{"5.01 times", "clipping", "loss scale"} {
 		testkit.Fails(t, refusal(lateAdam(1, 1), 5.01), estimator.ErrInvalidArgument, mention)
 	}
-	testkit.Fails(t, refusal(lateAdam(1, 0), 1), estimator.ErrInvalidArgument, "cannot belong")
+	testkit.Fails(t, refusal(lateAdam(1, 0), 1), estimator.ErrInvalidArgument, "SecondMoments are all 0")
 
 	// One normal draw is below 1/798 of its spread once in 1,000 times.
 	after := func(steps int) estimator.Adam {

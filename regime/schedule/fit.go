@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 const (
@@ -67,8 +68,8 @@ func Fit(runs ...Run) (Law, error) {
 	})
 	law, err := fitFromBestStart(law, observed)
 	if err == nil && law.Covariance[noiseAt][noiseAt] > square(unknownNoise) {
-		return Law{}, check.Errorf(ErrUndetermined, "the losses stray %.0f%% from the law, which hides what noise adds; "+
-			"log the loss of one fixed set of examples, and check that the runs are of one model", 100*law.Misfit)
+		return Law{}, check.Errorf(ErrUndetermined, "the losses stray %s%% from the law, which hides what noise adds; "+
+			"log the loss of one fixed set of examples or cool down for longer, and check that the runs are of one model", encode.Number(100*law.Misfit))
 	}
 	return law, err
 }

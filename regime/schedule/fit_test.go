@@ -359,3 +359,14 @@ func TestNoiseDoesNotStandInForTheTrend(t *testing.T) {
 		}
 	}
 }
+
+// Where noise adds nothing, even a small scatter hides it. The refusal must not round that to 0.
+func TestFitSaysHowLittleScatterHidesTheNoise(t *testing.T) {
+	quiet := truth
+	quiet.Noise = 0
+	run := logOf(ratesOf(schedule.Cooldown(0.02), 1000), 100)
+	for i, step := range run.Steps {
+		run.Losses[i] = finalLoss(quiet, run.Rates[:step]) * (1 + 0.004*math.Cos(math.Pi*float64(i)))
+	}
+	testkit.Fails(t, testkit.Err(schedule.Fit(run)), schedule.ErrUndetermined, "the losses stray 0.3")
+}
