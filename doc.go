@@ -26,8 +26,8 @@
 //
 // Bad input gives an error that names the argument and its value, or the row and
 // column. Its kind, for [errors.Is], is one of the sentinels of package estimator,
-// or momentum.ErrUnstable. A failed call changes nothing, and only an argument named
-// dst is ever written to.
+// momentum.ErrUnstable or schedule.ErrUndetermined. A failed call changes nothing,
+// and only an argument named dst is ever written to.
 //
 // +Inf is an answer: the quantity diverges, or the data set no limit on it. JSON
 // writes it as null. A finite quantity that float64 cannot hold is instead an
