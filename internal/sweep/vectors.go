@@ -22,6 +22,23 @@ const (
 // origin is the centre about which the kernels take plain sums. It is never written to.
 var origin = make([]float64, sliceWidth)
 
+// Zeros returns a block of new vectors. It writes to every page, since fresh memory
+// that is read first takes two page faults in place of one.
+func Zeros(count, columns int) [][]float64 {
+	const pageValues = 512
+	vectors := make([][]float64, count)
+	tasks := min(count, max(1, columns/minTaskColumns))
+	inParallel(tasks, struct{}{}, func(_ *struct{}, task int) {
+		for k := task; k < count; k += tasks {
+			vectors[k] = make([]float64, columns)
+			for j := 0; j < columns; j += pageValues {
+				vectors[k][j] = 0
+			}
+		}
+	})
+	return vectors
+}
+
 // Dots returns the matrix of ⟨a[i], b[k]⟩. Neither block may be empty.
 func Dots(ctx context.Context, a, b [][]float64) ([][]float64, error) {
 	return sumOverSlices(ctx, slices.Concat(a, b), len(a), len(b), func(s *slicer, sums [][]float64) {
@@ -32,8 +49,12 @@ func Dots(ctx context.Context, a, b [][]float64) ([][]float64, error) {
 }
 
 // Gram is Dots of a with itself in half the time. Only the entries with i ≤ k are valid.
-func Gram(ctx context.Context, a [][]float64) ([][]float64, error) {
-	return sumOverSlices(ctx, a, len(a), len(a), func(s *slicer, sums [][]float64) { s.addGram(sums, a) })
+// It first makes any updates, as [Apply] does, in the same pass.
+func Gram(ctx context.Context, a [][]float64, updates ...Update) ([][]float64, error) {
+	return sumOverSlices(ctx, involved(a, updates), len(a), len(a), func(s *slicer, sums [][]float64) {
+		s.apply(updates)
+		s.addGram(sums, a)
+	})
 }
 
 // An Update sets Vector to Keep·Vector + Σ Weights[i]·Others[i].
@@ -50,18 +71,28 @@ func Apply(ctx context.Context, updates ...Update) error {
 	if len(updates) == 0 {
 		return ctx.Err()
 	}
-	var read [][]float64
+	return eachSlice(ctx, involved(nil, updates), func(s *slicer, _ int) { s.apply(updates) })
+}
+
+// involved returns the given vectors and those of the updates, each once.
+func involved(vectors [][]float64, updates []Update) [][]float64 {
+	vectors = slices.Clone(vectors)
 	for _, u := range updates {
 		for _, v := range slices.Concat([][]float64{u.Vector}, u.Others) {
-			if !slices.ContainsFunc(read, func(seen []float64) bool { return &seen[0] == &v[0] }) {
-				read = append(read, v)
+			if !slices.ContainsFunc(vectors, func(seen []float64) bool { return &seen[0] == &v[0] }) {
+				vectors = append(vectors, v)
 			}
 		}
 	}
-	return eachSlice(ctx, read, func(s *slicer, _ int) {
-		for _, u := range updates {
-			s.update(u)
-		}
+	return vectors
+}
+
+// Subtract sets v to scale·(minuend − v).
+func Subtract(ctx context.Context, v, minuend []float64, scale float64) error {
+	return eachSlice(ctx, [][]float64{v}, func(s *slicer, _ int) {
+		s.quad.Row[0], s.quad.Weight[0] = s.at(minuend), scale
+		s.prefetch()
+		kernel.Advance(&s.quad, s.of(v), nil, origin, s.of(v), 0)
 	})
 }
 
@@ -163,6 +194,12 @@ func (s *slicer) addDots(sums, a, b [][]float64, i, from int) {
 func (s *slicer) addGram(sums, a [][]float64) {
 	for i := 0; i < len(a); i += 2 {
 		s.addDots(sums, a, a, i, i)
+	}
+}
+
+func (s *slicer) apply(updates []Update) {
+	for _, u := range updates {
+		s.update(u)
 	}
 }
 

@@ -73,6 +73,42 @@ func TestApply(t *testing.T) {
 	}
 }
 
+func TestGramSeesItsUpdates(t *testing.T) {
+	for _, columns := range vectorLengths {
+		fused, apart := wholeNumbers(3, columns, 1), wholeNumbers(3, columns, 1)
+		update := func(v [][]float64) Update {
+			return Update{Vector: v[0], Keep: 2, Weights: []float64{1, -3}, Others: v[1:]}
+		}
+		if err := Apply(t.Context(), update(apart)); err != nil {
+			t.Fatal(err)
+		}
+		got, want := testkit.Must(Gram(t.Context(), fused[:2], update(fused))), testkit.Must(Gram(t.Context(), apart[:2]))
+		if !slices.EqualFunc(got, want, slices.Equal) || !slices.EqualFunc(fused, apart, slices.Equal) {
+			t.Errorf("the products of %d columns are %v, want %v, or the vectors differ", columns, got, want)
+		}
+	}
+}
+
+func TestSubtract(t *testing.T) {
+	for _, columns := range vectorLengths {
+		v, want := wholeNumbers(2, columns, 1), make([]float64, columns)
+		for j := range want {
+			want[j] = 3 * (v[1][j] - v[0][j])
+		}
+		if err := Subtract(t.Context(), v[0], v[1], 3); err != nil || !slices.Equal(v[0], want) {
+			t.Errorf("%d columns are wrong, with the error %v", columns, err)
+		}
+	}
+}
+
+func TestZeros(t *testing.T) {
+	for _, columns := range vectorLengths {
+		if want := slices.Repeat([][]float64{make([]float64, columns)}, 5); !slices.EqualFunc(Zeros(5, columns), want, slices.Equal) {
+			t.Errorf("five vectors of %d columns are not all there and zero", columns)
+		}
+	}
+}
+
 func TestCopyAndClear(t *testing.T) {
 	for _, columns := range vectorLengths {
 		v := wholeNumbers(3, columns, 1)

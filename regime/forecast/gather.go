@@ -12,6 +12,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
+	passes "github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -81,19 +82,16 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 // groups are scaled to it, and have only to say how it is shared among the modes.
 func (g *gathered) fold(ctx context.Context) error {
 	d, n := &g.design, min(g.design.Rows, maxRows)
-	g.groups, g.sizes, g.squares = make([][]float64, n), make([]float64, n), make([]float64, d.Rows)
-	for k := range g.groups {
-		g.groups[k] = make([]float64, len(g.mean))
-	}
-	deviation := make([]float64, len(g.mean))
-	for i, place := range rand.New(seeds.New(0)).Perm(d.Rows) {
-		d.Deviation(deviation, g.view, i, g.mean)
-		g.squares[i] = d.Size(i) * floats.Dot(deviation, deviation)
-		floats.AddScaled(g.groups[place%maxRows], d.Size(i), deviation)
+	g.groups, g.sizes, g.squares = passes.Zeros(n, len(g.mean)), make([]float64, n), make([]float64, d.Rows)
+	places := rand.New(seeds.New(0)).Perm(d.Rows)
+	for i, place := range places {
 		g.sizes[place%maxRows] += d.Size(i)
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	}
+	for _, squares := range passes.OverColumns(len(g.mean), func(from, to int) []float64 { return g.deal(ctx, places, from, to) }) {
+		floats.Add(g.squares, squares)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	var squares, norm float64
 	for k, sum := range g.groups {
@@ -108,10 +106,27 @@ func (g *gathered) fold(ctx context.Context) error {
 		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
 		scale = math.Sqrt(g.noise.Moments.ExampleVariance) / math.Sqrt(seen)
 	}
+	means := make([]passes.Update, n)
 	for k, sum := range g.groups {
-		floats.AddScaledTo(sum, g.mean, scale/g.sizes[k], sum)
+		means[k] = passes.Update{Vector: sum, Keep: scale / g.sizes[k], Weights: []float64{1}, Others: [][]float64{g.mean}}
 	}
-	return ctx.Err()
+	return passes.Apply(ctx, means...)
+}
+
+// deal adds some columns of each row's deviation to its group, and returns their
+// share of the squares.
+func (g *gathered) deal(ctx context.Context, places []int, from, to int) []float64 {
+	d, view := g.design, g.view.Columns(from, to)
+	if d.Precondition != nil {
+		d.Precondition = d.Precondition[from:to]
+	}
+	deviation, squares := make([]float64, to-from), make([]float64, d.Rows)
+	for i := 0; i < d.Rows && ctx.Err() == nil; i++ {
+		d.Deviation(deviation, view, i, g.mean[from:to])
+		squares[i] = d.Size(i) * floats.Dot(deviation, deviation)
+		floats.AddScaled(g.groups[places[i]%maxRows][from:to], d.Size(i), deviation)
+	}
+	return squares
 }
 
 // describe returns the part of a Spectrum that needs no product.

@@ -29,17 +29,19 @@ const (
 //
 //	vector k = Σ alongKnown[k][i]·known[i] + Σ alongFresh[k][i]·fresh[i]
 //
-// Vector k has no part along fresh[i] for i > k.
+// Vector k has no part along fresh[i] for i > k. The fresh vectors are what the
+// pending updates will make of them: those wait to share the next pass over memory.
 type factors struct {
 	fresh                  [][]float64
 	alongKnown, alongFresh [][]float64
+	pending                []sweep.Update
 }
 
 // factor factors the vectors units[k]·w[k], where no w[k] is much longer than 1.
 // The fresh vectors take over the memory of w.
 //
 // It is Gram–Schmidt with all of a round's coefficients worked out beforehand
-// from inner products, so that a round reads memory four times however many the
+// from inner products, so that a round reads memory three times however many the
 // vectors are. The equation of [factors] holds after every step. One round makes
 // well-conditioned vectors orthonormal, and others take two or three.
 func factor(ctx context.Context, known, w [][]float64, units []float64) (factors, error) {
@@ -78,18 +80,21 @@ func (f *factors) takeOut(ctx context.Context, known [][]float64) error {
 	if len(known) == 0 {
 		return nil
 	}
+	if err := sweep.Apply(ctx, f.pending...); err != nil {
+		return err
+	}
 	parts, err := sweep.Dots(ctx, f.fresh, known)
 	if err != nil {
 		return err
 	}
-	updates := make([]sweep.Update, len(f.fresh))
+	f.pending = make([]sweep.Update, len(f.fresh))
 	for i, v := range f.fresh {
-		updates[i] = remainder(v, known, parts[i], 1)
+		f.pending[i] = remainder(v, known, parts[i], 1)
 		for k := range f.alongKnown {
 			floats.AddScaled(f.alongKnown[k], f.alongFresh[k][i], parts[i])
 		}
 	}
-	return sweep.Apply(ctx, updates...)
+	return nil
 }
 
 // remainder is the update v ← (v − Σ parts[i]·others[i]) / divisor.
@@ -100,7 +105,7 @@ func remainder(v []float64, others [][]float64, parts []float64, divisor float64
 
 // orthonormalise is one round of Gram–Schmidt among the fresh vectors.
 func (f *factors) orthonormalise(ctx context.Context) (strain, error) {
-	gram, err := sweep.Gram(ctx, f.fresh)
+	gram, err := sweep.Gram(ctx, f.fresh, f.pending...)
 	if err != nil {
 		return strain{}, err
 	}
@@ -117,8 +122,8 @@ func (f *factors) orthonormalise(ctx context.Context) (strain, error) {
 			along[k] = append(along[k], floats.Dot(r[i], f.alongFresh[k]))
 		}
 	}
-	f.fresh, f.alongFresh = kept, along
-	return s, sweep.Apply(ctx, updates...)
+	f.fresh, f.alongFresh, f.pending = kept, along, updates
+	return s, nil
 }
 
 // cholesky returns the upper triangular R with RᵀR = gram. Two kinds of vector are

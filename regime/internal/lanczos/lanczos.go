@@ -27,8 +27,9 @@ import (
 type Iteration struct {
 	operator *operator
 
-	previous, current [][]float64 // Qⱼ₋₁ and Qⱼ
-	coupling          [][]float64 // Bⱼ, by columns
+	previous, current [][]float64    // Qⱼ₋₁ and Qⱼ
+	coupling          [][]float64    // Bⱼ, by columns
+	pending           []sweep.Update // finish Qⱼ, once it is needed
 
 	start [][]float64 // each start vector's coordinates along Q₀
 	lower [][]float64 // the columns of T, each from the diagonal down
@@ -51,7 +52,7 @@ func New(ctx context.Context, source hessian.Source, root []float64, start [][]f
 	if err != nil {
 		return nil, err
 	}
-	return &Iteration{operator: newOperator(source, root), current: f.fresh, start: f.alongFresh}, nil
+	return &Iteration{operator: newOperator(source, root), current: f.fresh, pending: f.pending, start: f.alongFresh}, nil
 }
 
 // Width returns the number of products that the next Deepen will take, which is
@@ -79,7 +80,7 @@ func (l *Iteration) Deepen(ctx context.Context, afterProduct func()) error {
 			l.recordAsymmetry(a[k][i] - a[i][k])
 		}
 	}
-	l.previous, l.current, l.coupling = l.current, f.fresh, b
+	l.previous, l.current, l.pending, l.coupling = l.current, f.fresh, f.pending, b
 	return nil
 }
 
@@ -87,21 +88,22 @@ func (l *Iteration) Deepen(ctx context.Context, afterProduct func()) error {
 // by a unit, which is the length of the largest product so far.
 func (l *Iteration) residuals(ctx context.Context, afterProduct func()) (w [][]float64, units []float64, err error) {
 	h, last := l.operator, l.Width()-1
-	var forward float64
 	if l.previous != nil {
-		forward = floats.Dot(l.current[last], h.product) // still that of the previous block's last vector
 		l.witness = append(l.witness[:0], l.previous[len(l.previous)-1]...)
 	}
 	if w, err = l.backwardTerms(ctx); err != nil {
 		return nil, nil, err
+	}
+	var forward float64
+	if l.previous != nil {
+		forward = floats.Dot(l.current[last], h.product) // still that of the previous block's last vector
 	}
 	for k, q := range l.current {
 		if err := h.multiply(ctx, q); err != nil {
 			return nil, nil, err
 		}
 		units = append(units, h.unit())
-		subtract := sweep.Update{Vector: w[k], Keep: -1 / units[k], Weights: []float64{1 / units[k]}, Others: [][]float64{h.product}}
-		if err := sweep.Apply(ctx, subtract); err != nil {
+		if err := sweep.Subtract(ctx, w[k], h.product, 1/units[k]); err != nil {
 			return nil, nil, err
 		}
 		afterProduct()
@@ -113,16 +115,17 @@ func (l *Iteration) residuals(ctx context.Context, afterProduct func()) (w [][]f
 }
 
 // backwardTerms overwrites Qⱼ₋₁ with Qⱼ₋₁·Bⱼᵀ, which Bⱼ's being triangular allows.
+// The same pass finishes Qⱼ.
 func (l *Iteration) backwardTerms(ctx context.Context) ([][]float64, error) {
 	if l.previous == nil {
-		return zeros(l.Width(), len(l.current[0])), nil
+		return sweep.Zeros(l.Width(), len(l.current[0])), sweep.Apply(ctx, l.pending...)
 	}
 	updates := make([]sweep.Update, l.Width())
 	for k := range updates {
 		row := column(l.coupling, k)
 		updates[k] = sweep.Update{Vector: l.previous[k], Keep: row[k], Weights: row[k+1:], Others: l.previous[k+1:]}
 	}
-	return l.previous[:l.Width()], sweep.Apply(ctx, updates...)
+	return l.previous[:l.Width()], sweep.Apply(ctx, slices.Concat(l.pending, updates)...)
 }
 
 func (l *Iteration) recordAsymmetry(asymmetry float64) {
