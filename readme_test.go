@@ -67,7 +67,7 @@ func Example() {
 	// decay    0.025  32     100    -0.407 (-0.608 to -0.209)  0.00182 (-0.00775 to 0.0158)  -0.427  +0.0193
 	// grow     0.1    128    100    -0.409 (-0.616 to -0.209)                                -0.429  +0.0202
 	// Undecided: grow leads, but the margins cannot tell it from decay. A paired trial can settle it.
-	// Intervals are 95%. Sampling the rows accounts for about ±0.11, and the model's own error for the rest.
+	// Intervals are 95%. In the leader's change, ±0.11 is from sampling and the rest from the model.
 }
 
 // From one short run's log to the loss of a long one.

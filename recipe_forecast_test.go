@@ -76,9 +76,9 @@ func Example_forecast() {
 	//
 	// Forecast change of the loss over 6400 examples:
 	// setting  step                  momentum  batch  weight decay  clip  steps  change                        behind the leader              drift    noise
-	// keep     0.01                  0.9       32     0.1           0.7   200    -0.0232 (-0.0969 to 0.0224)   0.018 (-0.0185 to 0.0353)      -0.0628  +0.0396
-	// cool     0.01 × (linear to 0)  0.9       32     0.1           0.7   200    -0.0401 (-0.0811 to -0.012)   0.00107 (-0.00542 to 0.00392)  -0.0544  +0.0143
-	// grow     0.01                  0.9       128    0.1           0.7   50     -0.0412 (-0.0788 to -0.0124)                                 -0.0568  +0.0156
+	// keep     0.01                  0.9       32     0.1           0.7   200    -0.0232 (-0.0969 to 0.0226)   0.018 (-0.0185 to 0.0354)      -0.0628  +0.0396
+	// cool     0.01 × (linear to 0)  0.9       32     0.1           0.7   200    -0.0401 (-0.0811 to -0.0118)  0.00107 (-0.00542 to 0.00405)  -0.0544  +0.0143
+	// grow     0.01                  0.9       128    0.1           0.7   50     -0.0412 (-0.0788 to -0.0122)                                 -0.0568  +0.0156
 	// Undecided: grow leads, but the margins cannot tell it from keep and cool. A paired trial can settle it.
-	// Intervals are 95%. Sampling the rows accounts for about ±0.0045, and the model's own error for the rest.
+	// Intervals are 95%. In the leader's change, ±0.0045 is from sampling and the rest from the model.
 }

@@ -23,8 +23,14 @@ type allowance struct {
 	slope   float64 // today's squared gradient
 }
 
-// change returns the interval of one setting's change.
-func (a allowance) change(f finding) estimator.Interval { return a.difference(f, 0, f) }
+// change returns the interval of one setting's change. No loss falls by more than itself.
+func (a allowance) change(f finding) estimator.Interval {
+	i := a.difference(f, 0, f)
+	if a.loss > 0 && i.Estimate > -a.loss {
+		i.Low = max(i.Low, -a.loss)
+	}
+	return i
+}
 
 // difference returns the interval of f's change, less a share of other's.
 func (a allowance) difference(f finding, share float64, other finding) estimator.Interval {
@@ -38,10 +44,11 @@ func (a allowance) difference(f finding, share float64, other finding) estimator
 	mirage := oneWay(f.mirage() - share*other.mirage())
 	coasting := oneWay(share*other.coasting - f.coasting)
 	oldNoise := oneWay(f.oldNoise() - share*other.oldNoise())
+	oldDecay := oneWay(f.unbalanced - share*other.unbalanced)
 
-	// The two errors of a kept velocity are seldom large when the others are.
-	i.Low -= math.Hypot(eitherSide+learning.below+mirage.below, coasting.below+oldNoise.below)
-	i.High += math.Hypot(eitherSide+learning.above+mirage.above, coasting.above+oldNoise.above)
+	// The three errors of a kept velocity are seldom large when the others are.
+	i.Low -= math.Hypot(eitherSide+learning.below+mirage.below, coasting.below+oldNoise.below+oldDecay.below)
+	i.High += math.Hypot(eitherSide+learning.above+mirage.above, coasting.above+oldNoise.above+oldDecay.above)
 	if a.stepSum == 0 && share == 1 && f.reach > other.reach*(1+1e-9) {
 		i.Low = min(i.Low, 0)
 	}
@@ -79,11 +86,11 @@ func (a allowance) unforeseen(f, rival finding) float64 {
 // oldNoise returns what a run that keeps its velocity may lose by the noise in it.
 // That shows only where the lag is over half of the distance that the run does go.
 func (f finding) oldNoise() float64 {
-	gone := f.reach - f.lag
-	if !(0 < gone && gone < 2*f.lag) {
+	lag, gone := f.lag*f.staleness, f.reach-f.lag
+	if !(0 < gone && gone < 2*lag) {
 		return 0
 	}
-	return keptNoise * (f.lag/gone - 0.5) * math.Abs(f.noise)
+	return keptNoise * (lag/gone - 0.5) * math.Abs(f.noise)
 }
 
 // mirage returns the part of the drift that a sampled curvature may have made up.

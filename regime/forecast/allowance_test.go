@@ -65,9 +65,9 @@ func TestMomentumCountsAsGoingFurther(t *testing.T) {
 // slope G for the whole run, down to 0.
 func TestUnknownAgeBoundsTheChangeByTheSlope(t *testing.T) {
 	s := exactWith(forecast.Options{Loss: 3}, forecast.Mode{Curvature: 1, Signal: 1})
-	for steps, lowest := range map[int]float64{2: -2, 9: -3} {
+	for steps, lowest := range map[int]float64{2: -2.1, 9: -3} {
 		o := testkit.Must(s.Predict(stage(1, 0, 1, steps)))
-		requireInterval(t, "change", o.Change, -0.5, 0.1-lowest-0.5, 0.1)
+		requireInterval(t, "change", o.Change, -0.5, -lowest-0.5, 0.1)
 	}
 }
 

@@ -143,3 +143,12 @@ func TestLongShapes(t *testing.T) {
 		}
 	}
 }
+
+func TestReportListsEverySchedule(t *testing.T) {
+	settings := slices.Repeat([]forecast.Setting{setting(0.5, 1)}, 13)
+	for i := range settings {
+		settings[i].StepBy = schedule.Cooldown(float64(i+1) / 20)
+	}
+	c := testkit.Must(exact(ample, forecast.Mode{Curvature: 1, Signal: 1}).Compare(forecast.Budget{Steps: 40}, settings))
+	requireMentions(t, c.String(), "last 5%", "last 35%", "last 65%")
+}

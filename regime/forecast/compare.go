@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -24,7 +25,7 @@ func (s Spectrum) Compare(b Budget, settings []Setting) (Comparison, error) {
 	if err := canFollow(settings, s.sample.Weights != nil, s.sample.Version); err != nil {
 		return Comparison{}, err
 	}
-	c := s.allowance.judge(courses, s.followAll(courses))
+	c := s.allowance.judge(courses, s.followAll(context.Background(), courses))
 	c.StepSum = s.sample.StepSum
 	return c, nil
 }

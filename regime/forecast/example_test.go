@@ -69,7 +69,7 @@ func ExampleSurvey() {
 	fmt.Println(outlook)
 	// Output:
 	// Over 100 steps the loss is forecast to change by -0.453 (-0.818 to -0.113): drift -0.455, noise +0.00182.
-	// Intervals are 95%. Sampling the rows accounts for about ±0.25, and the model's own error for the rest.
+	// Intervals are 95%. In the change, ±0.25 is from sampling and the rest from the model.
 }
 
 // A comparison prints as a report, and a program can act on its fields.
@@ -107,7 +107,7 @@ func ExampleSpectrum_Compare() {
 	// decay    0.125  32     200    -0.0066 (-0.00947 to -0.00467)   0.00482 (0.00192 to 0.0103)  -0.00723  +0.000639
 	// grow     0.5    128    50     -0.00656 (-0.00946 to -0.00462)  0.00485 (0.00197 to 0.0103)  -0.00723  +0.000667
 	// The best is keep.
-	// Intervals are 95%. Sampling the rows accounts for about ±0.00088, and the model's own error for the rest.
+	// Intervals are 95%. In the leader's change, ±0.00088 is from sampling and the rest from the model.
 	// Go on at the step 0.5, and gain at least 0.0066.
 	// decay ends at least 0.0019 higher.
 	// grow ends at least 0.0020 higher.

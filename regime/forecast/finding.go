@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/dynamics"
 )
 
@@ -19,12 +20,17 @@ const (
 	maxClippedSpread     = 1
 )
 
+// usualBeta1 is taken to be the least with which Adam's first moment was built.
+const usualBeta1 = 0.9
+
 // A finding is what a forecast or a trial has found for one setting. A trial has
 // only the change and the warnings.
 type finding struct {
 	change       sampled
 	drift, noise float64
 	coasting     float64 // what a run that keeps its velocity may gain, by making up the lag
+	unbalanced   float64 // what AdamW's decay adds if it is new, and so the first moment does not offset it
+	staleness    float64 // how much noisier Adam's first moment may be than its new β₁ would leave it
 	crowding     float64 // the directions that the run fits, for each example behind the products
 	distance
 	warnings warnings
@@ -80,8 +86,9 @@ func (r *run) find() finding {
 	f := finding{change: sampled{errors: make([]float64, len(s.sample.Rows))}, distance: r.distance}
 	unstable := r.strain.shareOfLimit >= 1
 	flat := r.response.terms(len(s.modes))
-	var ifFlat float64 // what taking the negative modes as 0 would add to the drift
-	var fitted float64 // −2ΣVφ
+	var ifFlat float64  // what taking the negative modes as 0 would add to the drift
+	var fitted float64  // −2ΣVφ
+	var outward float64 // the gradient that is left, along the weights
 	for j := range s.modes {
 		m, t := &s.modes[j], r.response.terms(j)
 		if unstable && t.signal > 0 && m.signal.estimate < 0 {
@@ -90,6 +97,7 @@ func (r *run) find() finding {
 		f.drift += t.drift(m)
 		fitted -= 2 * t.signal * m.variance.estimate
 		f.coasting += r.response.furtherGain(j, r.distance.lag) * math.Abs(m.signal.estimate)
+		outward += r.response.alongWeight(j, m)
 		f.noise += t.variance * m.variance.estimate
 		f.change.add(t.signal, m.signal)
 		f.change.add(t.overlap, m.overlap)
@@ -98,9 +106,16 @@ func (r *run) find() finding {
 			ifFlat += flat.drift(m) - t.drift(m)
 		}
 	}
+	f.staleness = 1
+	if s.sample.Adam != nil {
+		f.staleness = math.Sqrt(max(1, (1-usualBeta1)/(1-r.beta)))
+		if pull := r.weightDecay * r.distance.lag; pull > 0 {
+			f.unbalanced = -pull * outward
+		}
+	}
 	f.crowding = s.sample.crowding(fitted)
 	f.change.estimate = f.drift + f.noise
-	if r.ended.change.overflowed() || f.change.overflowed() {
+	if r.ended.change.overflowed() || f.change.overflowed() || !check.IsFinite(f.unbalanced) {
 		f.change.estimate, f.drift, f.noise = math.Inf(1), math.Inf(1), math.Inf(1)
 	}
 

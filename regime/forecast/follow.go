@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"context"
 	"iter"
 	"runtime"
 	"sync"
@@ -19,15 +20,16 @@ const (
 	piecesOfRest  = 32
 )
 
-// followAll forecasts the courses, on up to GOMAXPROCS workers.
-func (s *Spectrum) followAll(courses []course) []finding {
+// followAll forecasts the courses, on up to GOMAXPROCS workers. It leaves them
+// unfinished if ctx ends.
+func (s *Spectrum) followAll(ctx context.Context, courses []course) []finding {
 	findings := make([]finding, len(courses))
 	var running sync.WaitGroup
 	workers := min(len(courses), runtime.GOMAXPROCS(0))
 	for first := range workers {
 		running.Go(func() {
 			for i := first; i < len(courses); i += workers {
-				findings[i] = s.follow(courses[i])
+				findings[i] = s.follow(ctx, courses[i])
 			}
 		})
 	}
@@ -35,13 +37,16 @@ func (s *Spectrum) followAll(courses []course) []finding {
 	return findings
 }
 
-func (s *Spectrum) follow(c course) finding {
+func (s *Spectrum) follow(ctx context.Context, c course) finding {
 	r := s.start(c.Method.Step*max(1, c.StepBy.At(1)), c.WeightDecay, c.Clip)
 	r.scheduled = !c.isConstant()
 	if s.sample.Adam != nil { // for AdamW's weights to be at rest, its first moment must offset the decay
 		r.response.balance(c.WeightDecay / (1 - c.Method.Beta))
 	}
 	for piece := range c.pieces() {
+		if ctx.Err() != nil {
+			break
+		}
 		r.advance(piece)
 		if r.steps-r.stageStart > c.steps/checkpoints || r.steps == c.steps {
 			r.endStage()

@@ -150,6 +150,42 @@ func TestOptimizersAgainstRealRuns(t *testing.T) {
 	}
 }
 
+// Claim: against real runs, to within three standard errors. AdamW's first moment was built
+// under the old β₁ and the old decay, and the interval holds when a setting raises them.
+func TestAdamKeepsItsFirstMoment(t *testing.T) {
+	const dim, batch = 200, 8
+	g, now := stream("first moment"), forecast.Setting{Method: momentum.Method{Step: 0.01, Beta: 0.9}, Batch: batch, WeightDecay: 0.05}
+	b := bowl{curvatures: floats.LogSpan(make([]float64, dim), 0.01, 1), weights: make([]float64, dim), first: make([]float64, dim)}
+	b.adam = &estimator.Adam{SecondMoments: make([]float64, dim), Beta2: 0.99, Epsilon: 1e-8, Batch: batch}
+	for range 2000 {
+		b.update(now, batch, g)
+	}
+	rows := make([][]float64, 4096)
+	for i := range rows {
+		rows[i] = b.gradient(32, g)
+	}
+	s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: 32},
+		forecast.Options{Loss: ample, StepSum: old, Adam: b.adam, Parameters: b.weights}))
+	slow, decayed := now, now
+	slow.Method.Beta, decayed.WeightDecay = 0.99, 0.5
+	for steps, setting := range map[int]forecast.Setting{100: slow, 30: decayed} {
+		changes, noise := make([]float64, 16), stream(fmt.Sprint("first moment ", steps))
+		for run := range changes {
+			branch := b.clone()
+			for range steps {
+				branch.update(setting, batch, noise)
+			}
+			changes[run] = branch.loss() - b.loss()
+		}
+		real, standardError := summary.MeanAndError(changes)
+		change := testkit.Must(s.Compare(forecast.Budget{Steps: steps}, []forecast.Setting{setting})).Results[0].Change
+		t.Log(change, real, standardError)
+		if real+3*standardError < change.Low || real-3*standardError > change.High {
+			t.Errorf("%+v changes the loss by %v ± %v, and the forecast is %v", setting, real, standardError, change)
+		}
+	}
+}
+
 // Claim: values worked by hand. On a flat mode whose gradient is nearly all noise, v̂
 // ends at a quarter for four times the batch, and so the step doubles. Under amsgrad it stays.
 func TestSecondMomentsFollowTheBatch(t *testing.T) {

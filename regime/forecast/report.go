@@ -23,11 +23,11 @@ func (o Outlook) String() string {
 		return fmt.Sprintf("Over %d steps the loss is forecast to overflow.", o.Steps) + explain(o.Warnings)
 	}
 	return fmt.Sprintf("Over %d steps the loss is forecast to change by %v: drift %+.3g, noise %+.3g.\n", o.Steps, o.Change, o.Drift, o.Noise) +
-		footnote(o.Sampling) + explain(o.Warnings)
+		footnote("the change", o.Sampling) + explain(o.Warnings)
 }
 
 // String gives a table, the verdict and its reason, and the warnings. With more
-// than 12 settings, the table holds the best step for each batch size.
+// than 12 settings, all constant, the table holds the best step for each batch size.
 func (c Comparison) String() string {
 	if c.Leader < 0 || c.Leader >= len(c.Results) {
 		return "No settings were compared."
@@ -39,21 +39,21 @@ func (c Comparison) String() string {
 		sampling = 0 // there is no other error to tell it from
 	}
 	table := c.settingTable
-	if len(c.Results) > maxListed {
+	if len(c.Results) > maxListed && !slices.ContainsFunc(c.Results, func(r Result) bool { return !r.Setting.isConstant() }) {
 		table = c.batchTable
 	}
 	var all warnings
 	for _, r := range c.Results {
 		all.add(r.Warnings...)
 	}
-	return heading + table() + c.verdict() + "\n" + footnote(sampling) + explain(all)
+	return heading + table() + c.verdict() + "\n" + footnote("the leader's change", sampling) + explain(all)
 }
 
-func footnote(sampling float64) string {
+func footnote(subject string, sampling float64) string {
 	if sampling == 0 {
 		return "Intervals are 95%."
 	}
-	return fmt.Sprintf("Intervals are 95%%. Sampling the rows accounts for about ±%.2g, and the model's own error for the rest.", sampling)
+	return fmt.Sprintf("Intervals are 95%%. In %s, ±%.2g is from sampling and the rest from the model.", subject, sampling)
 }
 
 func (b Budget) describe() string {

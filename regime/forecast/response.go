@@ -119,6 +119,12 @@ func (r *response) furtherGain(j int, distance float64) float64 {
 	return left * left * distance
 }
 
+// alongWeight returns the gradient that mode j has left, times its weight.
+func (r *response) alongWeight(j int, m *mode) float64 {
+	t := &r.tracks[j]
+	return (1+t.curvature*t.Push.W)*m.overlap.estimate + t.curvature/r.unit*t.Pull.W*m.weight*m.weight
+}
+
 // rescale banks the change so far, and goes on at another scale.
 func (r *response) rescale(scale float64) {
 	for j := range r.tracks {

@@ -24,6 +24,7 @@ type run struct {
 	scheduled   bool // the step size may change within a stride
 
 	steps, stageStart, strideEnd int
+	beta                         float64 // of the last update
 	distance                     distance
 	strain                       strain
 
@@ -98,7 +99,7 @@ func (r *run) take(stage momentum.Stage) {
 	} else {
 		r.response.move(method, stage.Batch, stage.Method.Step*r.weightDecay, stage.Steps)
 	}
-	r.steps += stage.Steps
+	r.steps, r.beta = r.steps+stage.Steps, method.Beta
 }
 
 // endStage keeps the doubts at the end of a stage, since a run that has left the

@@ -42,7 +42,10 @@ func (s Setting) Rate() float64 {
 	if s.current == nil {
 		return s.Method.Step
 	}
-	s.current.read = true
+	if s.current.unread {
+		s.current.unread = false
+		s.current.read++
+	}
 	return s.current.rate
 }
 

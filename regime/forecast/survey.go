@@ -103,8 +103,15 @@ func (v *surveyor) resolve(ctx context.Context, courses []course, mostDepth int)
 	tooShallow := func(f finding) bool { return f.has(WarnTooShallow) && !f.has(WarnUnstable) }
 	for depth := defaultDepth; ; depth += depth / 4 {
 		s, err := v.deepenTo(ctx, min(depth, mostDepth))
-		if err != nil || depth >= mostDepth || !slices.ContainsFunc(s.followAll(courses), tooShallow) {
+		if err != nil || depth >= mostDepth {
 			return s, err
+		}
+		findings := s.followAll(ctx, courses)
+		if err := ctx.Err(); err != nil {
+			return Spectrum{}, err
+		}
+		if !slices.ContainsFunc(findings, tooShallow) {
+			return s, nil
 		}
 	}
 }

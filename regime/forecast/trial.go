@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -55,7 +56,8 @@ type Trial struct {
 // An error from Run ends the trial. So does a Run that leaves batches unread, that
 // no longer finds the checkpoint's loss after it has trained, or that ignores a
 // StepBy, WeightDecay or Clip. To check the last two, Run is called for a few
-// updates without them and with extreme values.
+// updates without them and with extreme values, and must not end at the very same
+// loss. A Run with randomness of its own always passes that check.
 //
 // If ctx ends, the batches stop and Compare returns its error. After any error g
 // is as it was.
@@ -136,8 +138,9 @@ func measured(losses []float64, start float64) (f finding) {
 
 // An update is the one that a Run is taking.
 type update struct {
-	rate float64
-	read bool
+	rate   float64
+	unread bool // Run has not asked for its rate
+	read   int  // of the updates so far
 }
 
 // run returns the loss at the end of a course, on the stream of a seed.
@@ -149,35 +152,34 @@ func (t Trial) run(ctx context.Context, c course, seed uint64) (float64, error) 
 	if s.StepBy != (schedule.Shape{}) {
 		s.current = current
 	}
-	uniform := rand.New(seeds.New(seed))
-	var taken, ratesRead int
+
+	// The place in the course is kept out here, so that Run may pause and range again.
+	nextStage, stop := iter.Pull(c.stages())
+	defer stop()
+	var stage momentum.Stage
+	uniform, taken := rand.New(seeds.New(seed)), 0
 	loss, err := t.Run(s, func(yield func([]int) bool) {
-		for stage := range c.stages() {
-			for range stage.Steps {
-				if taken == c.steps || ctx.Err() != nil {
-					return
-				}
-				batch := make([]int, stage.Batch)
-				for i := range batch {
-					batch[i] = uniform.IntN(t.Examples)
-				}
-				*current = update{rate: stage.Method.Step}
-				more := yield(batch)
-				taken++
-				if current.read {
-					ratesRead++
-				}
-				if !more {
-					return
-				}
+		for taken < c.steps && ctx.Err() == nil {
+			if stage.Steps == 0 {
+				stage, _ = nextStage()
+			}
+			batch := make([]int, stage.Batch)
+			for i := range batch {
+				batch[i] = uniform.IntN(t.Examples)
+			}
+			stage.Steps--
+			taken++
+			current.rate, current.unread = stage.Method.Step, true
+			if !yield(batch) {
+				return
 			}
 		}
 	})
 	switch err := cmp.Or(err, ctx.Err()); {
 	case err != nil:
 		return 0, err
-	case s.current != nil && ratesRead < taken && (ratesRead == 0 || check.IsFinite(loss)):
-		return 0, check.Invalidf("Trial.Run ignores StepBy: it called Setting.Rate for %d of %d batches, must call it for each", ratesRead, taken)
+	case s.current != nil && current.read < taken && (current.read == 0 || check.IsFinite(loss)):
+		return 0, check.Invalidf("Trial.Run ignores StepBy: it called Setting.Rate for %d of %d batches, must call it for each", current.read, taken)
 	case taken < c.steps && check.IsFinite(loss):
 		return 0, check.Invalidf("Trial.Run read %d of its %d batches, must read all unless it diverges", taken, c.steps)
 	}

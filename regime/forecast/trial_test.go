@@ -227,3 +227,25 @@ func TestTrialReturnsEachLoss(t *testing.T) {
 		t.Errorf("got %+v", c.Results)
 	}
 }
+
+// Claim: identical updates, whether a Run ranges over its batches once or one at a time.
+func TestTrialLetsARunPause(t *testing.T) {
+	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 2, StepBy: schedule.Cooldown(1), BatchBy: schedule.Ramp(4)}
+	oneByOne := func(s forecast.Setting, stream batches) (float64, error) {
+		return descend(s, func(yield func([]int) bool) {
+			for more := true; more; {
+				more = false
+				for batch := range stream {
+					more = yield(batch)
+					break
+				}
+			}
+		})
+	}
+	with := func(run func(forecast.Setting, batches) (float64, error)) forecast.Comparison {
+		return testkit.Must(forecast.Trial{Run: run, Examples: 2, Runs: 2}.Compare(t.Context(), forecast.Budget{Examples: 60}, []forecast.Setting{now}, stream("pause")))
+	}
+	if got, want := with(oneByOne), with(descend); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v\nwant %v", got, want)
+	}
+}
