@@ -49,6 +49,7 @@ func (p *plan) plainPowers(powers []Powers) rows.Sums {
 	p.each(p.strips, func(w *worker, strip int) {
 		for tile := range w.walk(p.strip(strip)) {
 			columns := powers[tile.Start():][:tile.Width()]
+			clear(columns) // fresh memory that is read first takes two page faults
 			for four := range (span{0, n}).cut(4) {
 				if q := w.load(tile, four.from, 4, n); q.Float32 {
 					addQuad[float32](columns, q, four.len())

@@ -123,6 +123,35 @@ func TestSurveyHonoursContracts(t *testing.T) {
 	}
 }
 
+// Claim: a rounding tolerance between a few columns and the same ones spread among
+// zeros, which workers share out, and identical bits for any number of workers.
+func TestSurveyOfWideRows(t *testing.T) {
+	const dim, gap = 7, 10_000
+	widen := func(values []float64) []float64 {
+		wide := make([]float64, dim*gap)
+		for j, x := range values {
+			wide[j*gap] = x
+		}
+		return wide
+	}
+	curvatures, p, sample := decaying(dim), []float64{3, 0.25, 1, 4, 2, 9, 0.01}, normalRows(20, dim, 1, stream("wide"))
+	want := testkit.Must(survey(diagonal(curvatures...), sample, estimator.Contract{Precondition: p}).Predict(usual))
+	for i, row := range sample {
+		sample[i] = widen(row)
+	}
+	predict := func(workers int) (drift, noise float64) {
+		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(workers))
+		o := testkit.Must(survey(diagonal(widen(curvatures)...), sample, estimator.Contract{Precondition: widen(p)}).Predict(usual))
+		return o.Drift, o.Noise
+	}
+	drift, noise := predict(1)
+	testkit.Close(t, "drift", drift, want.Drift, 1e-12)
+	testkit.Close(t, "noise", noise, want.Noise, 1e-12)
+	if sharedDrift, sharedNoise := predict(3); sharedDrift != drift || sharedNoise != noise {
+		t.Errorf("three workers give %v and %v, one gives %v and %v", sharedDrift, sharedNoise, drift, noise)
+	}
+}
+
 // Claim: a rounding tolerance against w ← w − αPg itself, on a Hessian that does
 // not commute with P.
 func TestPreconditionedDescent(t *testing.T) {

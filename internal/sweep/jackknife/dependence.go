@@ -33,13 +33,17 @@ func (s *neighbourSums) add(part neighbourSums) {
 //	xᵢ = √(wᵢwᵢ₊₁)·(⟨eᵢ, eᵢ₊₁⟩ + (aᵢ + aᵢ₊₁ − 1)/(n − 2))
 func (j *Influence) sumNeighbours(e sweep.Products) (s neighbourSums) {
 	perRow := 1 / (j.n - 2)
+	w := j.w(e.From)
+	a := w * j.inUnits(e.Square[0])
 	for k, neighbour := range e.Neighbour[:len(e.Square)-1] {
-		w, nextW := j.w(e.From+k), j.w(e.From+k+1)
-		x := j.inUnits(neighbour) + (w*j.inUnits(e.Square[k])+nextW*j.inUnits(e.Square[k+1])-1)*perRow
+		nextW := j.w(e.From + k + 1)
+		nextA := nextW * j.inUnits(e.Square[k+1])
+		x := j.inUnits(neighbour) + (a+nextA-1)*perRow
 		if j.design.RowSizes != nil {
 			x *= math.Sqrt(w * nextW)
 		}
 		s = neighbourSums{s.sum + x, s.squares + x*x}
+		w, a = nextW, nextA
 	}
 	return s
 }
