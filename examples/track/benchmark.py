@@ -29,7 +29,7 @@ from transformer import Transformer, sequences, token_loss
 
 WORKERS = {"one device": 1, "DDP": 2, "FSDP": 2}
 VOCABULARY, LENGTH = 1024, 64
-TIMED_WIDTH, TIMED_MICRO_BATCHES, TIMED_PAIRS = 256, [8, 8], 13
+TIMED_WIDTH, TIMED_MICRO_BATCHES, TIMED_PAIRS = 256, [8, 8], 31
 # Large gradients and few activations, so that the peak comes where the hooks run.
 WEIGHED_WIDTH, WEIGHED_MICRO_BATCHES = 512, [1, 1]
 M_MMAP_THRESHOLD = -3  # from malloc.h
