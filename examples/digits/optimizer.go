@@ -77,6 +77,3 @@ func (o *Optimizer) Clone() *Optimizer {
 	clone.velocity, clone.squares = slices.Clone(o.velocity), slices.Clone(o.squares)
 	return &clone
 }
-
-// Rest sets the velocity to zero, and keeps Adam's second moments.
-func (o *Optimizer) Rest() { clear(o.velocity) }

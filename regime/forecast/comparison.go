@@ -2,8 +2,6 @@ package forecast
 
 import (
 	"encoding/json"
-	"math"
-	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -75,26 +73,22 @@ type Losses []float64
 
 // MarshalJSON writes +Inf as null.
 func (l Losses) MarshalJSON() ([]byte, error) {
-	finite := make([]*float64, len(l))
-	for i := range l {
-		if !math.IsInf(l[i], 1) {
-			finite[i] = &l[i]
-		}
+	losses := make([]encode.Float, len(l))
+	for i, loss := range l {
+		losses[i] = encode.Float(loss)
 	}
-	return json.Marshal(finite)
+	return json.Marshal(losses)
 }
 
 // UnmarshalJSON reads null as +Inf.
 func (l *Losses) UnmarshalJSON(data []byte) error {
-	var finite []*float64
-	if err := json.Unmarshal(data, &finite); err != nil {
+	var losses []encode.Float
+	if err := json.Unmarshal(data, &losses); err != nil {
 		return err
 	}
-	*l = slices.Repeat(Losses{math.Inf(1)}, len(finite))
-	for i, loss := range finite {
-		if loss != nil {
-			(*l)[i] = *loss
-		}
+	*l = make(Losses, len(losses))
+	for i, loss := range losses {
+		(*l)[i] = float64(loss)
 	}
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
-	passes "github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/seeds"
 )
@@ -48,12 +48,7 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 	}
 	precondition := c.Precondition
 	c.Precondition = nil
-	plain, err := estimator.Measure(s, c)
-	if err != nil {
-		return g, err
-	}
-	g.plain = norms{max(plain.Signal, 0), plain.ExampleVariance}
-
+	unscaled := c
 	if o.Adam != nil {
 		if precondition, err = o.Adam.Precondition(nil, s, c); err != nil {
 			return g, err
@@ -68,6 +63,13 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 	if g.noise, err = estimator.Estimate(s, c); err != nil {
 		return g, err
 	}
+	plain := g.noise.Moments
+	if len(precondition) > 0 {
+		if plain, err = estimator.Measure(s, unscaled); err != nil {
+			return g, err
+		}
+	}
+	g.plain = norms{max(plain.Signal, 0), plain.ExampleVariance}
 	if g.mean, err = estimator.Mean(nil, s, c); err != nil {
 		return g, err
 	}
@@ -82,12 +84,12 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 // groups are scaled to it, and have only to say how it is shared among the modes.
 func (g *gathered) fold(ctx context.Context) error {
 	d, n := &g.design, min(g.design.Rows, maxRows)
-	g.groups, g.sizes, g.squares = passes.Zeros(n, len(g.mean)), make([]float64, n), make([]float64, d.Rows)
+	g.groups, g.sizes, g.squares = sweep.Zeros(n, len(g.mean)), make([]float64, n), make([]float64, d.Rows)
 	places := rand.New(seeds.New(0)).Perm(d.Rows)
 	for i, place := range places {
 		g.sizes[place%maxRows] += d.Size(i)
 	}
-	for _, squares := range passes.OverColumns(len(g.mean), func(from, to int) []float64 { return g.deal(ctx, places, from, to) }) {
+	for _, squares := range sweep.OverColumns(len(g.mean), func(from, to int) []float64 { return g.deal(ctx, places, from, to) }) {
 		floats.Add(g.squares, squares)
 	}
 	if err := ctx.Err(); err != nil {
@@ -106,11 +108,11 @@ func (g *gathered) fold(ctx context.Context) error {
 		seen, _ := groups.Unbiased(rows.Sums{Squares: squares})
 		scale = math.Sqrt(g.noise.Moments.ExampleVariance) / math.Sqrt(seen)
 	}
-	means := make([]passes.Update, n)
+	means := make([]sweep.Update, n)
 	for k, sum := range g.groups {
-		means[k] = passes.Update{Vector: sum, Keep: scale / g.sizes[k], Weights: []float64{1}, Others: [][]float64{g.mean}}
+		means[k] = sweep.Update{Vector: sum, Keep: scale / g.sizes[k], Weights: []float64{1}, Others: [][]float64{g.mean}}
 	}
-	return passes.Apply(ctx, means...)
+	return sweep.Apply(ctx, means...)
 }
 
 // deal adds some columns of each row's deviation to its group, and returns their

@@ -36,8 +36,8 @@ type BestStep struct {
 	Step estimator.Interval `json:"step"`
 }
 
-// A sweep is the settings of one batch size.
-type sweep struct {
+// A ladder is the settings of one batch size.
+type ladder struct {
 	entries []entry // by rising step
 	best    entry
 	wentFar bool // the best is past maxChangeOverLoss
@@ -57,23 +57,23 @@ func (a allowance) judgeGrid(entries []entry, first entry) (byBatch []BestStep, 
 	for _, e := range entries {
 		groups[e.course.Batch] = append(groups[e.course.Batch], e)
 	}
-	var sweeps []sweep
+	var ladders []ladder
 	for _, batch := range slices.Sorted(maps.Keys(groups)) {
-		s := sweep{entries: groups[batch], best: leader(groups[batch])}
+		s := ladder{entries: groups[batch], best: leader(groups[batch])}
 		if !s.best.trusted() {
 			continue
 		}
 		slices.SortStableFunc(s.entries, func(a, b entry) int { return cmp.Compare(a.step(), b.step()) })
 		s.wentFar = s.best.size() > maxChangeOverLoss*a.loss
-		sweeps, byBatch = append(sweeps, s), append(byBatch, BestStep{batch, s.best.index, a.stepRange(s)})
+		ladders, byBatch = append(ladders, s), append(byBatch, BestStep{batch, s.best.index, a.stepRange(s)})
 	}
-	return byBatch, a.criticalBatch(sweeps, first)
+	return byBatch, a.criticalBatch(ladders, first)
 }
 
-func (s sweep) isLowest(e entry) bool  { return e.step() == s.entries[0].step() }
-func (s sweep) isHighest(e entry) bool { return e.step() == s.entries[len(s.entries)-1].step() }
+func (s ladder) isLowest(e entry) bool  { return e.step() == s.entries[0].step() }
+func (s ladder) isHighest(e entry) bool { return e.step() == s.entries[len(s.entries)-1].step() }
 
-func (a allowance) stepRange(s sweep) estimator.Interval {
+func (a allowance) stepRange(s ladder) estimator.Interval {
 	contenders := slices.DeleteFunc(slices.Clone(s.entries), func(e entry) bool {
 		return e.blowsUp() || !e.understated() && a.difference(e.finding, 1, s.best.finding).Low > 0
 	})
@@ -90,7 +90,7 @@ func (a allowance) stepRange(s sweep) estimator.Interval {
 
 // mayDoBetter reports whether a batch's gain was cut short by the steps that were
 // tried or trusted, and not by its noise or by stability.
-func (s sweep) mayDoBetter() bool {
+func (s ladder) mayDoBetter() bool {
 	return s.wentFar || s.isLowest(s.best) || s.isHighest(s.best) || slices.ContainsFunc(s.entries, func(e entry) bool {
 		promising := e.understated() || e.change.estimate < s.best.change.estimate
 		return promising && !e.blowsUp() && !e.has(WarnNearlyUnstable)
@@ -100,24 +100,24 @@ func (s sweep) mayDoBetter() bool {
 // criticalBatch walks the batches in the order in which their gain rises. The
 // estimate is the first that gains enough. One bound follows the last before it that
 // surely does not, and the other is the first that surely does.
-func (a allowance) criticalBatch(sweeps []sweep, first entry) estimator.Interval {
+func (a allowance) criticalBatch(ladders []ladder, first entry) estimator.Interval {
 	before, after := 0.0, math.Inf(1) // the limits at the two ends of the walk
 	if first.course.budget.Examples > 0 {
-		slices.Reverse(sweeps)
+		slices.Reverse(ladders)
 		before, after = after, before
 	}
-	leaderIsFirm := slices.ContainsFunc(sweeps, func(s sweep) bool { return s.best.index == first.index && !s.mayDoBetter() })
+	leaderIsFirm := slices.ContainsFunc(ladders, func(s ladder) bool { return s.best.index == first.index && !s.mayDoBetter() })
 	var estimate float64
-	for i, s := range sweeps {
+	for i, s := range ladders {
 		batch, shortfall := float64(s.best.course.Batch), a.difference(s.best.finding, enoughGain, first.finding)
 		if estimate == 0 && shortfall.Estimate < 0 {
 			estimate = batch
 		}
-		if i+1 == len(sweeps) {
+		if i+1 == len(ladders) {
 			break // no batch beyond the last shows that the gain has stopped rising
 		}
 		if estimate == 0 && shortfall.Low >= 0 && !s.mayDoBetter() {
-			before = float64(sweeps[i+1].best.course.Batch)
+			before = float64(ladders[i+1].best.course.Batch)
 		}
 		if shortfall.High < 0 && leaderIsFirm {
 			after = batch

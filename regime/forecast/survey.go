@@ -3,7 +3,6 @@ package forecast
 import (
 	"cmp"
 	"context"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -159,7 +158,7 @@ func (v *surveyor) spectrum(ctx context.Context) (Spectrum, error) {
 // unresolvedOverlap returns g·w for their unresolved parts, as (‖g + cw‖² − ‖g − cw‖²)/4c.
 func (v *surveyor) unresolvedOverlap(mean []float64) float64 {
 	c, gradient := v.weightsInGradients, mean[:len(mean)-1]
-	if c == 0 || math.IsNaN(c) || math.IsInf(c, 1) {
+	if c == 0 || !check.IsFinite(c) {
 		return 0 // one of the two is 0
 	}
 	return (v.iteration.Unresolved(append(gradient, c)) - v.iteration.Unresolved(append(gradient, -c))) / (4 * c)
