@@ -123,14 +123,3 @@ func addFour[T float32 | float64](sums []Powers, x0, x1, x2, x3 []T) {
 		s.Fourth += (a*a + b*b) + (c*c + d*d)
 	}
 }
-
-// OverColumns shares out work on vectors with a value for each column. It
-// returns the results of the parts in order, which depend on cols alone.
-func OverColumns[T any](cols int, work func(from, to int) T) []T {
-	results := make([]T, min(1+cols/cachedValues, maxTasks))
-	new(plan).each(len(results), func(_ *worker, i int) {
-		part := share(cols, i, len(results))
-		results[i] = work(part.from, part.to)
-	})
-	return results
-}

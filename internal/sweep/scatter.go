@@ -16,21 +16,21 @@ import (
 // A run of rows is turned into columns, whose inner products are its share of S.
 func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 	p := newPlan(v, d)
-	parts := make([][][]float64, p.tasks)
+	parts := make([]*mat.SymDense, p.tasks)
 	p.each(p.tasks, func(w *worker, task int) {
-		parts[task] = newMatrix(p.cols, p.cols)
-		columns, products := newMatrix(p.cols, maxRunRows), newSlicer(nil)
+		parts[task] = mat.NewSymDense(p.cols, nil)
+		columns := mat.NewDense(p.cols, maxRunRows, nil)
 		for run := range share(d.Rows, task, p.tasks).cut(maxRunRows) {
+			if run.len() < maxRunRows {
+				columns = mat.NewDense(p.cols, run.len(), nil)
+			}
 			w.deviations(columns, p.tiles, run, centre)
-			products.columns = span{0, run.len()}
-			products.addGram(parts[task], columns)
+			parts[task].SymRankK(parts[task], 1, columns)
 		}
 	})
-	s := mat.NewSymDense(p.cols, nil)
-	for j, row := range sumMatrices(parts) {
-		for k := j; k < p.cols; k++ {
-			s.SetSym(j, k, row[k])
-		}
+	s := parts[0]
+	for _, part := range parts[1:] {
+		s.AddSym(s, part)
 	}
 	if d.Uniform() {
 		s.ScaleSym(float64(d.RowSize), s)
@@ -38,9 +38,9 @@ func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 	return s
 }
 
-// deviations sets the start of each column to its values of √rᵢ·eᵢ for some rows,
-// or of eᵢ if the design is uniform.
-func (w *worker) deviations(columns [][]float64, tiles []rows.Block, rows span, centre []float64) {
+// deviations sets the columns of dst to √rᵢ·eᵢ for some rows, or to eᵢ if the
+// design is uniform.
+func (w *worker) deviations(dst *mat.Dense, tiles []rows.Block, rows span, centre []float64) {
 	d, j := &w.design, 0
 	for t := range tiles {
 		run := w.run(&tiles[t], rows)
@@ -49,7 +49,7 @@ func (w *worker) deviations(columns [][]float64, tiles []rows.Block, rows span, 
 			if d.Precondition != nil {
 				scale = d.Precondition[j]
 			}
-			run.Column(columns[j][:rows.len()], k, scale, centre[j])
+			run.Column(dst.RawRowView(j), k, scale, centre[j])
 			j++
 		}
 	}
@@ -60,7 +60,7 @@ func (w *worker) deviations(columns [][]float64, tiles []rows.Block, rows span, 
 	for k := range roots {
 		roots[k] = math.Sqrt(d.Size(rows.from+k)) * d.Leverage(rows.from+k)
 	}
-	for _, column := range columns {
-		floats.Mul(column[:rows.len()], roots)
+	for j := range centre {
+		floats.Mul(dst.RawRowView(j), roots)
 	}
 }

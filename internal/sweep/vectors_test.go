@@ -3,8 +3,11 @@ package sweep
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"testing"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/testkit"
 )
@@ -14,7 +17,7 @@ func wholeNumbers(count, columns, seed int) (vectors [][]float64) {
 	for i := range count {
 		v := make([]float64, columns)
 		for j := range v {
-			v[j] = float64((j*(i+seed)+j*j%7)%23 - 11)
+			v[j] = float64((j*(i+seed)+j*j%7+i/23)%23 - 11)
 		}
 		vectors = append(vectors, v)
 	}
@@ -23,39 +26,49 @@ func wholeNumbers(count, columns, seed int) (vectors [][]float64) {
 
 var vectorLengths = []int{1, 17, sliceWidth, sliceWidth + 1, 3*minTaskColumns + 5}
 
-// Claim: identical bits to plain loops, for odd and even numbers of vectors.
-func TestDotsAndGram(t *testing.T) {
-	requireDot := func(got float64, a, b []float64) {
-		t.Helper()
-		var want float64
-		for j := range a {
-			want += a[j] * b[j]
-		}
-		if got != want {
-			t.Errorf("a product of %d columns is %v, want %v", len(a), got, want)
-		}
+// requireDots compares products with those of plain loops, whose rounding whole
+// numbers avoid. That leaves the error which Dots documents.
+func requireDots(t *testing.T, products, a, b [][]float64) {
+	t.Helper()
+	var longest float64
+	for _, v := range slices.Concat(a, b) {
+		longest = max(longest, floats.Norm(v, 2))
 	}
-	for _, columns := range vectorLengths {
-		for _, counts := range [][2]int{{1, 1}, {3, 4}, {4, 5}} {
-			a, b := wholeNumbers(counts[0], columns, 1), wholeNumbers(counts[1], columns, 9)
-			dots, gram := testkit.Must(Dots(t.Context(), a, b)), testkit.Must(Gram(t.Context(), b))
-			for k := range b {
-				for i := range a {
-					requireDot(dots[i][k], a[i], b[k])
-				}
-				for i := range k + 1 {
-					requireDot(gram[i][k], b[i], b[k])
-				}
+	for i := range a {
+		for k := range b {
+			if got, want := products[i][k], floats.Dot(a[i], b[k]); !(math.Abs(got-want) <= 1e-90*longest*longest) {
+				t.Fatalf("product %d, %d of %d by %d vectors of %d columns is %v, want %v", i, k, len(a), len(b), len(a[0]), got, want)
 			}
 		}
 	}
 }
 
-// Claim: identical bits to plain loops, where each update reads the results of those before it.
-func TestApply(t *testing.T) {
-	weights := []float64{1, -2, 3, -4, 5, -6}
+func TestDotsAndGram(t *testing.T) {
+	check := func(a, b [][]float64) {
+		requireDots(t, testkit.Must(Dots(t.Context(), a, b)), a, b)
+		requireDots(t, testkit.Must(Gram(t.Context(), a)), a, a)
+	}
 	for _, columns := range vectorLengths {
-		got, want := wholeNumbers(7, columns, 1), wholeNumbers(7, columns, 1)
+		check(wholeNumbers(5, columns, 1), wholeNumbers(3, columns, 9))
+	}
+	for count := 1; count <= 40; count++ {
+		check(wholeNumbers(count, 50, 1), wholeNumbers(1+count%7, 50, 9))
+	}
+	for _, exponents := range [][]int{{0, -50, -100}, {155, 0}, {0, -2000}} { // 2¹⁵⁵ makes lengths near 10⁴⁹, and 2⁻²⁰⁰⁰ is 0
+		a := wholeNumbers(8, 50, 1)
+		for i, v := range a {
+			floats.Scale(math.Ldexp(1, exponents[i%len(exponents)]), v)
+		}
+		check(a, a[1:])
+	}
+}
+
+// Claim: identical bits to plain loops, where each update reads the results of those
+// before it. Weights that are powers of two round nothing.
+func TestApply(t *testing.T) {
+	weights := []float64{1, -2, 0, 4, -1, 2, -4, 1, 2, -1, 1, 4}
+	for _, columns := range vectorLengths {
+		got, want := wholeNumbers(13, columns, 1), wholeNumbers(13, columns, 1)
 		var updates []Update
 		for k := range got {
 			keep := float64(k%3 - 1)
@@ -69,6 +82,21 @@ func TestApply(t *testing.T) {
 		}
 		if err := Apply(t.Context(), updates...); err != nil || !slices.EqualFunc(got, want, slices.Equal) {
 			t.Errorf("updates of %d columns are wrong, with the error %v", columns, err)
+		}
+	}
+}
+
+// Claim: a rounding tolerance, relative to the largest term.
+func TestApplyWithWeightsOfAnySize(t *testing.T) {
+	for _, weights := range [][]float64{{1e-300, 1e300, -0.3}, {0.1, 0.7, -0.3}, {1e-300, 3e-301, 5e-324}, {5e-324, 5e-324, 0}} {
+		got, want, others := make([]float64, 50), make([]float64, 50), wholeNumbers(3, 50, 1)
+		for i, weight := range weights {
+			floats.AddScaled(want, weight, others[i])
+		}
+		err := Apply(t.Context(), Update{Vector: got, Keep: 1, Weights: weights, Others: others})
+		largest := 11 * floats.Norm(weights, math.Inf(1))
+		if err != nil || !(floats.Distance(got, want, math.Inf(1)) <= 8*0x1p-53*largest+0x1p-1066) || floats.HasNaN(got) {
+			t.Errorf("the weights %v give %v, want %v, and the error %v", weights, got, want, err)
 		}
 	}
 }
@@ -97,6 +125,20 @@ func TestSubtract(t *testing.T) {
 		}
 		if err := Subtract(t.Context(), v[0], v[1], 3); err != nil || !slices.Equal(v[0], want) {
 			t.Errorf("%d columns are wrong, with the error %v", columns, err)
+		}
+	}
+}
+
+func TestMultiplyAndScale(t *testing.T) {
+	for _, columns := range vectorLengths {
+		v, want := wholeNumbers(2, columns, 1), make([]float64, columns)
+		floats.Scale(3, floats.MulTo(want, v[0], v[1]))
+		squares := floats.Dot(want, want)
+		if got := Multiply(v[1], 3, v[0], v[1]); got != squares || !slices.Equal(v[1], want) {
+			t.Errorf("the product of %d columns is wrong, or its square %v is not %v", columns, got, squares)
+		}
+		if Scale(v[1], 2); SquaredLength(v[1]) != 4*squares {
+			t.Errorf("twice that has the square %v", SquaredLength(v[1]))
 		}
 	}
 }

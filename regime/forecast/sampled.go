@@ -22,14 +22,16 @@ type sampled struct {
 	runs     []float64 // of a trial, whose estimate is their mean
 }
 
-// newSampled takes the margin to be scale·t·√Σ(x − x̄)² over the values x, with
-// Student's t. It takes over the values.
+// newSampled takes the margin to be scale·√Σ(x − x̄)² over the values x. It takes
+// over the values.
 func newSampled(estimate float64, values []float64, scale float64) sampled {
-	t := margin.Student(0.975, float64(len(values)-1))
 	floats.AddConst(-mean(values), values)
-	floats.Scale(scale*t, values)
+	floats.Scale(scale, values)
 	return sampled{estimate: estimate, errors: values}
 }
+
+// student returns Student's t for the 95% margin of n values.
+func student(n int) float64 { return margin.Student(0.975, float64(n-1)) }
 
 // mean sums in order, so that its bits do not depend on the slice's alignment.
 func mean(values []float64) (mean float64) {

@@ -76,9 +76,9 @@ type rotated struct {
 }
 
 func newSpectrum(r rotated) (Spectrum, error) {
-	s := Spectrum{sample: r}
+	s, t := Spectrum{sample: r}, student(len(r.Rows))
 	for j := range r.Curvatures {
-		m := r.mode(j)
+		m := r.mode(j, t)
 		if m.signal.overflowed() || m.variance.overflowed() {
 			return Spectrum{}, rows.ErrOverflow
 		}
@@ -106,8 +106,8 @@ func (s Spectrum) check() error {
 }
 
 // mode returns the moments of column j, with the errors that leaving out a row at a
-// time reveals.
-func (r rotated) mode(j int) mode {
+// time reveals, times Student's t.
+func (r rotated) mode(j int, t float64) mode {
 	m, column := mode{curvature: r.Curvatures[j]}, make([]float64, len(r.Rows))
 	for i, row := range r.Rows {
 		column[i] = row[j]
@@ -129,9 +129,9 @@ func (r rotated) mode(j int) mode {
 		unseenRows -= n / float64(r.Population)
 	}
 	mean, variance, signal := moments(column, r.RowSizes, r.Population)
-	m.signal = newSampled(signal, signals, math.Sqrt(unseenExamples*(n-1)/n))
-	m.overlap = newSampled(mean*m.weight, overlaps, math.Sqrt(unseenExamples*(n-1)/n))
-	m.variance = newSampled(variance, variances, math.Sqrt(unseenRows*(n-1)/n))
+	m.signal = newSampled(signal, signals, t*math.Sqrt(unseenExamples*(n-1)/n))
+	m.overlap = newSampled(mean*m.weight, overlaps, t*math.Sqrt(unseenExamples*(n-1)/n))
+	m.variance = newSampled(variance, variances, t*math.Sqrt(unseenRows*(n-1)/n))
 	return m
 }
 

@@ -432,12 +432,14 @@ func TestSurveyRefuses(t *testing.T) {
 // BenchmarkSurvey times the survey's own work, since these products cost next to nothing.
 func BenchmarkSurvey(b *testing.B) {
 	for _, dim := range []int{1e5, 1e6} {
-		b.Run(fmt.Sprint(dim), func(b *testing.B) {
-			h, sample := diagonal(decaying(dim)...), normalRows(16, dim, 1, stream("benchmark"))
-			b.ReportAllocs()
-			for b.Loop() {
-				survey(h, sample, estimator.Contract{})
-			}
-		})
+		h, sample := diagonal(decaying(dim)...), normalRows(16, dim, 1, stream("benchmark"))
+		for _, precondition := range [][]float64{nil, slices.Repeat([]float64{2}, dim)} {
+			b.Run(fmt.Sprintf("%d/preconditioned=%t", dim, precondition != nil), func(b *testing.B) {
+				b.ReportAllocs()
+				for b.Loop() {
+					survey(h, sample, estimator.Contract{Precondition: precondition})
+				}
+			})
+		}
 	}
 }

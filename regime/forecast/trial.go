@@ -130,7 +130,7 @@ func measured(losses []float64, start float64) (f finding) {
 	for run, loss := range losses {
 		changes[run] = loss - start
 	}
-	f.change = newSampled(mean(changes), slices.Clone(changes), 1/math.Sqrt(n*(n-1)))
+	f.change = newSampled(mean(changes), slices.Clone(changes), student(len(changes))/math.Sqrt(n*(n-1)))
 	f.change.runs = changes
 	f.warnings.addIf(f.change.overflowed(), WarnDiverged)
 	return f

@@ -3,8 +3,6 @@ package lanczos
 import (
 	"context"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 )
@@ -32,14 +30,12 @@ func (h *operator) multiply(ctx context.Context, q []float64) error {
 		}
 		return h.record(h.multiplier.LargestProduct())
 	}
-	length := hessian.Normalise(floats.MulTo(h.scaled, h.root, q))
+	length := hessian.Stretch(h.scaled, 1, h.root, q)
+	hessian.Divide(h.scaled, length)
 	if err := h.multiplier.Apply(ctx, h.product, h.scaled); err != nil {
 		return err
 	}
-	for j, root := range h.root {
-		h.product[j] *= length * root
-	}
-	return h.record(hessian.Length(h.product))
+	return h.record(hessian.Stretch(h.product, length, h.root, h.product))
 }
 
 func (h *operator) record(length float64) error {
