@@ -41,8 +41,8 @@ type Adam struct {
 //     fifths of its squared norm. The update is then far from any P times a row.
 //
 // The result is stored in dst, which must be nil or have a value for each column.
-// c.Precondition is ignored, and dst may be it. The rows are read once, or once
-// more than Measure reads them if they differ in size or weight.
+// c.Precondition is ignored, and dst may be it. The rows are read once. Clip adds
+// the cost of a Measure, and so do rows that differ in size or weight.
 //
 // [rule]: https://github.com/gradregime/gradregime/blob/main/docs/adam.md
 func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, error) {
@@ -55,24 +55,24 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 	if err := a.check(cols); err != nil {
 		return nil, err
 	}
-	powers, unit, sums, err := sweep.ColumnPowers(v, d)
-	if err != nil {
-		return nil, err
-	}
-	variance, signal, err := d.Moments(sums)
-	if err != nil {
-		return nil, err
-	}
 	kept := 1.0
 	if a.Clip > 0 {
-		kept = min(1, a.Clip/math.Sqrt(max(signal, 0)+variance/float64(a.Batch)))
+		m, err := Measure(s, c)
+		if err != nil {
+			return nil, err
+		}
+		kept = min(1, a.Clip/math.Sqrt(max(m.Signal, 0)+m.ExampleVariance/float64(a.Batch)))
 	}
 
-	rule, precondition := newAdamRule(a, d, kept, unit), make([]float64, cols)
+	rule, precondition := newAdamRule(a, d, kept), make([]float64, cols)
+	parts, err := sweep.OverPowers(v, d, func(from int, powers []sweep.Powers, unit float64) adamEvidence {
+		return rule.apply(precondition[from:], powers, from, kept*unit/d.Factor)
+	})
+	if err != nil {
+		return nil, err
+	}
 	var total adamEvidence
-	for _, part := range sweep.OverColumns(cols, func(from, to int) adamEvidence {
-		return rule.apply(precondition[from:to], powers[from:to], from)
-	}) {
+	for _, part := range parts {
 		total.add(part)
 	}
 	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {

@@ -15,7 +15,6 @@ const sureMean = 0.9999
 type adamRule struct {
 	Adam
 	kept float64 // κ
-	unit float64 // turns the rows of the powers into clipped gradients
 
 	rows       float64 // n
 	rowBatches float64 // q, a batch's variance over a row's: r/b with replacement
@@ -23,7 +22,7 @@ type adamRule struct {
 	gaussian   float64 // m₄/m₂² for Gaussian examples, which unequal rows raise above 3
 }
 
-func newAdamRule(a Adam, d rows.Design, kept, unit float64) *adamRule {
+func newAdamRule(a Adam, d rows.Design, kept float64) *adamRule {
 	n := float64(d.Rows)
 	rowSize := d.Examples / n
 	rowBatches := rowSize / float64(a.Batch)
@@ -38,7 +37,7 @@ func newAdamRule(a Adam, d rows.Design, kept, unit float64) *adamRule {
 		meanNoise *= t * t
 	}
 	return &adamRule{
-		Adam: a, kept: kept, unit: kept * unit / d.Factor,
+		Adam: a, kept: kept,
 		rows: n, rowBatches: rowBatches, meanNoise: meanNoise, gaussian: 3 * n / d.EffectiveRows(),
 	}
 }
@@ -51,17 +50,18 @@ func (a Adam) correction(ahead float64) float64 {
 // fresh returns c, the next gradient's share of v̂.
 func (a Adam) fresh() float64 { return (1 - a.Beta2) * a.correction(1) }
 
-// apply sets dst, which is zero, to P for the columns from the given one on. It
-// returns what they add to the evidence.
-func (r *adamRule) apply(dst []float64, powers []sweep.Powers, from int) (e adamEvidence) {
+// apply sets dst to P for the columns from the given one on, and returns what they
+// add to the evidence. Unit turns the rows of the powers into clipped gradients.
+func (r *adamRule) apply(dst []float64, powers []sweep.Powers, from int, unit float64) (e adamEvidence) {
 	stored := r.SecondMoments[from:]
-	n, q, c, unit := r.rows, r.rowBatches, r.fresh(), r.unit
+	n, q, c := r.rows, r.rowBatches, r.fresh()
 	perRow, perOtherRow := 1/n, 1/(n-1)
 	now, next := r.correction(0), r.correction(1)
 	for j, p := range powers {
 		v := stored[j] * now
 		e.storedSquares += v
 		if p.Second == 0 {
+			dst[j] = 0
 			continue
 		}
 		m1, m2 := p.First*perRow*unit, p.Second*perRow*unit*unit

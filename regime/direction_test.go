@@ -166,3 +166,16 @@ func TestSortedRowsMakeAPredictionUnreliable(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkPredictThresholdOnNarrowRows(b *testing.B) {
+	values := make([]float64, 4_000_000)
+	seeds.New(0).FillNormal(values, 0.1, 1)
+	single := make([]float32, len(values))
+	for i, x := range values {
+		single[i] = float32(x)
+	}
+	identity := regime.Products(func(dst, v []float64) { copy(dst, v) }, 4)
+	for b.Loop() {
+		testkit.Must(regime.PredictThreshold(b.Context(), identity, estimator.Flat(single, 4), estimator.Contract{}, 1))
+	}
+}

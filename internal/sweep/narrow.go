@@ -86,7 +86,7 @@ func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale 
 		return rows, 0
 	}
 	n := k * width
-	vectors := resize(&w.folded, 3*n)
+	vectors := resize(&w.vectors, 3*n)
 	centre, sum, longScale := vectors[:n], vectors[n:2*n], vectors[2*n:]
 	clear(sum)
 	for at := 0; at < n; at += width {

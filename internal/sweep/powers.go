@@ -13,89 +13,107 @@ import (
 // Powers holds the sums of the first, second and fourth powers of a column.
 type Powers struct{ First, Second, Fourth float64 }
 
+func (p Powers) plus(x float64) Powers {
+	return Powers{p.First + x, p.Second + x*x, p.Fourth + (x*x)*(x*x)}
+}
+
 // Between these sums of squares, the fourth powers of the rows need no unit.
 const leastPlainSquares, mostPlainSquares = 1e-80, 1e80
 
-// ColumnPowers returns the powers of each column, as stored and divided by unit,
-// and the sums of [Measure] to within the rounding of ‖ḡ‖². The design must have
-// no preconditioner.
+// A PowerVisitor is shown the powers of the columns from the given one on, as stored
+// and divided by unit. It may be called for different columns at the same time, and
+// for the same ones again in a better unit.
+type PowerVisitor[T any] func(from int, powers []Powers, unit float64) T
+
+// OverPowers returns what the visitor last made of each tile of columns, in order. The
+// design must have no preconditioner. The errors are those of [Measure], and of the
+// moments that follow from it.
 //
 // Uniform rows of ordinary magnitude take one pass. Others are measured first,
 // and count as ḡ + (wᵢ/w̄)(gᵢ − ḡ), with wᵢ their weight in ḡ.
-func ColumnPowers(v rows.View, d rows.Design) (powers []Powers, unit float64, sums rows.Sums, err error) {
+func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, error) {
 	p := newPlan(v, d)
-	powers = make([]Powers, p.cols)
+	results, sums := make([]T, len(p.tiles)), rows.Sums{}
 	if d.Uniform() {
-		sums = p.plainPowers(powers)
-		if size := sums.Squares + sums.MeanSquare; leastPlainSquares < size && size < mostPlainSquares {
-			return powers, 1, sums, nil
+		parts := make([]rows.Sums, len(p.tiles))
+		p.eachPowers((*worker).addPlainPowers, func(t int, powers []Powers) {
+			results[t], parts[t] = visit(p.tiles[t].Start(), powers, 1), sumsOf(powers, d)
+		})
+		for _, part := range parts {
+			sums.Squares, sums.MeanSquare = sums.Squares+part.Squares, sums.MeanSquare+part.MeanSquare
 		}
-		clear(powers)
 	}
-	mean := make([]float64, p.cols)
-	if sums, err = Measure(v, d, mean); err != nil {
-		return nil, 0, rows.Sums{}, err
+	if size := sums.Squares + sums.MeanSquare; !(leastPlainSquares < size && size < mostPlainSquares) {
+		mean := make([]float64, p.cols)
+		var err error
+		if sums, err = Measure(v, d, mean); err != nil {
+			return nil, err
+		}
+		_, exponent := math.Frexp(math.Sqrt(sums.Squares/d.Examples + sums.MeanSquare))
+		unit := math.Ldexp(1, exponent)
+		p.eachPowers(
+			func(w *worker, tile *rows.Block, powers []Powers) {
+				w.addStagedPowers(tile, powers, tile.Part(mean), unit)
+			},
+			func(t int, powers []Powers) { results[t] = visit(p.tiles[t].Start(), powers, unit) },
+		)
 	}
-	_, exponent := math.Frexp(math.Sqrt(sums.Squares/d.Examples + sums.MeanSquare))
-	unit = math.Ldexp(1, exponent)
-	p.stagedPowers(powers, mean, unit)
-	return powers, unit, sums, nil
+	_, _, err := d.Moments(sums)
+	return results, err
 }
 
-// plainPowers reads the rows where they lie.
-func (p *plan) plainPowers(powers []Powers) rows.Sums {
-	n, partial := p.design.Rows, make([]sums, p.strips)
-	perRow := 1 / float64(n)
+// eachPowers has add sum the powers of each tile, and shows them while they are in cache.
+func (p *plan) eachPowers(add func(*worker, *rows.Block, []Powers), show func(tile int, powers []Powers)) {
 	p.each(p.strips, func(w *worker, strip int) {
-		for tile := range w.walk(p.strip(strip)) {
-			columns := powers[tile.Start():][:tile.Width()]
-			clear(columns) // fresh memory that is read first takes two page faults
-			for four := range (span{0, n}).cut(4) {
-				if q := w.load(tile, four.from, 4, n); q.Float32 {
-					addQuad[float32](columns, q, four.len())
-				} else {
-					addQuad[float64](columns, q, four.len())
-				}
-			}
-			var part rows.Sums
-			for _, c := range columns {
-				mean := c.First * perRow
-				part.Squares += math.Abs(c.Second - c.First*mean) // rounding can leave it below 0
-				part.MeanSquare += mean * mean
-			}
-			part.Squares *= float64(p.design.RowSize)
-			partial[strip].add(part)
+		buffer, own := make([]Powers, min(p.cols, tileWidth)), share(len(p.tiles), strip, p.strips)
+		for t := own.from; t < own.to; t++ {
+			powers := buffer[:p.tiles[t].Width()]
+			clear(powers)
+			add(w, &p.tiles[t], powers)
+			show(t, powers)
 		}
 	})
-	var total sums
-	for _, part := range partial {
-		total.add(part.value())
-	}
-	return total.value()
 }
 
-// stagedPowers has a kernel write out the rows, weighted and in units, four at a time.
-func (p *plan) stagedPowers(powers []Powers, mean []float64, unit float64) {
-	d := &p.design
-	meanWeight := d.Examples / float64(d.Rows)
-	p.each(p.strips, func(w *worker, strip int) {
-		var buffer []float64
-		for tile := range w.walk(p.strip(strip)) {
-			width := tile.Width()
-			stage := resize(&buffer, 5*width)
-			meanInUnits := floats.ScaleTo(stage[4*width:], 1/unit, tile.Part(mean))
-			for four := range (span{0, d.Rows}).cut(4) {
-				var staged kernel.Quad
-				for r := range four.len() {
-					q, row := w.load(tile, four.from+r, 1, d.Rows), stage[r*width:][:width]
-					q.Weight[0], q.Ahead[0] = d.Weight(four.from+r)/meanWeight/unit, q.Row[0]
-					kernel.Advance(q, tile.Part(mean), nil, meanInUnits, row, 0)
-					staged.Row[r] = unsafe.Pointer(&row[0])
-				}
-				addQuad[float64](powers[tile.Start():][:width], &staged, four.len())
-			}
+// sumsOf returns the sums of [Measure] for uniform rows, to within the rounding of ‖ḡ‖².
+func sumsOf(powers []Powers, d rows.Design) (s rows.Sums) {
+	perRow := 1 / float64(d.Rows)
+	for _, c := range powers {
+		mean := c.First * perRow
+		s.Squares += math.Abs(c.Second - c.First*mean) // rounding can leave it below 0
+		s.MeanSquare += mean * mean
+	}
+	s.Squares *= float64(d.RowSize)
+	return s
+}
+
+// addPlainPowers reads the rows where they lie.
+func (w *worker) addPlainPowers(tile *rows.Block, powers []Powers) {
+	n := w.design.Rows
+	for four := range (span{0, n}).cut(4) {
+		if q := w.load(tile, four.from, 4, n); q.Float32 {
+			addQuad[float32](powers, q, four.len())
+		} else {
+			addQuad[float64](powers, q, four.len())
 		}
-	})
+	}
+}
+
+// addStagedPowers has a kernel write out the rows, weighted and in units, four at a time.
+func (w *worker) addStagedPowers(tile *rows.Block, powers []Powers, mean []float64, unit float64) {
+	d, width := &w.design, tile.Width()
+	meanWeight, stage := d.Examples/float64(d.Rows), resize(&w.vectors, 5*width)
+	meanInUnits := floats.ScaleTo(stage[4*width:], 1/unit, mean)
+	for four := range (span{0, d.Rows}).cut(4) {
+		var staged kernel.Quad
+		for r := range four.len() {
+			q, row := w.load(tile, four.from+r, 1, d.Rows), stage[r*width:][:width]
+			q.Weight[0], q.Ahead[0] = d.Weight(four.from+r)/meanWeight/unit, q.Row[0]
+			kernel.Advance(q, mean, nil, meanInUnits, row, 0)
+			staged.Row[r] = unsafe.Pointer(&row[0])
+		}
+		addQuad[float64](powers, &staged, four.len())
+	}
 }
 
 // addQuad adds the powers of the first count rows of q to sums.
@@ -106,20 +124,15 @@ func addQuad[T float32 | float64](sums []Powers, q *kernel.Quad, count int) {
 		return
 	}
 	for r := range count {
-		for j, value := range row(r) {
-			s, x := &sums[j], float64(value)
-			s.First, s.Second, s.Fourth = s.First+x, s.Second+x*x, s.Fourth+(x*x)*(x*x)
+		for j, x := range row(r) {
+			sums[j] = sums[j].plus(float64(x))
 		}
 	}
 }
 
-func addFour[T float32 | float64](sums []Powers, x0, x1, x2, x3 []T) {
-	x0, x1, x2, x3 = x0[:len(sums)], x1[:len(sums)], x2[:len(sums)], x3[:len(sums)]
-	for j := range sums {
-		s, a, b, c, d := &sums[j], float64(x0[j]), float64(x1[j]), float64(x2[j]), float64(x3[j])
-		s.First += (a + b) + (c + d)
-		a, b, c, d = a*a, b*b, c*c, d*d
-		s.Second += (a + b) + (c + d)
-		s.Fourth += (a*a + b*b) + (c*c + d*d)
+func addFour[T float32 | float64](sums []Powers, a, b, c, d []T) {
+	a, b, c, d = a[:len(sums)], b[:len(sums)], c[:len(sums)], d[:len(sums)]
+	for j, s := range sums {
+		sums[j] = s.plus(float64(a[j])).plus(float64(b[j])).plus(float64(c[j])).plus(float64(d[j]))
 	}
 }

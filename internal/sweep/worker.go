@@ -26,7 +26,7 @@ type worker struct {
 	nextRow int // in units of 1/visits
 
 	quad                 kernel.Quad
-	folded, stage        []float64
+	vectors, stage       []float64
 	runGains, runWeights []float64
 }
 
