@@ -106,17 +106,9 @@ func clipRows(v rows.View, d rows.Design, threshold float64) (gains, error) {
 	if err != nil {
 		return gains{}, err
 	}
-	γ := gains{values: make([]float64, d.Rows)}
-	for i, squaredNorm := range squaredNorms {
-		norm := math.Sqrt(squaredNorm) / math.Abs(d.Factor)
-		if norm > threshold {
-			γ.rowsClipped++
-			γ.mostCut = max(γ.mostCut, norm-threshold)
-		}
-		γ.values[i] = min(1, threshold/norm)
-		if norm > 0 {
-			γ.largest = max(γ.largest, γ.values[i])
-		}
+	γ := gains{values: squaredNorms}
+	for _, part := range sweep.OverColumns(d.Rows, func(from, to int) gains { return gainsOf(squaredNorms[from:to], d.Factor, threshold) }) {
+		γ.largest, γ.rowsClipped, γ.mostCut = max(γ.largest, part.largest), γ.rowsClipped+part.rowsClipped, max(γ.mostCut, part.mostCut)
 	}
 	if !check.IsNormal(γ.largest * γ.largest) {
 		return gains{}, check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", γ.largest)
@@ -124,8 +116,30 @@ func clipRows(v rows.View, d rows.Design, threshold float64) (gains, error) {
 	return γ, nil
 }
 
+// gainsOf overwrites the squared norms of some rows with their gains.
+func gainsOf(squaredNorms []float64, factor, threshold float64) gains {
+	γ := gains{values: squaredNorms}
+	for i, squaredNorm := range squaredNorms {
+		norm := math.Sqrt(squaredNorm) / math.Abs(factor)
+		γ.values[i] = min(1, threshold/norm)
+		if norm > threshold {
+			γ.rowsClipped++
+		}
+		if cut := norm - threshold; cut > γ.mostCut {
+			γ.mostCut = cut
+		}
+		if γ.values[i] > γ.largest && norm > 0 {
+			γ.largest = γ.values[i]
+		}
+	}
+	return γ
+}
+
 // relative divides the gains by the largest, so that a low threshold's squares do not underflow.
 func (γ gains) relative() []float64 {
+	if γ.largest == 1 {
+		return γ.values
+	}
 	relative := make([]float64, len(γ.values))
 	for i, gain := range γ.values {
 		relative[i] = min(gain/γ.largest, 1)

@@ -39,7 +39,7 @@ func measure(v rows.View, d rows.Design, sets ...*scaledRows) error {
 		if !set.hasMargins(d) {
 			continue
 		}
-		j, t := jackknife.SecondPass(set.survey, d), margin.Student(0.975, float64(d.Rows-1))
+		j, t := jackknife.InfluenceOf(set.survey, d), margin.Student(0.975, float64(d.Rows-1))
 		below, above := j.SignalMargins(t, 1)
 		set.meanNorm.Low, set.meanNorm.High = root(G-below), root(max(G, 0)+above)
 
@@ -57,15 +57,13 @@ func (r scaledRows) hasMargins(d rows.Design) bool {
 	return !d.Census() && d.Rows >= 3 && r.variance.Estimate > 0
 }
 
-// varianceShares returns the share of the variance that each row holds.
-func (r scaledRows) varianceShares(d rows.Design) []float64 {
-	shares := make([]float64, d.Rows)
+// addShares adds to dst the share of the variance that each row holds, times a sign.
+func (r scaledRows) addShares(dst []float64, sign float64, d rows.Design) {
 	r.survey.Visit(func(_ int, p sweep.Products, _ []float64) {
 		for k := range p.Along {
-			shares[p.From+k] = p.Square[k] * d.Size(0) / r.survey.Sums.Squares
+			dst[p.From+k] += sign * p.Square[k] * d.Size(0) / r.survey.Sums.Squares
 		}
 	})
-	return shares
 }
 
 // varianceKept returns the ratio K of the two variances, where the clipped rows are in
@@ -76,13 +74,10 @@ func varianceKept(raw, clipped scaledRows, unit float64, d rows.Design) estimato
 	if K == 1 || !clipped.hasMargins(d) {
 		return point(K)
 	}
-	var squares float64
-	after := clipped.varianceShares(d)
-	for i, before := range raw.varianceShares(d) {
-		squares += (after[i] - before) * (after[i] - before)
-	}
-	n := float64(d.Rows)
-	x := margin.Student(0.975, n-1) * math.Sqrt(squares*n/(n-1))
+	n, moves := float64(d.Rows), make([]float64, d.Rows)
+	clipped.addShares(moves, 1, d)
+	raw.addShares(moves, -1, d)
+	x := margin.Student(0.975, n-1) * math.Sqrt(sweep.SquaredLength(moves)*n/(n-1))
 	below, above := margin.Skewed(x / (1 - K))
 	return estimator.Interval{Estimate: K, Low: K / (1 + (1-K)*above), High: K / (1 - (1-K)*below)}
 }

@@ -52,6 +52,28 @@ func newInfluence(sums rows.Sums, d rows.Design) Influence {
 	return Influence{design: d, n: n, meanSize: meanSize, unit: unit, inverseRoot: 1 / math.Sqrt(unit), M: sums.MeanSquare / unit, Λ: 1}
 }
 
+// InfluenceOf reads the rows again, for the margins alone.
+func InfluenceOf(survey *sweep.Survey, d rows.Design) *Influence {
+	j := newInfluence(survey.Sums, d)
+	j.read(survey, func(int, sweep.Products) {})
+	return &j
+}
+
+// read takes the sums and Λ from the rows, whose products it also shows to a visitor.
+func (j *Influence) read(survey *sweep.Survey, visit func(part int, e sweep.Products)) {
+	parts := make([]influenceSums, survey.Parts())
+	powerStep := survey.Combine(func(part int, e sweep.Products, coefficients []float64) { // ‖Σpᵢeᵢ‖²
+		parts[part].add(j.sumInfluence(e, coefficients))
+		visit(part, e)
+	})
+	for _, part := range parts {
+		j.add(part)
+	}
+	if j.P > negligible*j.n {
+		j.Λ = powerStep / ((j.n - 1) * j.unweightedP)
+	}
+}
+
 // inUnits returns product/unit, without a division for every row.
 func (j *Influence) inUnits(product float64) float64 { return product * j.inverseRoot * j.inverseRoot }
 

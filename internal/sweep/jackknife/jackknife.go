@@ -25,18 +25,13 @@ func hash(word uint64) uint32 { return uint32((word ^ word>>32) * 0x9e3779b97f4a
 func SecondPass(survey *sweep.Survey, d rows.Design) *Jackknife {
 	j := &Jackknife{Influence: newInfluence(survey.Sums, d), distances: make([]uint32, d.Rows), fingerprints: make([]uint32, d.Rows)}
 	j.largest = newLargest(int(math.Sqrt(j.n)) + 1)
-	influence, neighbours := make([]influenceSums, survey.Parts()), make([]neighbourSums, survey.Parts())
-	powerStep := survey.Combine(func(part int, e sweep.Products, coefficients []float64) { // ‖Σpᵢeᵢ‖²
-		influence[part].add(j.sumInfluence(e, coefficients))
+	neighbours := make([]neighbourSums, survey.Parts())
+	j.read(survey, func(part int, e sweep.Products) {
 		neighbours[part].add(j.sumNeighbours(e))
 		j.record(e)
 	})
-	for part := range survey.Parts() {
-		j.add(influence[part])
-		j.neighbours.add(neighbours[part])
-	}
-	if j.P > negligible*j.n {
-		j.Λ = powerStep / ((j.n - 1) * j.unweightedP)
+	for _, part := range neighbours {
+		j.neighbours.add(part)
 	}
 	return j
 }
