@@ -8,6 +8,9 @@ import (
 
 // A Curve is the predicted loss of a run, in two parts. Each slice is indexed by
 // the number of updates taken, from 0 to the length of the run.
+//
+// The parts are much less sure than their sum. For what a cooldown would gain, with
+// an interval, use [Law.Compare].
 type Curve struct {
 	Trend []estimator.Float `json:"trend"` // the loss without noise; it may be +Inf at the very start
 	Noise []float64         `json:"noise"` // what noise adds to it, and a cooldown would recover

@@ -111,16 +111,20 @@ func (l *Law) validate() error {
 	return nil
 }
 
-// String gives the parameters in words, and says how well the law fits.
+// String gives f∞, α and B in words, and says how well the law fits. Their 95%
+// intervals are much wider than those of a prediction, in which their errors largely
+// cancel. It leaves out τ and γ, which other logs of the same model can move too far
+// for any interval.
 func (l Law) String() string {
 	if err := l.validate(); err != nil {
 		return err.Error()
 	}
-	halfLife := l.Lag * (math.Pow(2, 1/l.Tail) - 1)
+	within := func(value float64, place int) encode.Interval {
+		return encode.Interval(interval(value, l.parameterMargin(place)))
+	}
 	lines := []string{
-		fmt.Sprintf("The trend falls towards %.4g as the power -%.2f of the run's progress.", l.Floor, l.Power),
-		fmt.Sprintf("At the peak rate of %.3g, noise adds %.3g to the loss.", l.Peak, l.Noise),
-		fmt.Sprintf("Noise follows a change of rate halfway in the time of %s updates at the peak.", encode.Number(halfLife)),
+		fmt.Sprintf("The trend falls towards %v, as the run's progress to a power of minus %v.", within(l.Floor, floorAt), within(l.Power, powerAt)),
+		fmt.Sprintf("At the peak rate of %.3g, noise adds %v to the loss.", l.Peak, within(l.Noise, noiseAt)),
 		fmt.Sprintf("The law fits logs of up to %d updates to %.2g%%, leaving out the time of the first %.0f.",
 			l.Updates, 100*l.Misfit, l.Start),
 	}

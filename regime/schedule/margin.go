@@ -16,6 +16,9 @@ const (
 	// in each of their parts remains.
 	differenceError = 0.15
 
+	// More logs move a parameter by about so many times its standard error.
+	parameterInflation = 2
+
 	normal95 = 1.96
 )
 
@@ -39,6 +42,11 @@ func (l *Law) differenceMargin(a, b ending) float64 {
 	clock := a.slope*math.Sqrt(l.clockVariance(&a.state)) - b.slope*math.Sqrt(l.clockVariance(&b.state))
 	parts := differenceError * math.Hypot(a.trend-b.trend, a.noise-b.noise)
 	return normal95 * math.Sqrt(l.variance(&gradient)+square(clock)+square(parts)+square(leastMisfit*b.loss()))
+}
+
+// parameterMargin returns the half-width of the interval of a parameter's logarithm.
+func (l *Law) parameterMargin(place int) float64 {
+	return normal95 * parameterInflation * math.Sqrt(l.Covariance[place][place])
 }
 
 // variance returns the variance that the parameters give a quantity with that gradient.

@@ -13,7 +13,8 @@ import (
 // run. A move that would overlap the warm-up begins where the warm-up ends.
 //
 // The zero value is 1 throughout. [Cooldown], [SqrtCooldown], [Cosine] and [Ramp]
-// make the others; set Final on a cooldown to stop it short of 0.
+// make the others; set Final on a cooldown to stop it short of 0. A cosine, or a Final
+// other than 0 or 1, needs a Share.
 type Shape struct {
 	Form   Form    `json:"form,omitempty"`
 	Share  float64 `json:"share,omitempty"`  // of the whole run, from 0 to 1
@@ -102,6 +103,9 @@ func (s Shape) validate() error {
 	constant := s.Form == "" && s.Share == 0
 	if !known && !constant {
 		return check.Invalidf("the shape's Form is %q, must be %q, %q or %q", s.Form, linear, sqrt, cosine)
+	}
+	if s.Share == 0 && (s.Form == cosine || s.Final != 0 && s.Final != 1) {
+		return check.Invalidf("the shape's Share is 0, so it would never move to its Final of %v; a Share of 1 takes the whole run", s.Final)
 	}
 	return cmp.Or(checkShare("the shape's Share", s.Share), checkShare("the shape's Warmup", s.Warmup),
 		check.NonNegative("the shape's Final", s.Final))

@@ -68,6 +68,10 @@ func TestBadShapes(t *testing.T) {
 		"Warmup is 500": schedule.Shape{}.WithWarmup(500),
 		`Form is "cos"`: {Form: "cos", Share: 1},
 		`Form is ""`:    {Share: 0.2},
+
+		"never move to its Final of 0;":  {Form: "cosine"},
+		"never move to its Final of 0.1": {Form: "sqrt", Final: 0.1},
+		"never move to its Final of 4":   {Final: 4},
 	} {
 		testkit.Fails(t, testkit.Err(shape.Rates(1, 10)), estimator.ErrInvalidArgument, mention)
 		if got := shape.At(0.5); !math.IsNaN(got) {
@@ -77,6 +81,14 @@ func TestBadShapes(t *testing.T) {
 	testkit.Fails(t, testkit.Err(schedule.Shape{}.Rates(0, 10)), estimator.ErrInvalidArgument, "peak is 0")
 	testkit.Fails(t, testkit.Err(schedule.Shape{}.Rates(1, 0)), estimator.ErrInvalidArgument, "updates is 0")
 	testkit.Fails(t, testkit.Err(schedule.Shape{}.Rates(1, math.MaxInt)), estimator.ErrInvalidArgument, "at most")
+}
+
+func TestShapesThatNeedNoShare(t *testing.T) {
+	for _, shape := range []schedule.Shape{schedule.Cooldown(0), schedule.SqrtCooldown(0), {Final: 1}} {
+		if got := shape.At(1); got != 1 {
+			t.Errorf("%#v ends at %v, want 1", shape, got)
+		}
+	}
 }
 
 func TestShapeIsData(t *testing.T) {
