@@ -41,7 +41,7 @@ func Example_schedule() {
 	fmt.Printf("A cosine ends %.3f (%.3f to %.3f) higher.\n", gap.Estimate, gap.Low, gap.High)
 	// Output:
 	// The trend falls towards 2.67 (2.38 to 2.98), as the run's progress to a power of minus 0.465 (0.303 to 0.712).
-	// At the peak rate of 0.001, noise adds 0.281 (0.0989 to 0.799) to the loss.
+	// At the peak rate of 0.001, noise adds 0.281 (0.095 to 0.832) to the loss.
 	// The law fits logs of up to 14800 updates to 0.033%, leaving out the time of the first 666.
 	// A constant rate ends at 3.088 (3.053 to 3.124), of which noise is 0.260.
 	// The best cooldown is sqrt to 0 over the last 35%. It ends at 2.901.

@@ -46,7 +46,11 @@ func (l *Law) differenceMargin(a, b ending) float64 {
 
 // parameterMargin returns the half-width of the interval of a parameter's logarithm.
 func (l *Law) parameterMargin(place int) float64 {
-	return normal95 * parameterInflation * math.Sqrt(l.Covariance[place][place])
+	variance := square(parameterInflation) * l.Covariance[place][place]
+	if place == noiseAt { // B is the difference that a whole cooldown would make
+		variance += square(differenceError)
+	}
+	return normal95 * math.Sqrt(variance)
 }
 
 // variance returns the variance that the parameters give a quantity with that gradient.

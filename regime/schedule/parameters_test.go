@@ -5,6 +5,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/gradregime/gradregime/examples/curves"
@@ -21,8 +22,8 @@ type coverage struct {
 	held [3]int // the floor, power and noise
 }
 
-func (c *coverage) fit(run schedule.Run, want schedule.Law) {
-	law, err := schedule.Fit(run)
+func (c *coverage) fit(want schedule.Law, runs ...schedule.Run) {
+	law, err := schedule.Fit(runs...)
 	if errors.Is(err, schedule.ErrUndetermined) {
 		return
 	}
@@ -58,27 +59,25 @@ func TestPrintedParametersHoldTheTruth(t *testing.T) {
 		for i, step := range run.Steps {
 			run.Losses[i] *= finalLoss(l, rates[:step])
 		}
-		c.fit(run, l)
+		c.fit(l, run)
 	}
 	c.require(t)
 }
 
 // Real runs have no true law, so the fit to all of a model's runs stands for it.
 func TestPrintedParametersHoldThoseOfMoreLogs(t *testing.T) {
-	for source, models := range map[string][]string{
-		"Luo":     {"luo_25m", "luo_100m", "luo_400m"},
-		"Schaipp": {"schaipp_124m_0.001"},
-	} {
-		t.Run(source, func(t *testing.T) {
-			var c coverage
-			for _, model := range models {
-				runs := testkit.Must(curves.Load(model, testkit.Must(curves.Names(model))...))
-				all := testkit.Must(schedule.Fit(runs...))
-				for _, run := range runs {
-					c.fit(run, all)
-				}
-			}
-			c.require(t)
-		})
+	var single, triple coverage
+	for _, model := range []string{"luo_25m", "luo_100m", "luo_400m", "schaipp_124m_0.001"} {
+		runs := testkit.Must(curves.Load(model, testkit.Must(curves.Names(model))...))
+		all, n := testkit.Must(schedule.Fit(runs...)), len(runs)
+		for i, run := range runs {
+			single.fit(all, run)
+			triple.fit(all, run, runs[(i+2)%n], runs[(i+5)%n])
+		}
+		if strings.HasPrefix(model, "luo") {
+			triple.fit(all, threeRuns(model)...)
+		}
 	}
+	single.require(t)
+	triple.require(t)
 }
