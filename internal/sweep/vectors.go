@@ -49,8 +49,8 @@ func Subtract(ctx context.Context, v, minuend []float64, scale float64) error {
 // CopyAndClear copies src to dst, and zeroes cleared.
 func CopyAndClear(ctx context.Context, dst, src, cleared []float64) error {
 	return eachSlice(ctx, [][]float64{src}, func(s *slicer, _ int) {
-		copy(s.of(dst), s.of(src))
-		clear(s.of(cleared))
+		s.quad.Row[0], s.quad.Gain[0] = s.at(src), 1
+		kernel.Start(&s.quad, s.of(dst), s.of(cleared))
 	})
 }
 

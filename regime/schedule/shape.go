@@ -101,21 +101,17 @@ func (s Shape) Rates(peak float64, updates int) ([]float64, error) {
 func (s Shape) validate() error {
 	known := s.Form == linear || s.Form == sqrt || s.Form == cosine
 	constant := s.Form == "" && s.Share == 0
-	if !known && !constant {
+	switch {
+	case !known && !constant:
 		return check.Invalidf("the shape's Form is %q, must be %q, %q or %q", s.Form, linear, sqrt, cosine)
-	}
-	if s.Share == 0 && (s.Form == cosine || s.Final != 0 && s.Final != 1) {
+	case !(0 <= s.Share && s.Share <= 1):
+		return check.Invalidf("the shape's Share is %v, must be from 0 to 1", s.Share)
+	case !(0 <= s.Warmup && s.Warmup <= 1):
+		return check.Invalidf("the shape's Warmup is %v, must be from 0 to 1", s.Warmup)
+	case s.Share == 0 && (s.Form == cosine || s.Final != 0 && s.Final != 1):
 		return check.Invalidf("the shape's Share is 0, so it would never move to its Final of %v; a Share of 1 takes the whole run", s.Final)
 	}
-	return cmp.Or(checkShare("the shape's Share", s.Share), checkShare("the shape's Warmup", s.Warmup),
-		check.NonNegative("the shape's Final", s.Final))
-}
-
-func checkShare(name string, share float64) error {
-	if 0 <= share && share <= 1 {
-		return nil
-	}
-	return check.Invalidf("%s is %v, must be from 0 to 1", name, share)
+	return check.NonNegative("the shape's Final", s.Final)
 }
 
 // String describes the shape, as in "2% warm-up, linear to 0 over the last 20%".

@@ -34,6 +34,7 @@ func readRaces(ours runner) (all []race) {
 	add(accumulate, streamed)
 	add(probe, streamed)
 	add(threshold, float32s(1_000_000, 4))
+	add(threshold, narrow)
 	add(precondition, wide)
 	return all
 }
