@@ -107,7 +107,7 @@ func clipRows(v rows.View, d rows.Design, threshold float64) (gains, error) {
 		return gains{}, err
 	}
 	γ := gains{values: squaredNorms}
-	for _, part := range sweep.OverColumns(d.Rows, func(from, to int) gains { return gainsOf(squaredNorms[from:to], d.Factor, threshold) }) {
+	for _, part := range sweep.OverParts(d.Rows, func(from, to int) gains { return gainsOf(squaredNorms[from:to], d.Factor, threshold) }) {
 		γ.largest, γ.rowsClipped, γ.mostCut = max(γ.largest, part.largest), γ.rowsClipped+part.rowsClipped, max(γ.mostCut, part.mostCut)
 	}
 	if !check.IsNormal(γ.largest * γ.largest) {

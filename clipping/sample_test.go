@@ -328,3 +328,14 @@ func TestSampleAuditResolvesAsEstimateDoes(t *testing.T) {
 		t.Errorf("only %v came up", seen)
 	}
 }
+
+// Rows this many are clipped in parts. Each value is worked by hand, with the only
+// short row in neither the first part nor the last.
+func TestEveryPartOfATallSampleIsClipped(t *testing.T) {
+	const n = 100_000
+	values := slices.Repeat([]float64{2}, n)
+	values[n/2] = 0.5
+	got := testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{Population: n}, 1))
+	testkit.Close(t, "ShareClipped", got.ShareClipped.Estimate, (n-1.0)/n, 1e-15)
+	testkit.Close(t, "ClippedMeanNorm", got.ClippedMeanNorm.Estimate, (n-0.5)/n, 1e-12)
+}

@@ -89,7 +89,7 @@ func (g *gathered) fold(ctx context.Context) error {
 	for i, place := range places {
 		g.sizes[place%maxRows] += d.Size(i)
 	}
-	for _, squares := range sweep.OverColumns(len(g.mean), func(from, to int) []float64 { return g.deal(ctx, places, from, to) }) {
+	for _, squares := range sweep.OverParts(len(g.mean), func(from, to int) []float64 { return g.deal(ctx, places, from, to) }) {
 		floats.Add(g.squares, squares)
 	}
 	if err := ctx.Err(); err != nil {
