@@ -198,11 +198,11 @@ func (h form) traceWith(ctx context.Context, s *mat.SymDense) (trace wide.Float,
 const maxNarrowColumns, minRowsPerColumn = 64, 16
 
 // scatter returns Factor²·Σ rᵢ·eᵢeᵢᵀ for a narrow sample. It reports false for any
-// other, or if that matrix is near the limits of float64.
+// other, or if that matrix is too small or too large for its sums.
 func scatter(sample rows.View, d rows.Design, mean []float64) (s *mat.SymDense, ok bool) {
 	if len(mean) > maxNarrowColumns || d.Rows < minRowsPerColumn*len(mean) {
 		return nil, false
 	}
 	s = sweep.Scatter(sample, d, floats.ScaleTo(make([]float64, len(mean)), d.Factor, mean))
-	return s, 1e-250 < s.Trace() && s.Trace() < 1e300
+	return s, 1e-250 < s.Trace() && s.Trace() < 1e100
 }

@@ -125,6 +125,9 @@ func TestPredictThresholdOnNarrowRows(t *testing.T) {
 		{"64 columns", 1040, 64, 64, 1},
 		{"65 columns", 1040, 65, 1040, 1},
 		{"tiny rows", 48, 3, 48, 1e-130},
+		{"large rows", 48, 3, 3, 1e48},
+		{"huge rows", 48, 3, 48, 1e50},
+		{"rows whose sums overflow", 48, 3, 48, 1e70},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			values, sizes := make([]float64, c.rows*c.cols), make([]int, c.rows)

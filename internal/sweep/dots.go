@@ -30,13 +30,17 @@ func Dots(ctx context.Context, a, b [][]float64) ([][]float64, error) {
 // Gram is Dots of a with itself, in a third of the time. It first makes any
 // updates, as [Apply] does, in the same pass.
 func Gram(ctx context.Context, a [][]float64, updates ...Update) ([][]float64, error) {
-	// With the vectors in a ring, every two are at most n/2 places apart. The first
-	// rim has each gap from 1 to 8 once: 8, 1, 6, 4 from its hub, and 7, 5, 2, 3 along it.
-	n, rims := len(a), [][5]int{{8, 1, 6, 4, 7}}
+	return innerProducts(ctx, a, everyPair(len(a)), updates)
+}
+
+// everyPair returns fans that cover a whole Gram matrix. With n vectors in a ring, any
+// two are at most n/2 places apart. The first rim has each gap from 1 to 8 once:
+// 8, 1, 6, 4 from its hub, and 7, 5, 2, 3 along it.
+func everyPair(n int) (fans []fan) {
+	rims := [][5]int{{8, 1, 6, 4, 7}}
 	for gap := 9; gap <= n/2; gap += 4 {
 		rims = append(rims, [5]int{gap, gap + 1, gap + 2, gap + 3})
 	}
-	var fans []fan
 	for hub := range n {
 		for _, rim := range rims {
 			for r, gap := range rim {
@@ -45,7 +49,7 @@ func Gram(ctx context.Context, a [][]float64, updates ...Update) ([][]float64, e
 			fans = append(fans, fan{hub, rim})
 		}
 	}
-	return innerProducts(ctx, a, fans, updates)
+	return fans
 }
 
 // A fan numbers six vectors for [kernel.Project], which takes the hub as its mean.
@@ -71,9 +75,12 @@ func innerProducts(ctx context.Context, vectors [][]float64, fans []fan, updates
 		s.add(additions)
 		s.project(sums[task], vectors, fans)
 	})
+	return gramMatrix(len(vectors), fans, sums), err
+}
 
-	n := len(vectors)
-	products := slices.Collect(slices.Chunk(make([]float64, n*n), n))
+// gramMatrix adds up the tasks' sums for each fan, and puts them in their places.
+func gramMatrix(n int, fans []fan, sums [][]kernel.Products) [][]float64 {
+	products := newMatrix(n, n)
 	set := func(i, k int, product float64) { products[i][k], products[k][i] = product, product }
 	for f, fan := range fans {
 		var sum kernel.Products
@@ -86,7 +93,11 @@ func innerProducts(ctx context.Context, vectors [][]float64, fans []fan, updates
 			set(i, fan.rim[r+1], sum.Neighbour[r]/swamp/swamp)
 		}
 	}
-	return products, err
+	return products
+}
+
+func newMatrix(rows, columns int) [][]float64 {
+	return slices.Collect(slices.Chunk(make([]float64, rows*columns), columns))
 }
 
 // project adds each fan's products over the slice to its sum.

@@ -2,10 +2,12 @@ package sweep
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gradregime/gradregime/internal/kernel"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -13,34 +15,30 @@ import (
 // deviations eᵢ = kᵢ(P∘gᵢ − centre). It is for narrow samples, since every task
 // holds a matrix of its own.
 //
-// A run of rows is turned into columns, whose inner products are its share of S.
+// A run of rows is turned into columns, whose inner products are its share of S. They
+// have the range and the error of [Dots].
 func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 	p := newPlan(v, d)
-	parts := make([]*mat.SymDense, p.tasks)
+	fans, sums := everyPair(p.cols), make([][]kernel.Products, p.tasks)
 	p.each(p.tasks, func(w *worker, task int) {
-		parts[task] = mat.NewSymDense(p.cols, nil)
-		columns := mat.NewDense(p.cols, maxRunRows, nil)
+		sums[task] = make([]kernel.Products, len(fans))
+		columns, products := newMatrix(p.cols, maxRunRows), new(slicer)
 		for run := range share(d.Rows, task, p.tasks).cut(maxRunRows) {
-			if run.len() < maxRunRows {
-				columns = mat.NewDense(p.cols, run.len(), nil)
-			}
 			w.deviations(columns, p.tiles, run, centre)
-			parts[task].SymRankK(parts[task], 1, columns)
+			products.columns = span{0, run.len()}
+			products.project(sums[task], columns, fans)
 		}
 	})
-	s := parts[0]
-	for _, part := range parts[1:] {
-		s.AddSym(s, part)
-	}
+	s := mat.NewSymDense(p.cols, slices.Concat(gramMatrix(p.cols, fans, sums)...))
 	if d.Uniform() {
 		s.ScaleSym(float64(d.RowSize), s)
 	}
 	return s
 }
 
-// deviations sets the columns of dst to √rᵢ·eᵢ for some rows, or to eᵢ if the
-// design is uniform.
-func (w *worker) deviations(dst *mat.Dense, tiles []rows.Block, rows span, centre []float64) {
+// deviations sets the start of each column to its values of √rᵢ·eᵢ for some rows,
+// or of eᵢ if the design is uniform.
+func (w *worker) deviations(columns [][]float64, tiles []rows.Block, rows span, centre []float64) {
 	d, j := &w.design, 0
 	for t := range tiles {
 		run := w.run(&tiles[t], rows)
@@ -49,7 +47,7 @@ func (w *worker) deviations(dst *mat.Dense, tiles []rows.Block, rows span, centr
 			if d.Precondition != nil {
 				scale = d.Precondition[j]
 			}
-			run.Column(dst.RawRowView(j), k, scale, centre[j])
+			run.Column(columns[j][:rows.len()], k, scale, centre[j])
 			j++
 		}
 	}
@@ -60,7 +58,7 @@ func (w *worker) deviations(dst *mat.Dense, tiles []rows.Block, rows span, centr
 	for k := range roots {
 		roots[k] = math.Sqrt(d.Size(rows.from+k)) * d.Leverage(rows.from+k)
 	}
-	for j := range centre {
-		floats.Mul(dst.RawRowView(j), roots)
+	for _, column := range columns {
+		floats.Mul(column[:rows.len()], roots)
 	}
 }

@@ -40,7 +40,7 @@ func TestScatter(t *testing.T) {
 			runtime.GOMAXPROCS(3)
 			again := Scatter(v, d, centre)
 			runtime.GOMAXPROCS(workers)
-			gap := floats.Distance(got.RawSymmetric().Data, want.RawSymmetric().Data, 2) / want.Trace()
+			gap := floats.Distance(mat.DenseCopyOf(got).RawMatrix().Data, mat.DenseCopyOf(want).RawMatrix().Data, 2) / want.Trace()
 			if !(gap < 1e-13) || !mat.Equal(got, again) {
 				t.Errorf("%s: the matrix is off by %v, or depends on the workers", name, gap)
 			}

@@ -17,7 +17,7 @@ const (
 	minTaskColumns = 1 << 14 // make a task worth waking a worker for
 )
 
-// origin stands in for a vector that a kernel needs and we do not. It is never written to.
+// origin is a slice of zeros, for a kernel to add to. It is never written to.
 var origin = make([]float64, sliceWidth)
 
 // Zeros returns a block of new vectors. It writes to every page, since fresh memory
@@ -97,7 +97,7 @@ func (s *slicer) at(v []float64) unsafe.Pointer { return unsafe.Pointer(&s.of(v)
 // prefetch has the next kernel ask for the next slice of one more vector, which is
 // about as much as memory can deliver meanwhile.
 func (s *slicer) prefetch() {
-	idle := unsafe.Pointer(&origin[0])
+	idle := s.quad.Row[0] // which the kernel reads anyway
 	s.quad.Ahead = [...]unsafe.Pointer{idle, idle, idle, idle}
 	if s.fetched < len(s.read) && s.columns.to < len(s.read[0]) {
 		s.quad.Ahead[0] = unsafe.Pointer(&s.read[s.fetched][s.columns.to])
