@@ -22,7 +22,7 @@ type Quad struct {
 	Row     [5]unsafe.Pointer
 	Gain    [5]float64
 	Weight  [4]float64
-	Ahead   [4]unsafe.Pointer // the rows to prefetch; any address is harmless
+	Ahead   [4]unsafe.Pointer // the rows to prefetch; any address is safe, but an unmapped one is slow
 	Float32 bool              // the type of the rows, otherwise float64
 
 	UnitGains bool // a promise that every Gain is 1, which only saves time

@@ -78,6 +78,7 @@ func (w *worker) prefetchFrom(tile *rows.Block, row int) {
 }
 
 // prefetch has the kernel that takes a tile's rows from i on ask for what comes next.
+// Where nothing does, it asks for the rows just loaded.
 func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 	switch {
 	case w.visits > 1 && w.next != nil:
@@ -90,6 +91,8 @@ func (w *worker) prefetch(tile *rows.Block, i int, rows span) {
 	}
 	if tile != nil && !tile.Staged() {
 		tile.Point(w.quad.Ahead[:], i, rows.to-1)
+	} else {
+		w.quad.Ahead = [4]unsafe.Pointer(w.quad.Row[:4])
 	}
 }
 
@@ -185,8 +188,9 @@ func (w *worker) project(tile *rows.Block, rows span, end int, mean []float64, o
 	}
 	var four kernel.Products
 	for i := rows.from; i < rows.to; i += 4 {
+		q := w.load(tile, i, 5, end)
 		w.prefetch(tile, i, span{rows.from, end})
-		kernel.Project(w.load(tile, i, 5, end), mean, scale, &four)
+		kernel.Project(q, mean, scale, &four)
 		for r := range min(4, rows.to-i) {
 			out.Square[i+r-out.From] += four.Square[r]
 			out.Along[i+r-out.From] += four.Along[r]
