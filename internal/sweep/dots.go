@@ -80,7 +80,7 @@ func innerProducts(ctx context.Context, vectors [][]float64, fans []fan, updates
 
 // gramMatrix adds up the tasks' sums for each fan, and puts them in their places.
 func gramMatrix(n int, fans []fan, sums [][]kernel.Products) [][]float64 {
-	products := newMatrix(n, n)
+	products := Zeros(n, n)
 	set := func(i, k int, product float64) { products[i][k], products[k][i] = product, product }
 	for f, fan := range fans {
 		var sum kernel.Products
@@ -94,10 +94,6 @@ func gramMatrix(n int, fans []fan, sums [][]kernel.Products) [][]float64 {
 		}
 	}
 	return products
-}
-
-func newMatrix(rows, columns int) [][]float64 {
-	return slices.Collect(slices.Chunk(make([]float64, rows*columns), columns))
 }
 
 // project adds each fan's products over the slice to its sum.

@@ -33,23 +33,25 @@ type PowerVisitor[T any] func(from int, powers []Powers, unit float64) T
 // and count as ḡ + (wᵢ/w̄)(gᵢ − ḡ), with wᵢ their weight in ḡ.
 func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, error) {
 	p := newPlan(v, d)
-	results, sums := make([]T, len(p.tiles)), rows.Sums{}
+	results, whole := make([]T, len(p.tiles)), rows.Sums{}
 	if d.Uniform() {
 		parts := make([]rows.Sums, len(p.tiles))
 		p.eachPowers((*worker).addPlainPowers, func(t int, powers []Powers) {
 			results[t], parts[t] = visit(p.tiles[t].Start(), powers, 1), sumsOf(powers, d)
 		})
+		var total sums
 		for _, part := range parts {
-			sums.Squares, sums.MeanSquare = sums.Squares+part.Squares, sums.MeanSquare+part.MeanSquare
+			total.add(part)
 		}
+		whole = total.value()
 	}
-	if size := sums.Squares + sums.MeanSquare; !(leastPlainSquares < size && size < mostPlainSquares) {
+	if size := whole.Squares + whole.MeanSquare; !(leastPlainSquares < size && size < mostPlainSquares) {
 		mean := make([]float64, p.cols)
 		var err error
-		if sums, err = Measure(v, d, mean); err != nil {
+		if whole, err = Measure(v, d, mean); err != nil {
 			return nil, err
 		}
-		_, exponent := math.Frexp(math.Sqrt(sums.Squares/d.Examples + sums.MeanSquare))
+		_, exponent := math.Frexp(math.Sqrt(whole.Squares/d.Examples + whole.MeanSquare))
 		unit := math.Ldexp(1, exponent)
 		p.eachPowers(
 			func(w *worker, tile *rows.Block, powers []Powers) {
@@ -58,7 +60,7 @@ func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, 
 			func(t int, powers []Powers) { results[t] = visit(p.tiles[t].Start(), powers, unit) },
 		)
 	}
-	_, _, err := d.Moments(sums)
+	_, _, err := d.Moments(whole)
 	return results, err
 }
 

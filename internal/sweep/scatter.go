@@ -22,7 +22,7 @@ func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 	fans, sums := everyPair(p.cols), make([][]kernel.Products, p.tasks)
 	p.each(p.tasks, func(w *worker, task int) {
 		sums[task] = make([]kernel.Products, len(fans))
-		columns, products := newMatrix(p.cols, maxRunRows), new(slicer)
+		columns, products := Zeros(p.cols, maxRunRows), new(slicer)
 		for run := range share(d.Rows, task, p.tasks).cut(maxRunRows) {
 			w.deviations(columns, p.tiles, run, centre)
 			products.columns = span{0, run.len()}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 // A band is a symmetric band matrix, with entries of about 1 or less, on its way
@@ -17,7 +18,7 @@ type band struct {
 }
 
 func newBand(order, width, vectors int) *band {
-	return &band{width: width, lower: zeros(order, width+2), carried: zeros(order, vectors)}
+	return &band{width: width, lower: sweep.Zeros(order, width+2), carried: sweep.Zeros(order, vectors)}
 }
 
 // diagonalise narrows the band to a tridiagonal matrix, and then finds its

@@ -45,7 +45,7 @@ type factors struct {
 // vectors are. The equation of [factors] holds after every step. One round makes
 // well-conditioned vectors orthonormal, and others take two or three.
 func factor(ctx context.Context, known, w [][]float64, units []float64) (factors, error) {
-	f := factors{fresh: slices.Clone(w), alongKnown: zeros(len(w), len(known)), alongFresh: zeros(len(w), len(w))}
+	f := factors{fresh: slices.Clone(w), alongKnown: sweep.Zeros(len(w), len(known)), alongFresh: sweep.Zeros(len(w), len(w))}
 	for k := range w {
 		f.alongFresh[k][k] = 1
 	}
@@ -131,7 +131,7 @@ func (f *factors) orthonormalise(ctx context.Context) (strain, error) {
 // is 0 for one whose rest is negligible, and 1 for one that shrinks too much for
 // its rest to be known before the next round.
 func (f *factors) cholesky(gram [][]float64) (r [][]float64, s strain) {
-	r = zeros(len(gram), len(gram))
+	r = sweep.Zeros(len(gram), len(gram))
 	shrinkage, shortest := make([]float64, len(gram)), 1.0
 	var pivots []int
 	for i := range gram {
@@ -165,12 +165,4 @@ func column(matrix [][]float64, j int) (values []float64) {
 		values = append(values, row[j])
 	}
 	return values
-}
-
-func zeros(rows, columns int) [][]float64 {
-	matrix := make([][]float64, rows)
-	for i := range matrix {
-		matrix[i] = make([]float64, columns)
-	}
-	return matrix
 }

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/seeds"
@@ -36,7 +37,7 @@ func spectrum(dim int, curvature func(j float64) float64) []float64 {
 func harmonic(j float64) float64 { return 1 / (j + 1) }
 
 func normals(t testing.TB, count, dim int) [][]float64 {
-	g, vectors := seeds.New(seeds.Derive(t.Name())), zeros(count, dim)
+	g, vectors := seeds.New(seeds.Derive(t.Name())), sweep.Zeros(count, dim)
 	for _, v := range vectors {
 		g.FillNormal(v, 0, 1)
 	}
@@ -209,7 +210,7 @@ func TestModesRunOut(t *testing.T) {
 		"dependent vectors":          {slices.Repeat([]float64{1}, 20), hardStarts["zero and dependent"], 4},
 		"just over negligible":       {slices.Repeat([]float64{1}, 400), func(v [][]float64) { floats.AddScaledTo(v[1], v[0], 2*negligible, v[1]) }, 8},
 		"just under negligible":      {slices.Repeat([]float64{1}, 400), func(v [][]float64) { floats.AddScaledTo(v[1], v[0], negligible/2, v[1]) }, 7},
-		"nothing but zeros":          {spectrum(3, harmonic), func(v [][]float64) { copy(v, zeros(8, 3)) }, 0},
+		"nothing but zeros":          {spectrum(3, harmonic), func(v [][]float64) { copy(v, sweep.Zeros(8, 3)) }, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			start := normals(t, 8, len(c.curvatures))

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 // Modes returns the eigenvalues of T, ascending, and the coordinates of each start
@@ -27,7 +29,7 @@ func (l *Iteration) Modes(ctx context.Context) (curvatures []float64, rows [][]f
 		return nil, nil, err
 	}
 
-	curvatures, rows = make([]float64, order), zeros(len(l.start), order)
+	curvatures, rows = make([]float64, order), sweep.Zeros(len(l.start), order)
 	for j := range curvatures {
 		curvatures[j] = t.lower[j][0] * unit
 	}
@@ -60,7 +62,7 @@ func (l *Iteration) Unresolved(combination []float64) float64 {
 	for k, coordinates := range l.start {
 		floats.AddScaled(vector[:len(coordinates)], combination[k], coordinates)
 	}
-	products := zeros(len(vector), order)
+	products := sweep.Zeros(len(vector), order)
 	for j, entries := range l.lower {
 		for below, x := range entries {
 			i := j + below
