@@ -17,6 +17,8 @@ type Run struct {
 	Rates  []float64 // the learning rate of every update
 	Steps  []int     // how many updates came before each loss, in rising order
 	Losses []float64
+
+	Batches []float64 // the size of every update, in any one unit; nil if all runs have the same
 }
 
 func (r Run) validate() error {
