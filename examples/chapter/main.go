@@ -29,6 +29,9 @@ differs. With -out, draws one-step.png and controls.png in DIR.
 func main() { figure.Main("chapter", usage, figure.NoArguments(run)) }
 
 func run(w io.Writer, out figure.Output) error {
+	if err := out.Check("one-step.png", "controls.png"); err != nil {
+		return err
+	}
 	results, err := runExperiments(context.Background())
 	if err != nil {
 		return err

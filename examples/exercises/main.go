@@ -28,6 +28,8 @@ type exercise struct {
 	solve       func() answer
 }
 
+func (e exercise) picture() string { return "exercise-" + e.name + ".png" }
+
 var exercises = []exercise{
 	{"1", "Exercise 1. Where noisy descent settles", stationary},
 	{"2", "Exercise 2. The stable range of heavy ball", stability},
@@ -46,17 +48,20 @@ func run(w io.Writer, out figure.Output, names []string) error {
 			return fmt.Errorf("there is no exercise %q; choose from 1 to 6 and self-check", name)
 		}
 	}
-	for _, e := range exercises {
-		if len(names) > 0 && !slices.Contains(names, e.name) {
-			continue
+	chosen := slices.DeleteFunc(slices.Clone(exercises), func(e exercise) bool { return len(names) > 0 && !slices.Contains(names, e.name) })
+	for _, e := range chosen {
+		if err := out.Check(e.picture()); err != nil {
+			return err
 		}
+	}
+	for _, e := range chosen {
 		a := e.solve()
 		fmt.Fprintf(w, "== %s\n\n", e.title)
 		for _, part := range a.parts {
 			part.print(w)
 		}
 		if len(a.panels) > 0 {
-			if err := out.Save("exercise-"+e.name+".png", a.panels...); err != nil {
+			if err := out.Save(e.picture(), a.panels...); err != nil {
 				return err
 			}
 		}

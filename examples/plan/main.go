@@ -24,7 +24,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 
 	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/examples/internal/figure"
@@ -99,11 +98,7 @@ func (o options) validate() error {
 	case o.current != "" && o.predict == "" && o.steps == 0:
 		return errors.New("-continue needs -steps, the length of the whole run")
 	}
-	inputs := append([]string{o.current, o.predict}, o.logs...)
-	if o.out == "" {
-		return cli.Spare(o.csv, inputs...)
-	}
-	return cmp.Or(cli.Spare(o.csv, inputs...), cli.Spare(filepath.Join(o.out, figureName), inputs...))
+	return cmp.Or(forecastCSV.Check(o.csv, append([]string{o.current, o.predict}, o.logs...)...), figure.Output(o.out).Check(figureName))
 }
 
 func run(args []string, stdout, stderr io.Writer) (err error) {
@@ -142,7 +137,7 @@ func run(args []string, stdout, stderr io.Writer) (err error) {
 		return err
 	}
 	if o.csv != "" {
-		if err := cli.WriteFile(o.csv, p.writeCSV); err != nil {
+		if err := forecastCSV.Write(o.csv, p.writeCSV); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/internal/encode"
 )
 
@@ -72,6 +74,12 @@ func (p *plan) spell(i estimator.Interval) string {
 	decimals := max(0, 4-int(math.Floor(math.Log10(p.FinalLoss.Estimate))))
 	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, i.Estimate, decimals, i.Low, decimals, i.High)
 }
+
+// forecastCSV is known by its header, with or without a column of batches.
+var forecastCSV = cli.Format{Name: "a forecast that plan wrote", Own: func(r io.Reader) bool {
+	header, _ := bufio.NewReader(r).ReadSlice('\n')
+	return strings.Replace(string(header), ",batch", "", 1) == "step,lr,forecast,low,high,trend,noise\n"
+}}
 
 // writeCSV writes a row for every step, which -predict reads back as the same
 // schedule. The forecast is empty where the law gives none.

@@ -8,6 +8,8 @@ import (
 	"github.com/gradregime/gradregime/examples/internal/figure"
 )
 
+const figureName = "track.png"
+
 // A curve is χ at rising steps, kept for the plot.
 type curve []point
 
@@ -48,7 +50,7 @@ func (c curve) save(out figure.Output) error {
 	if len(estimates.X) > 0 {
 		marks = append(marks, estimates)
 	}
-	return out.Save("track.png", figure.Panel{
+	return out.Save(figureName, figure.Panel{
 		Title: "χ through the run", Legend: figure.BottomRight,
 		X:     figure.Axis{Label: "step"},
 		Y:     figure.Axis{Label: "noise-to-signal ratio χ", Log: true, Include: []float64{0.1, 10}},

@@ -122,6 +122,9 @@ func until(ctx context.Context, r io.Reader) io.Reader {
 }
 
 func track(log io.Reader, w io.Writer, o options) error {
+	if err := figure.Output(o.out).Check(figureName); err != nil {
+		return err
+	}
 	f := follower{population: o.population}
 	p := printer{w: w, json: o.json}
 	var curve curve

@@ -44,6 +44,9 @@ func main() {
 }
 
 func run(ctx context.Context, w io.Writer, out figure.Output, p plan) error {
+	if err := out.Check("train.png", "forecast.png", "map.png"); err != nil {
+		return err
+	}
 	e, err := runExperiment(ctx, p)
 	if err != nil {
 		return err

@@ -110,3 +110,24 @@ func TestCommandLine(t *testing.T) {
 		}
 	}
 }
+
+func TestSaveReplacesOnlyItsOwnPictures(t *testing.T) {
+	out, panel := Output(t.TempDir()), Panel{Marks: []Mark{Line{Y: []float64{0, 1}}}}
+	path := filepath.Join(string(out), "a.png")
+	if err := errors.Join(out.Save("a.png", panel), out.Check("a.png"), out.Save("a.png", panel, panel)); err != nil {
+		t.Fatal(err)
+	}
+	own, plain := testkit.Must(os.ReadFile(path)), testkit.Must(render([]Panel{panel}))
+	for name, theirs := range map[string][]byte{
+		"another picture":             plain,
+		"an edit that kept the chunk": slices.Concat(own[:pngHeader+len(signature(0))], plain[pngHeader:]),
+		"no picture":                  []byte("notes"),
+	} {
+		if err := os.WriteFile(path, theirs, 0o666); err != nil {
+			t.Fatal(err)
+		}
+		if out.Check("b.png", "a.png") == nil || out.Save("a.png", panel) == nil || !bytes.Equal(testkit.Must(os.ReadFile(path)), theirs) {
+			t.Errorf("%s was not spared", name)
+		}
+	}
+}

@@ -12,15 +12,27 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
-
-	"github.com/gradregime/gradregime/examples/internal/cli"
 )
 
 // An Output is the directory that figures go to. The empty one discards them.
 type Output string
 
-// Save writes the panels as one PNG file, two to a row and lettered if there
-// are several. It makes the directory if need be.
+// Check returns an error if one of the names is taken by a file that Save would
+// not replace. Call it before the work, so that a refusal changes nothing.
+func (o Output) Check(names ...string) error {
+	if o == "" {
+		return nil
+	}
+	for _, name := range names {
+		if err := signed.Check(filepath.Join(string(o), name)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Save writes the panels as one PNG file, two to a row and lettered if there are
+// several. It makes the directory if need be, and replaces only a picture of its own.
 func (o Output) Save(name string, panels ...Panel) error {
 	if o == "" {
 		return nil
@@ -30,8 +42,8 @@ func (o Output) Save(name string, panels ...Panel) error {
 		err = os.MkdirAll(string(o), 0o777)
 	}
 	if err == nil {
-		err = cli.WriteFile(filepath.Join(string(o), name), func(w io.Writer) error {
-			_, err := w.Write(png)
+		err = signed.Write(filepath.Join(string(o), name), func(w io.Writer) error {
+			_, err := w.Write(sign(png))
 			return err
 		})
 	}
