@@ -1,6 +1,6 @@
 """Log the gradient noise of a PyTorch run on one device, under DDP or under fully_shard, for the track program.
 
-Copy this file. train_transformer.py beside it is a whole training loop that uses it.
+demos/train_transformer.py is a whole training loop that uses it.
 
 A step's gradient is a sum of independent parts, the rows: micro-batches on one device, and
 what each worker sends to be reduced on several. The log compares the rows' norms with the

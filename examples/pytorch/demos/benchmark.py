@@ -1,6 +1,6 @@
 """Measure what NoiseLog adds to a transformer's peak memory and to its step. It needs Linux and two idle cores.
 
-PYTHONPATH=examples python examples/track/benchmark.py
+python examples/pytorch/demos/benchmark.py
 """
 
 import argparse

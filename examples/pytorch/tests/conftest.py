@@ -17,7 +17,7 @@ def report(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
     def run(name: str, *arguments: object) -> Any:
         if not (programs / name).exists():
             build = ["go", "build", "-o", str(programs), f"./{name}"]
-            subprocess.run(build, cwd=Path(__file__).parent, check=True, timeout=600)
+            subprocess.run(build, cwd=Path(__file__).parents[2], check=True, timeout=600)
         command = [str(programs / name), "-json", *map(str, arguments)]
         output = subprocess.check_output(command, text=True, timeout=60)
         return json.loads(output[output.rfind("\n{") + 1 :])

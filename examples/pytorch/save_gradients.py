@@ -1,6 +1,6 @@
 """Save a PyTorch model's per-example gradients, one array for each layer.
 
-Run it for a demonstration, or copy it and call save_gradients:
+Run it for a demonstration, or call save_gradients:
 
     python save_gradients.py
     diagnose -batch 32 gradients.npz

@@ -2,7 +2,7 @@
 
 docs/pytorch.md takes the two files to χ, the layers, clipping and a plan.
 
-    PYTHONPATH=examples:examples/diagnose python examples/track/train_transformer.py
+    python examples/pytorch/demos/train_transformer.py
 """
 
 import torch
