@@ -311,7 +311,7 @@ class _Norms:
 def _squared_norm(values: Tensor) -> Tensor:
     """Sum a long vector in blocks, since float32 in one go loses three digits and float64 needs a copy."""
     count, is_half = values.numel(), values.itemsize < 4
-    if count <= 2**14:
+    if count <= 2**12:
         values = values.float() if is_half else values
         return values.dot(values)
     if is_half and values.is_cpu and count > 2**16:  # a CPU widens by copying

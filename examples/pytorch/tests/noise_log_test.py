@@ -455,7 +455,7 @@ def test_bfloat16_shows_noise_above_its_epsilon(gap: float, is_noise: bool, log:
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64])
-@pytest.mark.parametrize("shape", [(128, 128), (1001, 1000)])  # summed in one go, and in blocks
+@pytest.mark.parametrize("shape", [(64, 64), (128, 128), (1001, 1000)])  # summed in one go, and in blocks
 def test_a_large_layer_keeps_its_digits(shape: tuple[int, int], dtype: torch.dtype, log: Path) -> None:
     weight = nn.Parameter(torch.zeros(shape, dtype=dtype).T)
     noise = NoiseLog(nn.ParameterList([weight]), log)
