@@ -49,7 +49,8 @@ func Example() {
 	fmt.Println(report)
 
 	hessian := regime.Products(func(dst, v []float64) { copy(dst, v) }, 100) // and your Hv here
-	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, forecast.Options{Loss: 2, StepSum: 500})
+	options := forecast.Options{Loss: 2, StepSum: 500, CurvatureExamples: forecast.AllExamples}
+	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, options)
 	check(err)
 	now := forecast.Setting{Method: momentum.Method{Step: 0.1}, Batch: 32}
 	levers, err := spectrum.Compare(forecast.Budget{Steps: 100}, now.Levers(4))
@@ -61,7 +62,7 @@ func Example() {
 	// The noise scale, the batch at which χ = 1, is 114 (85.1 to 163).
 	// From 256 rows, one example's variance is 98.3 and the signal ‖∇f‖² is 0.859.
 	// Intervals are 95%. This looks one step ahead, and prescribes no learning rate.
-	// Forecast change of the loss over 100 steps:
+	// Forecast change of the loss over 100 steps of SGD, with no momentum, weight decay or clipping:
 	// setting  step   batch  steps  change                     behind the leader             drift   noise
 	// keep     0.1    32     100    -0.349 (-0.577 to -0.126)  0.0607 (0.0309 to 0.0904)     -0.429  +0.0809
 	// decay    0.025  32     100    -0.407 (-0.608 to -0.209)  0.00182 (-0.00775 to 0.0158)  -0.427  +0.0193

@@ -8,13 +8,17 @@ import (
 	"github.com/gradregime/gradregime/internal/sweep"
 )
 
-// Adam is that optimiser's state, as it stores it. AdamW's is the same.
+// Adam is that optimiser's state, as PyTorch stores it. AdamW's is the same. Before
+// the first step, SecondMoments may be nil.
+//
+// optax's amsgrad keeps in nu_max a maximum that is already corrected for bias. After
+// t steps, give nu_max·(1 − β₂ᵗ⁺¹), or it would be corrected twice.
 type Adam struct {
 	SecondMoments  []float64 // v, not bias-corrected; its running maximum under amsgrad
-	Beta2, Epsilon float64
-	Steps, Batch   int     // the updates taken so far, and their batch size
-	Clip           float64 // the global norm to which its gradients are clipped; 0 means none
-	AMSGrad        bool    // SecondMoments is a running maximum, which never falls
+	Beta2, Epsilon float64   // β₂ must be given
+	Steps, Batch   int       // the updates taken so far, and their batch size
+	Clip           float64   // the global norm to which its gradients are clipped; 0 means none
+	AMSGrad        bool      // SecondMoments is a running maximum, which never falls
 }
 
 // Precondition returns the [Contract].Precondition under which the rows vary as
@@ -32,9 +36,11 @@ type Adam struct {
 // Adam did not just step on. P belongs to these rows and this batch size: it is 0
 // where every row is 0, so call this again for each new sample.
 //
-// Besides the errors of [Measure], three findings are an [ErrInvalidArgument]:
+// Besides the errors of [Measure], four findings are an [ErrInvalidArgument]:
 //   - The rows imply a gradient over 5 times as long as those in v̂, as when Clip
 //     or a loss scale in c.Factor is left out. The first 4 steps are allowed more.
+//   - c does not give the rows' size, and they imply under a fifth of the mean square in v̂,
+//     as micro-batches would. This waits until β₂ᵗ < 0.01, and a RowSize of 1 turns it off.
 //   - A row holds over 4 batches, and so hides how rare a feature is, where v̂ is
 //     stale enough for that to matter.
 //   - Clipping cuts the gradient by over a fifth, and one column holds over four
@@ -52,6 +58,9 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 		return nil, err
 	}
 	_, cols := v.Dims()
+	if a.Steps == 0 && len(a.SecondMoments) == 0 {
+		a.SecondMoments = make([]float64, cols)
+	}
 	if err := a.check(cols); err != nil {
 		return nil, err
 	}
@@ -75,7 +84,7 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 	for _, part := range parts {
 		total.add(part)
 	}
-	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {
+	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRowSize(a, c, v, d), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {
 		return nil, err
 	}
 	return deliver(dst, precondition)
@@ -83,8 +92,8 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 
 func (a Adam) check(cols int) error {
 	switch {
-	case !(0 <= a.Beta2 && a.Beta2 < 1):
-		return check.Invalidf("Adam.Beta2 is %v, must be in [0, 1)", a.Beta2)
+	case !(0 < a.Beta2 && a.Beta2 < 1):
+		return check.Invalidf("Adam.Beta2 is %v, must be above 0 and below 1, such as 0.999", a.Beta2)
 	case len(a.SecondMoments) != cols:
 		return check.Invalidf("Adam.SecondMoments has %d values for %d columns", len(a.SecondMoments), cols)
 	}
@@ -95,9 +104,12 @@ func (a Adam) check(cols int) error {
 		if v < 0 {
 			return check.Invalidf("Adam.SecondMoments[%d] is %v, must not be negative", j, v)
 		}
+		if v > 0 && a.Steps == 0 {
+			return check.Invalidf("Adam.Steps is 0, but Adam.SecondMoments[%d] is %v: give the number of updates so far", j, v)
+		}
 	}
 	return cmp.Or(
-		check.AtLeast("Adam.Steps", a.Steps, 1), check.AtLeast("Adam.Batch", a.Batch, 1),
+		check.AtLeast("Adam.Steps", a.Steps, 0), check.AtLeast("Adam.Batch", a.Batch, 1),
 		check.NonNegative("Adam.Epsilon", a.Epsilon), check.NonNegative("Adam.Clip", a.Clip),
 	)
 }

@@ -3,10 +3,12 @@ package estimator
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 const (
@@ -17,6 +19,13 @@ const (
 	// quietChance is how often one column's v̂, made of a few steps, may be low
 	// enough by luck to be refused.
 	quietChance = 1e-3
+
+	// Rows of no stated size may fall short of v̂ by maxShrinkage, in the mean square.
+	// They are judged once v̂ holds under maxRemembered of the run's start, and if over
+	// minRowsCarrying hold their norm: fewer say that larger ones were missed.
+	maxShrinkage    = 5
+	maxRemembered   = 0.01
+	minRowsCarrying = 4
 
 	// Rows of up to maxRowBatches show rare features. Beyond that V comes out too
 	// high, by about a tenth of what maxHidden bounds.
@@ -37,6 +46,8 @@ type adamEvidence struct {
 	variance      float64 // the preconditioned variance of a row
 	freshVariance float64 // the same, each column times a usual gradient's share of its next v̂
 
+	meanSquare, spread float64 // Σm₁² and Σ(m₂ − m₁²)
+
 	squaredNorm   float64 // of a batch's clipped gradient
 	largestSquare float64 // the most of it that a column holds
 	largestColumn int
@@ -47,6 +58,8 @@ func (e *adamEvidence) add(other adamEvidence) {
 	e.rowSquares += other.rowSquares
 	e.variance += other.variance
 	e.freshVariance += other.freshVariance
+	e.meanSquare += other.meanSquare
+	e.spread += other.spread
 	e.squaredNorm += other.squaredNorm
 	if other.largestSquare > e.largestSquare {
 		e.largestSquare, e.largestColumn = other.largestSquare, other.largestColumn
@@ -62,11 +75,10 @@ func (e adamEvidence) checkRange() error {
 }
 
 // checkScale refuses rows far larger than the gradients that made v̂. It compares
-// totals, which stale columns do not bias. Far smaller rows are no fault: v̂
-// remembers the start of a run long after the gradients have shrunk.
+// totals, which stale columns do not bias.
 func (e adamEvidence) checkScale(a Adam) error {
 	ratio := e.rowSquares / e.storedSquares
-	if !(ratio > maxGrowth*maxGrowth) {
+	if !(ratio > maxGrowth*maxGrowth) || a.Steps == 0 {
 		return nil
 	}
 	if e.storedSquares == 0 {
@@ -81,6 +93,23 @@ func (e adamEvidence) checkScale(a Adam) error {
 	return check.Invalidf("Adam.SecondMoments cannot belong to these rows, whose gradient at batch %d is %.3g times as long as those that Adam has seen: "+
 		"give the threshold of any clipping in Adam.Clip and any loss scale in Contract.Factor, or if the gradients have just spiked, measure a few steps later",
 		a.Batch, math.Sqrt(ratio))
+}
+
+// checkRowSize refuses rows that pass for single examples only by default, and have
+// the noise of many. Gradients can also shrink faster than v̂ forgets, so rows whose
+// size is stated may be as small as they like.
+func (e adamEvidence) checkRowSize(a Adam, c Contract, v rows.View, d rows.Design) error {
+	variance, signal := d.Unbiased(rows.Sums{Squares: d.Examples * e.spread, MeanSquare: e.meanSquare})
+	shrinkage := e.storedSquares / (max(signal, 0) + variance/float64(a.Batch))
+	if rows.Contract(c).StatesSize() || d.Census() || !(shrinkage > maxShrinkage) || math.Pow(a.Beta2, float64(a.Steps)) >= maxRemembered {
+		return nil
+	}
+	squares, err := sweep.SquaredNorms(v, d)
+	if carrying := math.Pow(floats.Sum(squares)/floats.Norm(squares, 2), 2); err != nil || !(carrying > minRowsCarrying) {
+		return err
+	}
+	return check.Invalidf("Contract.RowSize is not given, and Adam.SecondMoments hold %.3g times the mean square that single examples like these rows would give at batch %d: "+
+		"give the number of examples in a row, even if it is 1, and any factor such as a mean's 1/n in Contract.Factor", shrinkage, a.Batch)
 }
 
 // checkRarity refuses rows in which a rare feature looks common, if P rests on

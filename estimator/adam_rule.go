@@ -42,9 +42,10 @@ func newAdamRule(a Adam, d rows.Design, kept float64) *adamRule {
 	}
 }
 
-// correction returns the factor that turns v into v̂, that many steps from now.
+// correction returns the factor that turns v into v̂, that many steps from now. Before
+// the first step both are 0.
 func (a Adam) correction(ahead float64) float64 {
-	return 1 / (1 - math.Pow(a.Beta2, float64(a.Steps)+ahead))
+	return 1 / (1 - math.Pow(a.Beta2, max(1, float64(a.Steps)+ahead)))
 }
 
 // fresh returns c, the next gradient's share of v̂.
@@ -69,6 +70,7 @@ func (r *adamRule) apply(dst []float64, powers []sweep.Powers, from int, unit fl
 		others := (n*m2 - peak) * perOtherRow     // m₂ without the row that holds the peak
 		spread := m2 - m1*m1
 		signal := max(0, m1*m1-r.meanNoise*spread)
+		e.meanSquare, e.spread = e.meanSquare+m1*m1, e.spread+spread
 		var plausible float64
 		if q < 1 {
 			// A batch holds a rare feature's own row, and others. v̂ stands in for

@@ -52,6 +52,10 @@ func TestAdamByHand(t *testing.T) {
 		"ε":                {with(lateAdam(1, 0), func(a *estimator.Adam) { a.Epsilon = 0.4 }), rare, estimator.Contract{}, 1},
 		// v̂ = 8/(1 − 1/2), and c = 2/3.
 		"the first step": {estimator.Adam{SecondMoments: []float64{8}, Beta2: 0.5, Steps: 1, Batch: 1}, common, estimator.Contract{}, 1 / math.Sqrt(16.0/3+2.0/3)},
+		// c = 1, so the rows are all that P rests on.
+		"before any step": {estimator.Adam{SecondMoments: []float64{0}, Beta2: 0.999, Batch: 1}, times(2, common), estimator.Contract{}, 0.5},
+		// optax divides by the root of nu_max, here 4, for as long as that is the maximum.
+		"optax's amsgrad": {estimator.Adam{SecondMoments: []float64{4 * (1 - math.Pow(0.999, 11))}, Beta2: 0.999, Steps: 10, Batch: 1, AMSGrad: true}, common, estimator.Contract{}, 0.5},
 		// μ² = 1/7, and s = μ² + 2(1 − μ²).
 		"rows of two batches": {lateAdam(1, 1), common, estimator.Contract{RowSize: 2}, 1 / math.Sqrt(0.97+0.03*13/7)},
 		// m₂ counts as 2/4, and s = 0.5/4 + (16 − 1.5)/16.
@@ -134,7 +138,7 @@ func TestAdamOnWideRows(t *testing.T) {
 	a, values := skewedRows(n, dim)
 	sample := estimator.Flat(convert[float32](values), dim)
 	layers := estimator.Join(sample.Columns(0, 5000), estimator.Flat(values, dim).Columns(5000, dim))
-	for _, c := range []estimator.Contract{{}, {RowSizes: []int{1, 2, 3, 4, 5, 6, 7, 8, 9}}} {
+	for _, c := range []estimator.Contract{{RowSize: 1}, {RowSizes: []int{1, 2, 3, 4, 5, 6, 7, 8, 9}}} {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 		alone := testkit.Must(a.Precondition(nil, layers, c))
 		runtime.GOMAXPROCS(5)
@@ -162,7 +166,6 @@ func TestAdamRefusesRowsFarLargerThanItsState(t *testing.T) {
 		return testkit.Err(a.Precondition(nil, alternating(size), estimator.Contract{}))
 	}
 	succeed(t, refusal(lateAdam(1, 1), 4.99))
-	succeed(t, refusal(lateAdam(1, 1), 1e-6)) // the gradients may have shrunk
 	for _, mention := range []string{"5.01 times", "clipping", "loss scale"} {
 		testkit.Fails(t, refusal(lateAdam(1, 1), 5.01), estimator.ErrInvalidArgument, mention)
 	}
@@ -180,6 +183,25 @@ func TestAdamRefusesRowsFarLargerThanItsState(t *testing.T) {
 	spiked := slices.Repeat([]float64{1, -1}, 8)
 	spiked[3] = 1e6
 	succeed(t, testkit.Err(lateAdam(1, 1).Precondition(nil, estimator.Flat(spiked, 1), estimator.Contract{})))
+}
+
+func TestAdamAsksForTheSizeOfRowsFarSmallerThanItsState(t *testing.T) {
+	// Rows of ±1 have V = 16/15 and no signal, and so at batch 16 the mean square 1/15.
+	refusal := func(shrinkage float64, steps int, s estimator.Sample, c estimator.Contract) error {
+		v := shrinkage / 15 * (1 - math.Pow(0.95, float64(steps)))
+		return testkit.Err(estimator.Adam{SecondMoments: []float64{v}, Beta2: 0.95, Steps: steps, Batch: 16}.Precondition(nil, s, c))
+	}
+	succeed(t, refusal(4.99, 90, alternating(1), estimator.Contract{}))
+	testkit.Fails(t, refusal(5.01, 90, alternating(1), estimator.Contract{}), estimator.ErrInvalidArgument, "Contract.RowSize", "5.01 times")
+	succeed(t, refusal(1e12, 89, alternating(1), estimator.Contract{})) // 0.95⁸⁹ is 0.0104
+	for _, stated := range []estimator.Contract{{RowSize: 1}, {RowSizes: slices.Repeat([]int{1}, 16)}, {Population: 16}} {
+		succeed(t, refusal(1e12, 90, alternating(1), stated))
+	}
+	carriedBy := func(n int) estimator.Sample {
+		return estimator.Flat(slices.Concat([]float64{1, -1, 1, -1, 1}[:n], make([]float64, 11)), 1)
+	}
+	succeed(t, refusal(100, 90, carriedBy(4), estimator.Contract{}))
+	testkit.Fails(t, refusal(100, 90, carriedBy(5), estimator.Contract{}), estimator.ErrInvalidArgument, "Contract.RowSize")
 }
 
 func TestAdamRefusesLargeRowsOnlyWhereItsStateIsStale(t *testing.T) {
@@ -225,6 +247,7 @@ func TestAdamRejectsBadInputAndLeavesDst(t *testing.T) {
 	}{
 		{func(a *estimator.Adam, _ []float64) { a.Beta2 = 1 }, estimator.ErrInvalidArgument, "Adam.Beta2 is 1"},
 		{func(a *estimator.Adam, _ []float64) { a.Beta2 = math.NaN() }, estimator.ErrInvalidArgument, "Adam.Beta2 is NaN"},
+		{func(a *estimator.Adam, _ []float64) { a.Beta2 = 0 }, estimator.ErrInvalidArgument, "Adam.Beta2 is 0"},
 		{func(a *estimator.Adam, _ []float64) { a.Epsilon = -1 }, estimator.ErrInvalidArgument, "Adam.Epsilon is -1"},
 		{func(a *estimator.Adam, _ []float64) { a.Clip = -1 }, estimator.ErrInvalidArgument, "Adam.Clip is -1"},
 		{func(a *estimator.Adam, _ []float64) { a.Steps = 0 }, estimator.ErrInvalidArgument, "Adam.Steps is 0"},

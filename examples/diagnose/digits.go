@@ -102,7 +102,7 @@ func forecastLevers(weights []float64, steps int) (forecast.Comparison, error) {
 	all := digits.All()
 	hessian := regime.Products(func(dst, v []float64) { digits.HessianVector(dst, weights, v, all) }, digits.Dim)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(digits.Rows(nil, weights, all), digits.Dim),
-		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step})
+		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step, CurvatureExamples: forecast.AllExamples})
 	if err != nil {
 		return forecast.Comparison{}, err
 	}

@@ -50,7 +50,7 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 	settings := append(now.Levers(4), cool)
 	spectrum := must(forecast.Survey(ctx, adapter.GaussNewton(all), rows.Sample, rows.Contract, forecast.Options{
 		Loss: l.loss(), CrossEntropy: true, StepSum: float64(adam.Steps) * learningRate,
-		Adam: &adam, Horizon: p.budget, Settings: settings,
+		Adam: &adam, CurvatureExamples: forecast.AllExamples, Horizon: p.budget, Settings: settings,
 	}))
 	trial := forecast.Trial{Examples: digits.Examples, Runs: p.runs, Run: func(s forecast.Setting, batches iter.Seq[[]int]) (float64, error) {
 		branch := l.clone()

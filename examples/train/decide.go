@@ -27,7 +27,7 @@ func survey(ctx context.Context, weights []float64, steps int) (forecast.Spectru
 	all := digits.All()
 	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	sample := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim)
-	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step}
+	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step, CurvatureExamples: forecast.AllExamples}
 	return forecast.Survey(ctx, hessian, sample, estimator.Contract{Population: digits.Examples}, options)
 }
 

@@ -27,6 +27,9 @@ func (c Contract) Unweighted(function, remedy string) error {
 	return check.Invalidf("Contract.Weights is set, which %s cannot honour: %s", function, remedy)
 }
 
+// StatesSize reports whether the size of the rows is given, and not left to the default.
+func (c Contract) StatesSize() bool { return c.RowSize != 0 || len(c.RowSizes) > 0 }
+
 // A Design is a checked Contract for the rows that are not empty. Its Factor is
 // never 0, and its slices are nil where they would change nothing. Its Weights
 // add up to Examples.

@@ -95,6 +95,31 @@ func TestASmallLeadDecidesNothing(t *testing.T) {
 	}
 }
 
+// Claim: values worked by hand. One step of 1/λ fits the one direction, whose drift is −1/2. With
+// V = k·λ, where k is 2f or a cross-entropy's min(1, 2f), that is one direction for m examples,
+// of which the share 1 − m/16 is unseen. The allowance is c/(1 + c) of the drift.
+func TestAllowanceForCrowdingByHand(t *testing.T) {
+	for _, c := range []struct {
+		loss, variance float64
+		crossEntropy   bool
+		examples       int
+		crowding       float64
+	}{
+		{2, 4, false, 4, 0.75 / 4},
+		{2, 4, false, 8, 0.5 / 8},
+		{2, 4, false, 16, 0},
+		{2, 4, false, 99, 0},
+		{2, 1, true, 4, 0.75 / 4},
+		{0.25, 0.5, true, 4, 0.75 / 4},
+	} {
+		high := func(examples int) float64 {
+			o := forecast.Options{Loss: c.loss, CrossEntropy: c.crossEntropy, StepSum: old, CurvatureExamples: examples}
+			return testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: c.variance}).Predict(stage(1, 0, 1, 1))).Change.High
+		}
+		testkit.Close(t, fmt.Sprint(c), 1+high(c.examples)-high(forecast.AllExamples), 1+0.5*c.crowding/(1+c.crowding), 1e-12)
+	}
+}
+
 // Claim: statistical. A regression on 60 features has the curvature I. From 90 examples
 // the forecast gain is far too large, and an interval that is told so holds the true one.
 func TestAllowanceForASampledCurvature(t *testing.T) {
@@ -119,7 +144,7 @@ func TestAllowanceForASampledCurvature(t *testing.T) {
 		if holds(examples) {
 			held++
 		}
-		if holds(0) {
+		if holds(forecast.AllExamples) {
 			heldUntold++
 		}
 	}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"iter"
 	"math"
@@ -74,32 +75,36 @@ type course struct {
 	steps  int
 }
 
-// courses checks a question, and returns the course of each setting.
-func (b Budget) courses(settings []Setting) ([]course, error) {
+// courses checks a question, and returns the course of each setting. Counting the
+// updates of a varying batch takes time, and so ends with ctx.
+func (b Budget) courses(ctx context.Context, settings []Setting) ([]course, error) {
 	if err := cmp.Or(b.check(), check.AtLeast("len(settings)", len(settings), 1)); err != nil {
 		return nil, err
 	}
 	courses := make([]course, len(settings))
 	for i, s := range settings {
 		var err error
-		if courses[i], err = b.course(s); err != nil {
+		if courses[i], err = b.course(ctx, s); err != nil {
 			return nil, fmt.Errorf("%w, in settings[%d]", err, i)
 		}
 	}
 	return courses, nil
 }
 
-func (b Budget) course(s Setting) (course, error) {
+func (b Budget) course(ctx context.Context, s Setting) (course, error) {
 	if err := s.check(); err != nil {
 		return course{}, err
 	}
+	s.current = nil // as in a setting that a trial's Run has kept
 	c := course{Setting: s, budget: b}
 	switch {
 	case b.Steps > 0:
 		c.steps = b.Steps
 	case s.BatchBy != schedule.Shape{}:
 		for range c.stages() {
-			c.steps++
+			if c.steps++; ctx.Err() != nil {
+				return course{}, ctx.Err()
+			}
 		}
 	case b.Examples > 0:
 		c.steps = b.Examples / s.Batch

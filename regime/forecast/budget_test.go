@@ -41,7 +41,7 @@ func TestShapesUnderEachBudget(t *testing.T) {
 				}
 				return 1, nil
 			}}
-			measured := testkit.Must(trial.Compare(t.Context(), c.budget, []forecast.Setting{c.setting, setting(1, 1)}, stream(name)))
+			measured := testkit.Must(trial.Compare(t.Context(), c.budget, []forecast.Setting{c.setting, {Method: c.setting.Method, Batch: 1}}, stream(name)))
 			var updates []momentum.Stage
 			for k, rate := range c.rates {
 				testkit.Close(t, "rate", rates[k], rate, 1e-15)

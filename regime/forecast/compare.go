@@ -18,15 +18,17 @@ import (
 // the best. A wide grid therefore stays undecided, and its answers are
 // [Comparison.ByBatch] and [Comparison.CriticalBatch].
 func (s Spectrum) Compare(b Budget, settings []Setting) (Comparison, error) {
-	courses, err := b.courses(settings)
+	courses, err := b.courses(context.Background(), settings)
 	if err := cmp.Or(s.check(), err); err != nil {
 		return Comparison{}, err
 	}
 	if err := canFollow(settings, s.sample.Weights != nil, s.sample.Version); err != nil {
 		return Comparison{}, err
 	}
-	c := s.allowance.judge(courses, s.followAll(context.Background(), courses))
-	c.StepSum = s.sample.StepSum
+	findings := s.followAll(context.Background(), courses)
+	s.sample.warnOfOmissions(settings, findings)
+	c := s.allowance.judge(courses, findings)
+	c.StepSum, c.SGD = s.sample.StepSum, s.sample.Adam == nil
 	return c, nil
 }
 

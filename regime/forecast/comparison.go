@@ -13,6 +13,7 @@ type Comparison struct {
 	Budget  Budget   `json:"budget"`
 	Runs    int      `json:"runs,omitzero"`     // of each setting; 0 for a forecast
 	StepSum float64  `json:"step_sum,omitzero"` // a forecast's [Options.StepSum]
+	SGD     bool     `json:"sgd,omitzero"`      // a forecast that had no [Options.Adam]
 	Results []Result `json:"results"`           // in the order of the settings
 
 	// Leader indexes the result of least Change among those with no warning, or

@@ -9,7 +9,8 @@
 // It measures, once, how the gradient and its noise are spread over the curvatures
 // of the loss. The [Spectrum] then forecasts any setting:
 //
-//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, forecast.Options{Loss: loss, StepSum: stepSum})
+//	options := forecast.Options{Loss: loss, StepSum: stepSum, CurvatureExamples: 4096}
+//	spectrum, err := forecast.Survey(ctx, hessian, sample, contract, options)
 //	now := forecast.Setting{Method: momentum.Method{Step: 0.5}, Batch: 32}
 //	comparison, err := spectrum.Compare(forecast.Budget{Examples: 12800}, now.Levers(4))
 //	fmt.Println(comparison)

@@ -39,7 +39,7 @@ func ExampleTrial() {
 	}
 	fmt.Println(comparison)
 	// Output:
-	// Measured change of the loss over 6400 examples, in 8 paired runs:
+	// Measured change of the loss over 6400 examples, in 8 paired runs, with no momentum, weight decay or clipping:
 	// setting  step                 batch  steps  change                           behind the leader
 	// keep     0.5                  32     200    -0.0115 (-0.0127 to -0.0103)
 	// decay    0.125                32     200    -0.00672 (-0.00692 to -0.00652)  0.00474 (0.00365 to 0.00584)
@@ -55,7 +55,7 @@ func ExampleSurvey() {
 	seeds.New(0).FillNormal(rows, 0.1, 0.05)
 	hessian := regime.Products(func(dst, v []float64) { floats.MulTo(dst, curvatures, v) }, 3)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(rows, 3),
-		estimator.Contract{RowSize: 8}, forecast.Options{Loss: 2, StepSum: 100})
+		estimator.Contract{RowSize: 8}, forecast.Options{Loss: 2, StepSum: 100, CurvatureExamples: forecast.AllExamples})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -80,7 +80,7 @@ func ExampleSpectrum_Compare() {
 	// This takes every example's gradient. With more data, take 16 large micro-batches.
 	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	sample, contract := estimator.Flat(digits.Rows(nil, weights, all), digits.Dim), estimator.Contract{Population: digits.Examples}
-	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: 1000 * 0.5}
+	options := forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: 1000 * 0.5, CurvatureExamples: forecast.AllExamples}
 	spectrum, err := forecast.Survey(context.Background(), hessian, sample, contract, options)
 	if err != nil {
 		log.Fatal(err)
@@ -101,7 +101,7 @@ func ExampleSpectrum_Compare() {
 		}
 	}
 	// Output:
-	// Forecast change of the loss over 6400 examples:
+	// Forecast change of the loss over 6400 examples of SGD, with no momentum, weight decay or clipping:
 	// setting  step   batch  steps  change                           behind the leader            drift     noise
 	// keep     0.5    32     200    -0.0114 (-0.0198 to -0.00659)                                 -0.0142   +0.00276
 	// decay    0.125  32     200    -0.0066 (-0.00947 to -0.00467)   0.00482 (0.00192 to 0.0103)  -0.00723  +0.000639
@@ -119,7 +119,7 @@ func ExampleSpectrum_Compare_grid() {
 	seeds.New(0).FillNormal(rows, 0.01, 0.01)
 	hessian := regime.Products(func(dst, v []float64) { floats.MulTo(dst, curvatures, v) }, 40)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(rows, 40),
-		estimator.Contract{RowSize: 64}, forecast.Options{Loss: 2, StepSum: 5000})
+		estimator.Contract{RowSize: 64}, forecast.Options{Loss: 2, StepSum: 5000, CurvatureExamples: forecast.AllExamples})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -123,7 +123,7 @@ func (r *run) find() finding {
 	if !(f.coasting < loss) { // as when an unstable mode has made it overflow
 		f.coasting = loss
 	}
-	f.warnings = slices.Clone(s.warnings)
+	f.warnings.add(slices.DeleteFunc(slices.Clone(s.warnings), func(w Warning) bool { return w == WarnAdamLeftOut && r.beta == 0 })...)
 	f.warnings.add(r.ended.warnings...)
 	f.warnings.addIf(unstable, WarnUnstable)
 	f.warnings.addIf(!unstable && r.strain.shareOfLimit > maxShareOfLimit, WarnNearlyUnstable)
@@ -139,18 +139,17 @@ func (r *run) find() finding {
 // crowding returns d/m, where a run fits d directions and the curvature comes from m
 // examples. A sampled curvature makes the drift too large by about that share.
 //
-// The gradients' covariance is about 2f·H, or for a cross-entropy at most H. A
-// direction that the run fits has φ = −1/2λ, and so adds that factor to −2ΣVφ.
+// A direction that the run fits has φ = −1/2λ, and so adds the dispersion to −2ΣVφ.
 func (r *rotated) crowding(fitted float64) float64 {
+	if slices.Contains(r.Warnings, WarnUnknownCurvatureExamples) {
+		return math.Inf(1)
+	}
 	if r.CurvatureExamples == 0 || r.Loss == 0 || !(fitted > 0) {
 		return 0
 	}
-	m, dispersion, unseen := float64(r.CurvatureExamples), 2*r.Loss, 1.0
-	if r.CrossEntropy {
-		dispersion = min(dispersion, 1)
-	}
+	m, unseen := float64(r.CurvatureExamples), 1.0
 	if r.Population > 0 {
 		unseen = max(0, 1-m/float64(r.Population))
 	}
-	return fitted / dispersion * unseen / m
+	return fitted / r.dispersion() * unseen / m
 }

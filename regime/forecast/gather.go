@@ -136,9 +136,14 @@ func (g *gathered) describe(o Options) rotated {
 	d := &g.design
 	r := rotated{
 		Version: version, RowSizes: g.sizes, Population: d.Population,
-		Loss: o.Loss, CrossEntropy: o.CrossEntropy, StepSum: o.StepSum, CurvatureExamples: o.CurvatureExamples,
+		Loss: o.Loss, CrossEntropy: o.CrossEntropy, StepSum: o.StepSum,
 		Plain: g.plain, RowSize: d.Examples / float64(d.Rows), Spread: spread(g.squares),
 	}
+	if o.CurvatureExamples != AllExamples {
+		r.CurvatureExamples = o.CurvatureExamples
+	}
+	r.Warnings.addIf(o.CurvatureExamples == 0, WarnUnknownCurvatureExamples)
+	r.Warnings.addIf(len(o.Parameters) > 0 && d.Precondition == nil, WarnAdamLeftOut)
 	if a := o.Adam; a != nil {
 		r.Adam = &adam{Beta2: a.Beta2, Steps: a.Steps, Batch: a.Batch, Clip: a.Clip, AMSGrad: a.AMSGrad}
 	}

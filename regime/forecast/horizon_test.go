@@ -31,7 +31,7 @@ func TestSurveyDeepensToItsHorizon(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var products, done, total int
 			h := regime.Products(func(dst, v []float64) { floats.MulTo(dst, curvatures, v); products++ }, len(curvatures))
-			o := forecast.Options{Loss: ample, Horizon: forecast.Budget{Steps: c.steps}, Settings: []forecast.Setting{c.now}, Depth: c.depth}
+			o := forecast.Options{Loss: ample, Horizon: forecast.Budget{Steps: c.steps}, Settings: []forecast.Setting{c.now}, Depth: c.depth, CurvatureExamples: forecast.AllExamples}
 			o.Progress = func(d, t int) { done, total = d, t }
 			s := testkit.Must(forecast.Survey(t.Context(), h, estimator.Rows(sample), estimator.Contract{}, o))
 			if products < c.fewest || products > c.most || !slices.Equal([]int{done, total, len(s.Modes())}, []int{products, products, products}) {

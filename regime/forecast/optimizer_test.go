@@ -30,7 +30,7 @@ func TestWeightDecayAgainstPlainUpdates(t *testing.T) {
 		return g, floats.Dot(g, offset) / 2
 	}
 	g, before := gradient(start)
-	o := forecast.Options{Loss: ample, Parameters: start}
+	o := forecast.Options{Loss: ample, Parameters: start, CurvatureExamples: forecast.AllExamples}
 	s := testkit.Must(forecast.Survey(t.Context(), regime.Products(multiply, 3), estimator.Rows(slices.Repeat([][]float64{g}, 16)), estimator.Contract{Precondition: p}, o))
 	for _, shape := range []schedule.Shape{{}, schedule.Cosine(0.2)} {
 		w, v := slices.Clone(start), make([]float64, 3)
@@ -124,8 +124,11 @@ func TestOptimizersAgainstRealRuns(t *testing.T) {
 			for i := range rows {
 				rows[i] = b.gradient(rowSize, g)
 			}
-			s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: rowSize},
-				forecast.Options{Loss: ample, Adam: b.adam, Parameters: b.weights, Depth: 12}))
+			o := forecast.Options{Loss: ample, Adam: b.adam, Depth: 12, CurvatureExamples: forecast.AllExamples}
+			if now.WeightDecay > 0 {
+				o.Parameters = b.weights
+			}
+			s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: rowSize}, o))
 
 			settings := append(now.Levers(4), now, now, now, now)
 			settings[3].StepBy, settings[4].BatchBy, settings[5].WeightDecay, settings[6].Clip = schedule.Cooldown(1), schedule.Ramp(8), 0, 2*now.Clip
@@ -165,7 +168,7 @@ func TestAdamKeepsItsFirstMoment(t *testing.T) {
 		rows[i] = b.gradient(32, g)
 	}
 	s := testkit.Must(forecast.Survey(t.Context(), diagonal(b.curvatures...), estimator.Rows(rows), estimator.Contract{RowSize: 32},
-		forecast.Options{Loss: ample, StepSum: old, Adam: b.adam, Parameters: b.weights}))
+		forecast.Options{Loss: ample, StepSum: old, Adam: b.adam, Parameters: b.weights, CurvatureExamples: forecast.AllExamples}))
 	slow, decayed := now, now
 	slow.Method.Beta, decayed.WeightDecay = 0.99, 0.5
 	for steps, setting := range map[int]forecast.Setting{100: slow, 30: decayed} {
@@ -193,7 +196,7 @@ func TestSecondMomentsFollowTheBatch(t *testing.T) {
 	rows := estimator.Rows(slices.Repeat([][]float64{{signal - 1}, {signal + 1}}, 8))
 	for amsgrad, want := range map[bool]float64{false: 2, true: 1} {
 		state := estimator.Adam{SecondMoments: []float64{1}, Beta2: 0.9, Steps: 1000, Batch: 1, AMSGrad: amsgrad}
-		s := testkit.Must(forecast.Survey(t.Context(), diagonal(0), rows, estimator.Contract{Population: 16}, forecast.Options{Loss: 1, Adam: &state}))
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(0), rows, estimator.Contract{Population: 16}, forecast.Options{Loss: 1, Adam: &state, CurvatureExamples: forecast.AllExamples}))
 		keep, grow := testkit.Must(s.Predict(stage(1e-3, 0.9, 1, steps))), testkit.Must(s.Predict(stage(1e-3, 0.9, 4, steps)))
 		testkit.Close(t, "keep", keep.Drift, -1e-3*steps*signal*signal, 1e-4)
 		testkit.Close(t, fmt.Sprint("grow, with amsgrad ", amsgrad), grow.Drift/keep.Drift, want, 1e-4)
@@ -220,7 +223,7 @@ func TestUnevenClipping(t *testing.T) {
 func BenchmarkCompareSchedules(b *testing.B) {
 	const dim = 1000
 	state := estimator.Adam{SecondMoments: slices.Repeat([]float64{1.0 / 32}, dim), Beta2: 0.95, Steps: 1000, Batch: 32}
-	o := forecast.Options{Loss: 1e3, CrossEntropy: true, StepSum: 1, Adam: &state, Parameters: slices.Repeat([]float64{1}, dim)}
+	o := forecast.Options{Loss: 1e3, CrossEntropy: true, StepSum: 1, Adam: &state, Parameters: slices.Repeat([]float64{1}, dim), CurvatureExamples: forecast.AllExamples}
 	s := testkit.Must(forecast.Survey(b.Context(), diagonal(decaying(dim)...), estimator.Rows(normalRows(256, dim, 0.01, stream("benchmark"))), estimator.Contract{}, o))
 	settings := make([]forecast.Setting, 100)
 	for i := range settings {

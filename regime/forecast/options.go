@@ -2,7 +2,9 @@ package forecast
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"math"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
@@ -12,6 +14,10 @@ const (
 	defaultDepth = 6
 	maxDepth     = 64
 )
+
+// AllExamples, as [Options.CurvatureExamples], says that the products use all the
+// data, or are exact.
+const AllExamples = math.MaxInt
 
 // Options tell a [Survey] about the run, and what will be asked of it.
 type Options struct {
@@ -30,8 +36,9 @@ type Options struct {
 	StepSum float64
 
 	// CurvatureExamples is the number of examples behind the products, counted as the
-	// rows count them; 0 means all the data. Too few leave directions that only seem
-	// flat, and so promise gains that are not there. Given this, the margins allow for that.
+	// rows count them, or [AllExamples]. Too few leave directions that only seem flat, and
+	// so promise gains that are not there, which the margins allow for. 0 means
+	// unknown, and then every forecast warns.
 	CurvatureExamples int
 
 	// Adam, unless nil, is the state of that optimiser. A Method's Step is then the
@@ -39,7 +46,7 @@ type Options struct {
 	Adam *estimator.Adam
 
 	// Parameters are today's weights, which [Setting.WeightDecay] needs. Put 0 for
-	// those that do not decay.
+	// those that do not decay. They say that the run decays: see [WarnDecayLeftOut].
 	Parameters []float64
 
 	// Horizon and Settings, if given, are a question for [Spectrum.Compare]. The
@@ -75,11 +82,11 @@ func (o Options) check(c estimator.Contract) error {
 }
 
 // question returns the courses that the survey must resolve, if any.
-func (o Options) question() ([]course, error) {
+func (o Options) question(ctx context.Context) ([]course, error) {
 	if o.Horizon == (Budget{}) && len(o.Settings) == 0 {
 		return nil, nil
 	}
-	courses, err := o.Horizon.courses(o.Settings)
+	courses, err := o.Horizon.courses(ctx, o.Settings)
 	if err := cmp.Or(err, canFollow(o.Settings, len(o.Parameters) > 0, version)); err != nil {
 		return nil, fmt.Errorf("%w, for Options.Horizon and Options.Settings", err)
 	}

@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -69,7 +70,7 @@ const ample = 1e9
 const old = 1e300
 
 func survey(h regime.Hessian, sample [][]float64, c estimator.Contract) forecast.Spectrum {
-	return testkit.Must(forecast.Survey(context.Background(), h, estimator.Rows(sample), c, forecast.Options{Loss: ample, StepSum: old}))
+	return testkit.Must(forecast.Survey(context.Background(), h, estimator.Rows(sample), c, forecast.Options{Loss: ample, StepSum: old, CurvatureExamples: forecast.AllExamples}))
 }
 
 // exact returns the spectrum of a quadratic with these modes, from a population
@@ -79,6 +80,7 @@ func exact(loss float64, modes ...forecast.Mode) forecast.Spectrum {
 }
 
 func exactWith(o forecast.Options, modes ...forecast.Mode) forecast.Spectrum {
+	o.CurvatureExamples = cmp.Or(o.CurvatureExamples, forecast.AllExamples)
 	var curvatures, mean []float64
 	for _, m := range modes {
 		curvatures, mean = append(curvatures, m.Curvature), append(mean, math.Sqrt(m.Signal))

@@ -42,7 +42,8 @@ func (a allowance) outlook(f finding, steps int) Outlook {
 // the model's error grows with it.
 //
 // Under [Options.Adam] gradients are clipped as they have been. A stage has no weight
-// decay; for that, give a [Setting] to [Spectrum.Compare].
+// decay, so after a survey with [Options.Parameters] it has a [WarnDecayLeftOut]: give a
+// [Setting] to [Spectrum.Compare].
 //
 // An unstable stage is no error, but a [WarnUnstable].
 func (s Spectrum) Predict(schedule ...momentum.Stage) (Outlook, error) {
@@ -102,5 +103,7 @@ func (s *Spectrum) startSchedule(schedule []momentum.Stage) (r *run, total int, 
 	if s.sample.Adam != nil {
 		clip = s.sample.Adam.Clip
 	}
-	return s.start(largestStep, 0, clip), total, nil
+	r = s.start(largestStep, 0, clip)
+	r.ended.warnings.addIf(s.sample.Weights != nil, WarnDecayLeftOut)
+	return r, total, nil
 }

@@ -139,7 +139,7 @@ func TestCrossEntropyPaths(t *testing.T) {
 
 // Claim: values worked by hand. The scale stops at 1/4 and at 1.
 func TestCrossEntropyScaleIsBounded(t *testing.T) {
-	o := forecast.Options{Loss: 1e-9, CrossEntropy: true}
+	o := forecast.Options{Loss: 1e-9, CrossEntropy: true, CurvatureExamples: forecast.AllExamples}
 	// After a first step of 1/2, a quarter of the gradient's square is left to gain 1/(2λ/4) on.
 	testkit.Close(t, "drift", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(0.5, 0, 1, 1000))).Drift, -0.375-0.5, 1e-12)
 	// Steps of 2.5 multiply the gradient by −1.5, and the loss rises.
@@ -234,7 +234,7 @@ func TestHardInputs(t *testing.T) {
 	for x := range testkit.HardFloats(3) {
 		crossEntropy = !crossEntropy
 		sample := estimator.Rows([][]float64{{x[0], 1}, {0, 2}, {1, -x[0]}})
-		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1, CrossEntropy: crossEntropy})
+		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1, CrossEntropy: crossEntropy, CurvatureExamples: forecast.AllExamples})
 		testkit.Sound(t, s.Modes(), err, x)
 		for _, steps := range testkit.HardCounts() {
 			o, err := s.Predict(stage(x[2], 0.9, 1, steps), stage(0.1, 0, 1, 0))
@@ -252,7 +252,7 @@ func TestHardInputs(t *testing.T) {
 func TestTooShallowThreshold(t *testing.T) {
 	for depth, want := range map[int][2]bool{1: {false, true}, 2: {false, false}} {
 		rows := estimator.Rows(slices.Repeat([][]float64{{1, 1}}, 16))
-		s := testkit.Must(forecast.Survey(t.Context(), diagonal(1, 3), rows, estimator.Contract{}, forecast.Options{Depth: depth}))
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(1, 3), rows, estimator.Contract{}, forecast.Options{Depth: depth, CurvatureExamples: forecast.AllExamples}))
 		for i, next := range []float64{0.124, 0.126} { // the steps add up to 5/8 at the threshold
 			o := testkit.Must(s.Predict(stage(0.5, 0, 1, 1), stage(next, 0, 1, 1)))
 			if slices.Contains(o.Warnings, forecast.WarnTooShallow) != want[i] {
@@ -267,7 +267,7 @@ func TestTooShallowThreshold(t *testing.T) {
 func TestTooShallowWarnsInTime(t *testing.T) {
 	curvatures, sample := fourDecades()
 	for depth, reach := range map[int]int{2: 4, 6: 32, 24: 256} {
-		o := forecast.Options{Loss: ample, Depth: depth}
+		o := forecast.Options{Loss: ample, Depth: depth, CurvatureExamples: forecast.AllExamples}
 		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{}, o))
 		for steps := 1; steps <= 256; steps *= 2 {
 			got := testkit.Must(s.Predict(stage(1, 0, 32, steps)))
@@ -285,7 +285,7 @@ func TestTooShallowWarnsInTime(t *testing.T) {
 func benchmarkHorizons(b *testing.B, ask func(s forecast.Spectrum, steps int)) {
 	h, sample := diagonal(decaying(1000)...), estimator.Rows(normalRows(16, 1000, 1, stream("benchmark")))
 	for name, crossEntropy := range map[string]bool{"quadratic": false, "cross-entropy": true} {
-		s := testkit.Must(forecast.Survey(b.Context(), h, sample, estimator.Contract{}, forecast.Options{Loss: 1e6, CrossEntropy: crossEntropy}))
+		s := testkit.Must(forecast.Survey(b.Context(), h, sample, estimator.Contract{}, forecast.Options{Loss: 1e6, CrossEntropy: crossEntropy, CurvatureExamples: forecast.AllExamples}))
 		for _, steps := range []int{400, 1e9, math.MaxInt} {
 			b.Run(fmt.Sprintf("%s/%.0e steps", name, float64(steps)), func(b *testing.B) {
 				for b.Loop() {

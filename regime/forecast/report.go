@@ -32,10 +32,14 @@ func (c Comparison) String() string {
 	if c.Leader < 0 || c.Leader >= len(c.Results) {
 		return "No settings were compared."
 	}
-	heading := fmt.Sprintf("Forecast change of the loss over %s:\n", c.Budget.describe())
+	how := withNo(func(f feature) bool { return !c.uses(f) })
+	if c.SGD {
+		how = " of SGD" + how
+	}
+	heading := fmt.Sprintf("Forecast change of the loss over %s%s:\n", c.Budget.describe(), how)
 	sampling := c.Results[c.Leader].Sampling
 	if c.Runs > 0 {
-		heading = fmt.Sprintf("Measured change of the loss over %s, in %d paired runs:\n", c.Budget.describe(), c.Runs)
+		heading = fmt.Sprintf("Measured change of the loss over %s, in %d paired runs%s:\n", c.Budget.describe(), c.Runs, how)
 		sampling = 0 // there is no other error to tell it from
 	}
 	table := c.settingTable
@@ -47,6 +51,36 @@ func (c Comparison) String() string {
 		all.add(r.Warnings...)
 	}
 	return heading + table() + c.verdict() + "\n" + footnote("the leader's change", sampling) + explain(all)
+}
+
+// A feature is something that a setting turns off by leaving it at 0.
+type feature struct {
+	name string
+	of   func(Setting) float64
+}
+
+var features = []feature{
+	{"momentum", func(s Setting) float64 { return s.Method.Beta }},
+	{"weight decay", func(s Setting) float64 { return s.WeightDecay }},
+	{"clipping", func(s Setting) float64 { return s.Clip }},
+}
+
+func (c Comparison) uses(f feature) bool {
+	return slices.ContainsFunc(c.Results, func(r Result) bool { return f.of(r.Setting) > 0 })
+}
+
+// withNo names the features that are off, since they may have been forgotten.
+func withNo(isOff func(feature) bool) string {
+	var names []string
+	for _, f := range features {
+		if isOff(f) {
+			names = append(names, f.name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return ", with no " + strings.Replace(strings.Join(names, " or "), " or ", ", ", max(0, len(names)-2))
 }
 
 func footnote(subject string, sampling float64) string {
@@ -101,11 +135,12 @@ func (c Comparison) batchTable() string {
 
 func (c Comparison) verdict() string {
 	first := c.Results[c.Leader]
+	best := first.Setting.label() + withNo(func(f feature) bool { return c.uses(f) && f.of(first.Setting) == 0 })
 	switch {
 	case c.Verdict == Decided && first.Change.Low > 0:
-		return fmt.Sprintf("The best is %s, though the loss rises even so.", first.Setting.label())
+		return fmt.Sprintf("The best is %s, though the loss rises even so.", best)
 	case c.Verdict == Decided:
-		return fmt.Sprintf("The best is %s.", first.Setting.label())
+		return fmt.Sprintf("The best is %s.", best)
 	case len(first.Warnings) > 0:
 		return "Undecided: every setting has a warning."
 	}

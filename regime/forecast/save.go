@@ -14,11 +14,16 @@ import (
 
 const version = 2
 
+var savedWarnings = []Warning{
+	WarnProductsDisagree, WarnCorrelatedRows, WarnIdenticalRows, WarnFewRowsDominate, WarnUnknownCurvatureExamples, WarnQuietRows, WarnAdamLeftOut,
+}
+
 // MarshalJSON writes an object with the keys version, curvatures, rows (the
 // sample's coordinates along the modes), row_sizes, population, unresolved,
 // loss, cross_entropy and warnings. Version 2 adds step_sum, curvature_examples, adam,
 // weights, unresolved_overlap, plain (the moments with no preconditioner), row_size,
-// spread and sharpness. Those with nothing to say are left out.
+// spread and sharpness. Those with nothing to say are left out, and so is a
+// curvature_examples of [AllExamples]; an unknown count is among the warnings.
 func (s Spectrum) MarshalJSON() ([]byte, error) { return json.Marshal(s.sample) }
 
 // UnmarshalJSON reverses MarshalJSON, and forecasts then keep their bits. It
@@ -82,7 +87,7 @@ func (r rotated) check() error {
 		}
 	}
 	for _, w := range r.Warnings {
-		if w != WarnProductsDisagree && w != WarnCorrelatedRows && w != WarnIdenticalRows && w != WarnFewRowsDominate {
+		if !slices.Contains(savedWarnings, w) {
 			return check.Invalidf("warnings holds %s, which no survey saves", glossary.Keys().String(w))
 		}
 	}

@@ -25,7 +25,7 @@ type Setting struct {
 	WeightDecay float64 `json:"weight_decay,omitzero"`
 
 	// Clip is the global norm to which each batch's gradient is clipped. 0 means
-	// none, even if the run has clipped so far.
+	// none, so repeat the run's own, and its WeightDecay: see [WarnClipLeftOut].
 	Clip float64 `json:"clip,omitzero"`
 
 	// StepBy and BatchBy multiply the step and the batch as the budget is spent.

@@ -46,7 +46,7 @@ func TestRareSharpExamples(t *testing.T) {
 		for i := range samples {
 			compare := func(period int, c estimator.Contract) forecast.Comparison {
 				rows, loss := leastSquares(2000, dim, period, fmt.Sprint("sharp ", dim, i))
-				o := forecast.Options{Loss: loss, StepSum: old}
+				o := forecast.Options{Loss: loss, StepSum: old, CurvatureExamples: forecast.AllExamples}
 				s := testkit.Must(forecast.Survey(t.Context(), diagonal(slices.Repeat([]float64{1}, dim)...), estimator.Rows(rows), c, o))
 				return testkit.Must(s.Compare(forecast.Budget{Steps: 100}, setting(0.6, 32).Levers(4)))
 			}
@@ -81,7 +81,7 @@ func TestSharpExamplesThresholds(t *testing.T) {
 	} {
 		rows := append(slices.Repeat([][]float64{{0, 1}, {0, -1}}, c.rows/2-1), []float64{8, 0}, []float64{-8, 0})
 		rand.New(stream("sharp order")).Shuffle(c.rows, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-		o := forecast.Options{Loss: ample, CrossEntropy: c.crossEntropy}
+		o := forecast.Options{Loss: ample, CrossEntropy: c.crossEntropy, CurvatureExamples: forecast.AllExamples}
 		s := testkit.Must(forecast.Survey(t.Context(), diagonal(0.25, 1), estimator.Rows(rows), estimator.Contract{Population: c.rows}, o))
 		requireWarnings(t, testkit.Must(s.Predict(stage(c.step, 0.5, 2, 1))).Warnings, c.want...)
 	}

@@ -65,7 +65,7 @@ type rotated struct {
 
 	// Version 2 added these.
 	StepSum           float64   `json:"step_sum,omitzero"`
-	CurvatureExamples int       `json:"curvature_examples,omitzero"`
+	CurvatureExamples int       `json:"curvature_examples,omitzero"` // 0 is all, unless a warning says unknown
 	Adam              *adam     `json:"adam,omitzero"`
 	Weights           []float64 `json:"weights,omitzero"` // Options.Parameters, along the modes
 	UnresolvedOverlap float64   `json:"unresolved_overlap,omitzero"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/regime/internal/lanczos"
@@ -27,7 +28,7 @@ const (
 // Let h give Gauss-Newton products if it can. The true Hessian of a deep network
 // has negative modes, which a quadratic model cannot follow. It must not depend
 // on which rows were drawn: take it from other examples, or from all. Take
-// many, and unless they are all, give their number as [Options.CurvatureExamples].
+// many, and give their number as [Options.CurvatureExamples].
 //
 // With c.Precondition = P, which must not be negative, the update is
 // w ← w − αPv. The rows are then multiplied by √P, and the modes are those of
@@ -39,8 +40,11 @@ const (
 // [estimator.Adam.Precondition] and [regime.TopCurvature].
 func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimator.Contract, o Options) (Spectrum, error) {
 	source := hessian.Source(h)
-	question, err := o.question()
-	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check(c), err); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check(c)); err != nil {
+		return Spectrum{}, err
+	}
+	question, err := o.question(ctx)
+	if err != nil {
 		return Spectrum{}, err
 	}
 	g, err := gather(ctx, source, s, c, o)
@@ -48,6 +52,7 @@ func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimat
 		return Spectrum{}, err
 	}
 	v := surveyor{known: g.describe(o), progress: o.Progress}
+	v.scaleStated = g.design.Census() || rows.Contract(c).StatesSize() && c.Factor != 0
 	if suspect, found := g.suspect(); found {
 		if v.known.Sharpness, err = suspect.sharpness(ctx, source, g.design.Precondition); err != nil {
 			return Spectrum{}, err
@@ -92,6 +97,7 @@ type surveyor struct {
 	known     rotated // all that does not depend on the depth
 
 	weightsInGradients float64 // ‖ḡ‖/‖w‖
+	scaleStated        bool    // the contract leaves nothing of the rows' scale to a default
 
 	depth, done int
 	progress    func(done, total int)
@@ -151,6 +157,7 @@ func (v *surveyor) spectrum(ctx context.Context) (Spectrum, error) {
 	}
 	r.Warnings = slices.Clone(r.Warnings)
 	r.Warnings.addIf(v.iteration.Disagreement() > hessian.MaxDisagreement, WarnProductsDisagree)
+	r.Warnings.addIf(!v.scaleStated && r.tooQuiet(), WarnQuietRows)
 	s, err := newSpectrum(r)
 	return s, cmp.Or(err, ctx.Err())
 }

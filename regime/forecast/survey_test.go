@@ -51,7 +51,7 @@ func TestAccuracyOfSurvey(t *testing.T) {
 		{3, 18, 0, 40}, {5, 7, 0, 40}, {16, 500, 1, 1}, {16, 500, 0, 6}, {16, 300, 30, 40}, {3, 300, 64, 40},
 	} {
 		curvatures, sample, schedule := decaying(c.dim), normalRows(c.rows, c.dim, 1, g), stage(0.5, 0.9, 8, c.steps)
-		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{}, forecast.Options{Depth: c.depth}))
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(sample), estimator.Contract{}, forecast.Options{Depth: c.depth, CurvatureExamples: forecast.AllExamples}))
 		o := testkit.Must(s.Predict(schedule))
 		drift, noise := textbook(curvatures, sample, nil, schedule)
 		worst.Compare(o.Drift, drift, "drift of %+v", c)
@@ -245,7 +245,7 @@ func TestSurveyAtAnyScale(t *testing.T) {
 			scaled[i] = floats.ScaleTo(make([]float64, dim), loss/weight, row)
 		}
 		c := estimator.Contract{Precondition: slices.Repeat([]float64{p}, dim)}
-		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(scaled), c, forecast.Options{Loss: 100 * loss}))
+		s := testkit.Must(forecast.Survey(t.Context(), diagonal(curvatures...), estimator.Rows(scaled), c, forecast.Options{Loss: 100 * loss, CurvatureExamples: forecast.AllExamples}))
 		o := testkit.Must(s.Predict(stage(0.05*weight*weight/loss/p, 0.9, 8, 40)))
 		o.Drift, o.Noise, o.Sampling = o.Drift/loss, o.Noise/loss, o.Sampling/loss
 		return o
@@ -319,7 +319,7 @@ func TestSurveyWarns(t *testing.T) {
 		"a random walk":               {survey(diagonal(1, 1), walk, plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
 		"a repeated block":            {survey(diagonal(1, 1), slices.Repeat(alongAxes(32), 8), plain), []forecast.Warning{forecast.WarnCorrelatedRows}},
 		"no loss": {
-			testkit.Must(forecast.Survey(t.Context(), diagonal(1, 1), estimator.Rows(alongAxes(16)), plain, forecast.Options{})),
+			testkit.Must(forecast.Survey(t.Context(), diagonal(1, 1), estimator.Rows(alongAxes(16)), plain, forecast.Options{CurvatureExamples: 1})),
 			[]forecast.Warning{forecast.WarnUnknownLoss},
 		},
 	} {
@@ -372,7 +372,7 @@ func TestSurveyMemory(t *testing.T) {
 		sample, c := estimator.Rows(normalRows(20, dim, 1, stream("memory"))), estimator.Contract{Precondition: decaying(dim)}
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		testkit.Must(forecast.Survey(t.Context(), h, sample, c, forecast.Options{Depth: 4}))
+		testkit.Must(forecast.Survey(t.Context(), h, sample, c, forecast.Options{Depth: 4, CurvatureExamples: forecast.AllExamples}))
 		runtime.ReadMemStats(&after)
 		return float64(after.TotalAlloc - before.TotalAlloc)
 	}

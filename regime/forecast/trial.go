@@ -55,23 +55,26 @@ type Trial struct {
 //
 // An error from Run ends the trial. So does a Run that leaves batches unread, that
 // no longer finds the checkpoint's loss after it has trained, or that ignores a
-// StepBy, WeightDecay or Clip. To check the last two, Run is called for a few
-// updates without them and with extreme values, and must not end at the very same
-// loss. A Run with randomness of its own always passes that check.
+// StepBy, WeightDecay or Clip, or a part of Method in which the settings differ. To
+// check those, Run is called for a few updates at two extreme values, and must not end
+// at the very same loss. Randomness of its own hides all but an ignored step size.
 //
 // If ctx ends, the batches stop and Compare returns its error. After any error g
 // is as it was.
 func (t Trial) Compare(ctx context.Context, b Budget, settings []Setting, g *seeds.Generator) (Comparison, error) {
 	t.Runs = cmp.Or(t.Runs, defaultRuns)
-	courses, err := b.courses(settings)
-	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, t.check(len(settings))); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), t.check(len(settings))); err != nil {
+		return Comparison{}, err
+	}
+	courses, err := b.courses(ctx, settings)
+	if err != nil {
 		return Comparison{}, err
 	}
 	start, err := t.checkpointLoss(ctx, settings[0])
 	if err != nil {
 		return Comparison{}, err
 	}
-	if err := t.checkObeys(ctx, settings); err != nil {
+	if err := t.checkObeys(ctx, settings, start); err != nil {
 		return Comparison{}, err
 	}
 	stream := *g
@@ -148,8 +151,9 @@ func (t Trial) run(ctx context.Context, c course, seed uint64) (float64, error) 
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
-	s, current := c.Setting, &update{rate: c.Method.Step}
-	if s.StepBy != (schedule.Shape{}) {
+	s, scheduled := c.Setting, c.StepBy != schedule.Shape{}
+	current := cmp.Or(s.current, &update{rate: c.Method.Step})
+	if scheduled {
 		s.current = current
 	}
 
@@ -178,7 +182,7 @@ func (t Trial) run(ctx context.Context, c course, seed uint64) (float64, error) 
 	switch err := cmp.Or(err, ctx.Err()); {
 	case err != nil:
 		return 0, err
-	case s.current != nil && current.read < taken && (current.read == 0 || check.IsFinite(loss)):
+	case scheduled && current.read < taken && (current.read == 0 || check.IsFinite(loss)):
 		return 0, check.Invalidf("Trial.Run ignores StepBy: it called Setting.Rate for %d of %d batches, must call it for each", current.read, taken)
 	case taken < c.steps && check.IsFinite(loss):
 		return 0, check.Invalidf("Trial.Run read %d of its %d batches, must read all unless it diverges", taken, c.steps)

@@ -120,7 +120,7 @@ func TestTrialVerdicts(t *testing.T) {
 // Claim: a failure or cancellation in any call ends the trial there, and leaves the generator.
 func TestTrialStops(t *testing.T) {
 	errDevice := errors.New("device lost")
-	const calls = 2 + 2*3 // the checkpoint is measured twice
+	const calls = 2 + 2 + 2*3 // the checkpoint is measured twice, and two calls check the step
 	for stop := 1; stop <= calls; stop++ {
 		for failure, want := range map[error]error{nil: context.Canceled, errDevice: errDevice} {
 			ctx, cancel := context.WithCancel(t.Context())
@@ -145,7 +145,7 @@ func TestTrialStops(t *testing.T) {
 
 func TestTrialRefuses(t *testing.T) {
 	with := func(trial forecast.Trial) error {
-		return testkit.Err(trial.Compare(t.Context(), forecast.Budget{Steps: 3}, setting(0.1, 1).Levers(2), stream("refusals")))
+		return testkit.Err(trial.Compare(t.Context(), forecast.Budget{Steps: 3}, []forecast.Setting{setting(0.1, 1), setting(0.1, 2)}, stream("refusals")))
 	}
 	// leaky forgets to restore a share of the loss.
 	leaky := func(share float64) forecast.Trial {
@@ -218,6 +218,65 @@ func TestTrialFindsWhatARunIgnores(t *testing.T) {
 			t.Error(err)
 		}
 	}
+}
+
+func TestTrialFindsARunThatIgnoresMethod(t *testing.T) {
+	now := forecast.Setting{Method: momentum.Method{Step: 0.1, Beta: 0.5}, Batch: 1}
+	slow, ahead := now, now
+	slow.Method.Beta, ahead.Method.Nesterov = 0.51, true
+	// run takes its method from the setting through a filter, and has noise of its own.
+	run := func(filter func(forecast.Setting) momentum.Method, noise float64) forecast.Trial {
+		g := stream("own noise")
+		return forecast.Trial{Examples: 1, Runs: 2, Run: func(s forecast.Setting, stream batches) (float64, error) {
+			w, v := 1.0, 0.0
+			for range stream {
+				m, gradient := filter(s), w+noise*g.Float64()
+				if v = m.Beta*v + gradient; m.Nesterov {
+					w -= m.Step * (gradient + m.Beta*v)
+				} else {
+					w -= m.Step * v
+				}
+			}
+			return w * w / 2, nil
+		}}
+	}
+	ignoring := func(forecast.Setting) momentum.Method { return now.Method }
+	obeying := func(s forecast.Setting) momentum.Method { return s.Method }
+	with := func(trial forecast.Trial, settings ...forecast.Setting) error {
+		return testkit.Err(trial.Compare(t.Context(), forecast.Budget{Steps: 5}, settings, stream("method")))
+	}
+	for field, settings := range map[string][]forecast.Setting{"Method.Step": now.Levers(4), "Method.Beta": {now, slow}, "Method.Nesterov": {now, ahead}} {
+		testkit.Fails(t, with(run(ignoring, 0), settings...), estimator.ErrInvalidArgument, "ignores", field)
+		if err := errors.Join(with(run(obeying, 0), settings...), with(run(obeying, 0.1), settings...), with(run(ignoring, 0), now, now)); err != nil {
+			t.Error(err)
+		}
+	}
+	testkit.Fails(t, with(run(ignoring, 0.1), now.Levers(4)...), estimator.ErrInvalidArgument, "ignores", "Method.Step")
+}
+
+// countdown is a context that ends once it has been asked so many times.
+type countdown struct {
+	context.Context
+	left int
+}
+
+func (c *countdown) Err() error {
+	if c.left--; c.left < 0 {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+// Claim: a deadline is met while the updates of a batch ramp are being counted. Counted to
+// the end, these would be refused as too many.
+func TestADeadlineEndsTheCountingOfUpdates(t *testing.T) {
+	ramp, budget := setting(0.1, 1), forecast.Budget{Examples: 1e9}
+	ramp.BatchBy = schedule.Ramp(4)
+	settings := slices.Repeat([]forecast.Setting{ramp}, 10)
+	_, err := forecast.Trial{Run: descend, Examples: 2}.Compare(&countdown{t.Context(), 100}, budget, settings, stream("deadline"))
+	testkit.Fails(t, err, context.DeadlineExceeded)
+	_, err = forecast.Survey(&countdown{t.Context(), 100}, diagonal(1), estimator.Rows(normalRows(16, 1, 0, stream("deadline"))), estimator.Contract{}, forecast.Options{Horizon: budget, Settings: settings})
+	testkit.Fails(t, err, context.DeadlineExceeded)
 }
 
 func TestTrialReturnsEachLoss(t *testing.T) {

@@ -68,6 +68,28 @@ const (
 	// WarnUnevenClipping: clipping shortens the usual batch, and the squared norms
 	// of batches vary by more than their mean, so that no one factor stands for it.
 	WarnUnevenClipping
+
+	// WarnUnknownCurvatureExamples: [Options.CurvatureExamples] was not given, so the
+	// whole drift may be made up.
+	WarnUnknownCurvatureExamples
+
+	// WarnQuietRows: the loss is a cross-entropy, and along its 16 sharpest modes the rows
+	// have under a sixth of the variance min(1, 2f)·λ that single examples would. It is not
+	// given if the contract states both the rows' size and their Factor, even as 1.
+	WarnQuietRows
+
+	// WarnClipLeftOut: [Options.Adam] has a Clip and the setting has none, and no setting
+	// beside it differs only by having one. Or else every setting has a Clip, this one's
+	// shortens the run's usual batch, and Options.Adam has none.
+	WarnClipLeftOut
+
+	// WarnDecayLeftOut: the survey had [Options.Parameters] and the setting has no
+	// WeightDecay, and no setting beside it differs only by having one.
+	WarnDecayLeftOut
+
+	// WarnAdamLeftOut: the setting has momentum and the survey had [Options.Parameters], as
+	// under AdamW, but neither [Options.Adam] nor a preconditioner.
+	WarnAdamLeftOut
 )
 
 var glossary = encode.Glossary[Warning]{
@@ -78,7 +100,7 @@ var glossary = encode.Glossary[Warning]{
 	WarnLargeNoise:        {Key: "large_noise", Text: "the noise is over a quarter of the loss, and noise grows with the loss, so the rise may be far greater"},
 	WarnNegativeCurvature: {Key: "negative_curvature", Text: "the forecast depends on how negative curvature is treated: use Gauss-Newton products"},
 	WarnTooShallow:        {Key: "too_shallow", Text: "the survey is too shallow for so long a run, and may miss flat modes that keep the loss falling: give the survey Options.Horizon, or a greater Options.Depth"},
-	WarnUnknownLoss:       {Key: "unknown_loss", Text: "the present loss was not given, so drift and noise were not checked against it"},
+	WarnUnknownLoss:       {Key: "unknown_loss", Text: "Options.Loss was not given, so drift and noise were not checked against it"},
 	WarnProductsDisagree:  {Key: "products_disagree", Text: "the products are not those of one symmetric matrix: use the same examples at every call, weights that are not rounded, and exact products for ReLU"},
 	WarnCorrelatedRows:    {Key: "correlated_rows", Text: "the rows are not independent draws: take them at one set of weights, from a random sample of the data"},
 	WarnIdenticalRows:     {Key: "identical_rows", Text: "all rows are identical, as when they are read after the all-reduce, so no noise is forecast"},
@@ -87,6 +109,12 @@ var glossary = encode.Glossary[Warning]{
 	WarnDiverged:          {Key: "diverged", Text: "a run ended at a loss that is not finite"},
 	WarnSharpExamples:     {Key: "sharp_examples", Text: "a few examples are far sharper than the mean, and a batch that holds one may blow up: run a trial"},
 	WarnUnevenClipping:    {Key: "uneven_clipping", Text: "batches differ so much in norm that clipping changes the gradient's direction, which the forecast cannot follow: run a trial"},
+
+	WarnUnknownCurvatureExamples: {Key: "unknown_curvature_examples", Text: "products from few examples promise gains that are not there: give their number as Options.CurvatureExamples, or forecast.AllExamples"},
+	WarnQuietRows:                {Key: "quiet_rows", Text: "the rows have far less noise than the examples of a cross-entropy of this curvature: give Contract.RowSize and Contract.Factor, even if they are 1"},
+	WarnClipLeftOut:              {Key: "clip_left_out", Text: "only one of Adam.Clip and Setting.Clip is given: give both, or to turn clipping on or off, compare the same setting with and without it"},
+	WarnDecayLeftOut:             {Key: "decay_left_out", Text: "Options.Parameters says that the run decays its weights: give Setting.WeightDecay, or to turn it off, compare the same setting with and without it"},
+	WarnAdamLeftOut:              {Key: "adam_left_out", Text: "momentum with decoupled weight decay suggests AdamW: give Options.Adam, or if this is SGD, a Contract.Precondition of ones"},
 }
 
 // String explains the warning.
