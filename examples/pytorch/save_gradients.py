@@ -41,7 +41,8 @@ def save_gradients(
 
     A tuple of inputs is passed as *inputs, and a dict as **inputs. The examples, such as sequences,
     are a random draw, on the first axis of every tensor. The model is left as it was. Given the
-    optimizer (SGD, Adam or AdamW), diagnose reports on its update, weight decay included.
+    optimizer (SGD, Adam or AdamW), diagnose reports on its update, weight decay included. It may
+    be wrapped, as by Hugging Face's Trainer or Lightning.
 
     A loss that divides by a total, as with class weights or padding, has the gradient ḡ = Σwᵢgᵢ/Σwᵢ.
     The rows are then ḡ + (wᵢ/w̄)(gᵢ − ḡ), whose plain mean and variance describe it. The examples'
@@ -99,7 +100,7 @@ class _Run:
         state = self.copies | {name: b.clone() for name, b in self.model.named_buffers()} | (replaced or {})
         inputs = _take(self.inputs, examples)
         if isinstance(inputs, dict):
-            return functional_call(self.model, state, kwargs=inputs)
+            return functional_call(self.model, state, (), inputs)
         return functional_call(self.model, state, tuple(inputs) if isinstance(inputs, list) else inputs)
 
     def loss(self, output: Tensors, examples: Tensor) -> Tensor:
@@ -113,7 +114,7 @@ class _Run:
     def gradient(self, output: Tensors, examples: Tensor, retain_graph: bool = False) -> Tensor:
         loss, parameters = self.loss(output, examples), list(self.parameters.values())
         layers = torch.autograd.grad(loss, parameters, retain_graph=retain_graph, materialize_grads=True)
-        return torch.cat([g.to_dense().flatten().cpu().to(self.dtype) for g in layers])
+        return torch.cat([g.detach().to_dense().flatten().cpu().to(self.dtype) for g in layers])
 
 
 @torch.enable_grad()
@@ -197,6 +198,9 @@ def _check_mean(rows: Tensor, mean: Tensor, batch: Tensor, tolerance: float, may
 
 
 def _optimizer_state(optimizer: optim.Optimizer, parameters: dict[str, nn.Parameter]) -> dict[str, Any]:
+    # These only add the loss scale and accumulation. Another wrapper, such as Lookahead, may change the update.
+    while any(c.__name__ in ("AcceleratedOptimizer", "LightningOptimizer") for c in type(optimizer).__mro__):
+        optimizer = optimizer.optimizer  # type: ignore[attr-defined]
     if type(optimizer) not in (optim.SGD, optim.Adam, optim.AdamW):
         raise ValueError(f"{type(optimizer).__name__} is not SGD, Adam or AdamW: omit it to measure the plain gradient")
     groups = {p: group for group in optimizer.param_groups for p in group["params"]}
