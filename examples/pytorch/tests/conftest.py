@@ -1,12 +1,17 @@
 """Lets the Python tests run the Go programs that read their files."""
 
 import json
+import os
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import pytest
+import torch
+
+# The workers talk over loopback, and nothing else uses the network.
+os.environ.update(GLOO_SOCKET_IFNAME="lo", HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 
 @pytest.fixture(scope="session")
@@ -23,3 +28,9 @@ def report(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
         return json.loads(output[output.rfind("\n{") + 1 :])
 
     return run
+
+
+@pytest.fixture
+def log(tmp_path: Path) -> Path:
+    torch.manual_seed(0)
+    return tmp_path / "log.jsonl"

@@ -2,7 +2,7 @@
 
 import functools
 import gc
-import json
+import inspect
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -21,14 +21,24 @@ from torch import Tensor, nn
 from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import bf16_compress_hook
 from torch.distributed.algorithms.ddp_comm_hooks.powerSGD_hook import powerSGD_hook
 from torch.distributed.device_mesh import init_device_mesh
-from torch.distributed.fsdp import FSDPModule, FullyShardedDataParallel, MixedPrecisionPolicy, fully_shard
-from torch.distributed.tensor import DTensor
+from torch.distributed.fsdp import FullyShardedDataParallel
 from torch.multiprocessing.spawn import start_processes
 from torch.nn.parallel import DistributedDataParallel as DDP
 from torch.nn.utils import parameters_to_vector
 from torch.utils.checkpoint import checkpoint
 
 import train
+from helpers import (
+    HAS_FSDP,
+    CPUOffloadPolicy,
+    FSDPModule,
+    MixedPrecisionPolicy,
+    fully_shard,
+    lagging_device,
+    linear,
+    read,
+    without_norms,
+)
 from noise_log import NoiseLog
 from transformer import PADDING, Transformer, sequences, token_loss
 
@@ -99,6 +109,7 @@ class Case:
     scaled: bool = False
     overflow_at: int | None = None
     compressed: bool = False
+    every: int = 1
     tolerance: float = 1e-5  # float32 gradients, against float64
 
     def batches(self, step: int, rank: int) -> list[tuple[Tensor, Tensor]]:
@@ -125,6 +136,8 @@ ONE_DEVICE = [
     Case("device, tied", sizes=([2, 2],), build=tied),
     Case("device, sparse", sizes=([2, 2],), build=sparse),
     Case("device, checkpointed", sizes=([2, 2],), build=checkpointed),
+    Case("device, every second step", sizes=([2, 2],), every=2),
+    Case("device, every third step", sizes=([6, 1, 3],), over_all_tokens=True, every=3),
     everything(Case("device", sizes=([6, 1, 3],), build=checkpointed)),
 ]
 ON_WORKERS = [
@@ -138,6 +151,7 @@ ON_WORKERS = [
         build=with_unused_layer,
     ),
     Case("ddp, compressed", replicate, compressed=True, tolerance=2**-7),
+    Case("ddp, every third step", replicate, UNEQUAL, every=3),
     everything(Case("ddp", functools.partial(replicate, gradient_as_bucket_view=True), UNEQUAL)),
     Case("fsdp", shard),
     Case("fsdp, each reduced", shard, UNEQUAL, build=tied, reduces_each=True),
@@ -145,9 +159,14 @@ ON_WORKERS = [
     Case("fsdp, hybrid", functools.partial(shard, shape=(2, 2))),
     Case("fsdp, summed", functools.partial(shard, divisor=1), UNEQUAL, over_all_tokens=True, summed=True),
     Case("fsdp, float16", functools.partial(shard, mp_policy=HALF), scaled=True, tolerance=2**-7),
+    Case("fsdp, every third step", shard, UNEQUAL, every=3),
     everything(Case("fsdp", shard, UNEQUAL)),
     everything(Case("fsdp, each reduced", shard, UNEQUAL, reduces_each=True)),
 ]
+ON_WORKERS = [case for case in ON_WORKERS if HAS_FSDP or not case.name.startswith("fsdp")]
+if "skip_all_reduce_unused_params" not in inspect.signature(DDP).parameters:
+    ON_WORKERS = [case for case in ON_WORKERS if case.build is not with_unused_layer]
+WRAPS: list[Callable[[Any], Any]] = [replicate, shard] if HAS_FSDP else [replicate]
 
 
 @contextmanager
@@ -166,7 +185,7 @@ def run(case: Case, rank: int, folder: Path) -> None:
     optimizer = torch.optim.SGD(model.parameters(), lr=RATE)
     scaler = torch.amp.GradScaler("cpu", init_scale=1000, growth_interval=1, enabled=case.scaled)
     options = {"hook": bf16_compress_hook} if case.compressed else {}
-    noise = NoiseLog(model, folder / f"{case.name}.jsonl", **options)
+    noise = NoiseLog(model, folder / f"{case.name}.jsonl", every=case.every, **options)
     for step in range(1, STEPS + 1):
         optimizer.zero_grad()
         batches, losses = case.batches(step, rank), []
@@ -184,7 +203,7 @@ def run(case: Case, rank: int, folder: Path) -> None:
         noise.write(step, case.sizes[rank], scaler.get_scale(), weights=weights, lr=RATE, loss=sum(losses))
         scaler.step(optimizer)
         scaler.update()
-    trained = parameters_to_vector(p.full_tensor() if isinstance(p, DTensor) else p for p in model.parameters())
+    trained = parameters_to_vector(getattr(p, "full_tensor", p.detach)() for p in model.parameters())
     torch.save(trained.detach(), folder / f"{case.name}-{rank}.pt")
 
 
@@ -213,28 +232,20 @@ def directly(name: str) -> tuple[list[dict[str, float | None]], Tensor]:
         line = {
             "step": step,
             "lr": RATE,
+            "batch_size": examples,
             "loss": mean_loss / sum(shares),
             "workers": len(rows),
             "row_size": examples / len(rows) if case.over_all_tokens else len(rows) / sum(variances),
             "mean_squared_norm": None if overflowed else float(a @ g.square().sum(dim=1)),
             "squared_norm_of_mean": None if overflowed else float(mean @ mean),
         }
-        lines.append(line)
+        lines.append(without_norms(line) if step % case.every else line)
         assert mean.norm() > CLIP
         update = mean if case.build is sparse else mean * CLIP / mean.norm()
         if not overflowed:
             weights = parameters_to_vector(model.parameters()).detach()
             nn.utils.vector_to_parameters(weights - RATE * update, model.parameters())
     return lines, parameters_to_vector(model.parameters()).detach()
-
-
-def read(log: Path) -> list[Any]:
-    return [json.loads(line, parse_constant=pytest.fail) for line in log.read_text().splitlines()]
-
-
-def linear(columns: int = 4) -> nn.Linear:
-    """The gradient of its output is its input."""
-    return nn.Linear(columns, 1, bias=False)
 
 
 def check_traffic(rank: int, folder: Path) -> None:
@@ -246,16 +257,18 @@ def check_traffic(rank: int, folder: Path) -> None:
         if noise:
             with mock.patch.object(dist, "all_reduce", wraps=dist.all_reduce) as all_reduce:
                 noise.write(1, [1])
-            assert [len(call.args[0]) for call in all_reduce.call_args_list] == [9]
+            assert [len(call.args[0]) for call in all_reduce.call_args_list] == [11]
         return int(world._get_sequence_number_for_group() - before)
 
-    for plain, logged in [(DDP(linear()), DDP(linear())), (fully_shard(linear()), fully_shard(linear()))]:
-        noise = NoiseLog(logged, folder / "traffic.jsonl")  # type: ignore[arg-type]
+    wraps: list[Any] = [DDP, fully_shard] if HAS_FSDP else [DDP]
+    for wrap in wraps:
+        plain, logged = wrap(linear()), wrap(linear())
+        noise = NoiseLog(logged, folder / "traffic.jsonl")
         assert collectives_in_a_step(logged, noise) == collectives_in_a_step(plain, None) + 1
 
 
 def check_errors_reach_all(rank: int, folder: Path) -> None:
-    for model in (replicate(network()), shard(network())):
+    for model in (wrap(network()) for wrap in WRAPS):
         with pytest.raises(FileNotFoundError, match=r"worker 0: .*no such folder"):
             NoiseLog(model, folder / "no such folder" / "log.jsonl")
         path = folder / f"errors in {type(model).__name__}.jsonl"
@@ -277,23 +290,26 @@ def check_errors_reach_all(rank: int, folder: Path) -> None:
             step(weights=[-1 if rank == 1 else 1])
         with pytest.raises(TypeError, match=r"worker 1: .*list"):
             step(lr=[0.1] if rank == 1 else 0.1)
-        if noise.file:
-            disk = noise.file = mock.Mock(wraps=noise.file)
-            disk.flush.side_effect = [None, OSError("full"), OSError("full"), mock.DEFAULT, mock.DEFAULT]
+        if rank == 0:
+            disk = noise._lines.file = mock.Mock(wraps=noise._lines.file)
+            disk.flush.side_effect = [None, *[OSError("full")] * 3]
         step()
         with pytest.raises(OSError, match="worker 0: full"):
             step()
+        if rank == 0:
+            disk.flush.side_effect = None
         step()
         assert rank > 0 or len(read(path)) == 2
 
 
 def check_misused_accumulation(rank: int, folder: Path) -> None:
     inputs, targets = sequences(1, VOCABULARY, LENGTH)
-    replicated, sharded = replicate(network()), shard(network())
-    for model, rule in [(replicated, "no_sync"), (sharded, "every sharded module")]:
+    for wrap, rule in zip(WRAPS, ["no_sync", "every sharded module"], strict=False):
+        model = wrap(network())
         noise = NoiseLog(model, folder / "unwritten.jsonl")
         for reduces in (False, True):
-            sharded.blocks[0].set_requires_gradient_sync(reduces)
+            if wrap is shard:
+                model.blocks[0].set_requires_gradient_sync(reduces)
             token_loss(model(inputs), targets).backward()
         with pytest.raises(RuntimeError, match=f"2 times for 2 micro-batches.*{rule}"):
             noise.write(1, [1, 1])
@@ -316,13 +332,24 @@ def check_refusals(rank: int, folder: Path) -> None:
         refused(replicate(network()), "python_reducer")
     refused(replicate(network()), "hook must be", hook=powerSGD_hook)
 
-    model = network()
-    refused(shard(model, ignored_params={model.head.weight}), r"head\.weight.*ignored")
-    refused(shard(network(), shape=(WORKERS, 1)), "at least 2 workers")
-    mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("data", "tensor"))
-    refused(fully_shard(network(), mesh=mesh["data"]), "tensor, pipeline and expert")
-    refused(fully_shard(nn.SyncBatchNorm(4)), "SyncBatchNorm")
     refused(FullyShardedDataParallel(network(), device_id=torch.device("cpu")), "use fully_shard")
+
+    offloaded = shard(network(), offload_policy=CPUOffloadPolicy(pin_memory=False))
+    if HAS_FSDP:
+        model = network()
+        refused(shard(model, ignored_params={model.head.weight}), r"head\.weight.*ignored")
+        refused(shard(network(), shape=(WORKERS, 1)), "at least 2 workers")
+        mesh = init_device_mesh("cpu", (2, 2), mesh_dim_names=("data", "tensor"))
+        refused(fully_shard(network(), mesh=mesh["data"]), "tensor, pipeline and expert")
+        refused(fully_shard(nn.SyncBatchNorm(4)), "SyncBatchNorm")
+        with mock.patch.object(torch, "__version__", "2.10.0"):
+            refused(shard(network()), r"FSDP2.*PyTorch 2\.10")
+        with mock.patch.object(torch, "__version__", "2.11.0"):
+            NoiseLog(shard(network()), folder / "unwritten.jsonl")
+        with mock.patch.object(torch, "__version__", "2.13.0a0+git1"):
+            NoiseLog(offloaded, folder / "unwritten.jsonl")
+    with mock.patch.object(torch, "__version__", "2.12.1") if torch.__version__ >= "2.13" else nullcontext():
+        refused(offloaded, r"CPUOffloadPolicy.*PyTorch 2\.1[12]" if HAS_FSDP else "FSDP2.*use 2.13")
 
     joined = DDP(linear())
     noise = NoiseLog(joined, folder / "unwritten.jsonl")
@@ -330,6 +357,43 @@ def check_refusals(rank: int, folder: Path) -> None:
         joined(torch.ones(4)).backward()
         with pytest.raises(ValueError, match=r"join\(\)"):
             noise.write(1, [1])
+
+
+def check_errors_wait_for_the_next_norms(rank: int, folder: Path) -> None:
+    model, path = DDP(linear()), folder / "late.jsonl"
+    with lagging_device():
+        noise = NoiseLog(model, path, every=4)
+        for step in range(1, 7):
+            model.zero_grad()
+            model(torch.randn(4)).backward()
+            with pytest.raises(ValueError, match=r"worker 2: .*empty") if step == 4 else nullcontext():
+                noise.write(step, [0 if (rank, step) in [(2, 2), (1, 6)] else 1])
+        with pytest.raises(ValueError, match="empty") if rank == 1 else nullcontext():
+            noise.close()
+    assert rank > 0 or [line["step"] for line in read(path)] == [1, 3, 4, 5]
+
+
+def check_a_closed_log_makes_room(rank: int, folder: Path) -> None:
+    model, path = DDP(linear(1)), folder / "reopened.jsonl"
+    for step in (1, 2):
+        noise = NoiseLog(model, path)
+        model.zero_grad()
+        model(torch.tensor([step * rank]).float()).backward()
+        noise.write(step, [1])
+        noise.close()
+    assert rank > 0 or [line["squared_norm_of_mean"] for line in read(path)] == [1.5**2, 3**2]
+
+
+def check_objects_use_the_models_device(rank: int, folder: Path) -> None:
+    noise = NoiseLog(DDP(linear()), folder / "unwritten.jsonl")
+    noise._device, calls = torch.device("cuda", rank), mock.MagicMock()
+    with (
+        mock.patch.object(torch.cuda, "device", calls.device),
+        mock.patch.object(dist, "all_gather_object", calls.gather),
+    ):
+        noise._raise_on_all()
+    assert [call[0] for call in calls.mock_calls] == ["device", "device().__enter__", "gather", "device().__exit__"]
+    calls.device.assert_called_once_with(torch.device("cuda", rank))
 
 
 def log_independent_tokens(rank: int, folder: Path) -> None:
@@ -357,7 +421,15 @@ def log_rounded_norms(rank: int, folder: Path) -> None:
         noise.write(step, [1])
 
 
-CHECKS = [check_traffic, check_errors_reach_all, check_misused_accumulation, check_refusals]
+CHECKS = [
+    check_traffic,
+    check_errors_reach_all,
+    check_misused_accumulation,
+    check_refusals,
+    check_errors_wait_for_the_next_norms,
+    check_a_closed_log_makes_room,
+    check_objects_use_the_models_device,
+]
 
 
 def work(rank: int, folder: Path) -> None:
@@ -378,12 +450,6 @@ def results(tmp_path_factory: pytest.TempPathFactory) -> Path:
     for case in ONE_DEVICE:
         run(case, 0, folder)
     return folder
-
-
-@pytest.fixture
-def log(tmp_path: Path) -> Path:
-    torch.manual_seed(0)
-    return tmp_path / "log.jsonl"
 
 
 each_case = pytest.mark.parametrize("case", ONE_DEVICE + ON_WORKERS, ids=lambda case: case.name)
@@ -409,7 +475,7 @@ def test_every_worker_passes(check: Callable[..., None], results: Path) -> None:
     assert len(list(results.glob(f"{check.__name__}-*"))) == WORKERS
 
 
-@pytest.mark.parametrize("name", ["device", "ddp", "fsdp"])
+@pytest.mark.parametrize("name", ["device", "ddp", "fsdp"][: 2 + HAS_FSDP])
 def test_an_overflow_is_skipped_and_counted(name: str, results: Path, report: Report) -> None:
     got = report("track", results / f"{name}, tokens, scaled.jsonl")
     assert (got["overflowed"], got["steps"]) == (1, STEPS - 1)
@@ -500,13 +566,14 @@ def test_a_row_needs_tokens_and_a_step_needs_two_rows(log: Path) -> None:
             model(torch.tensor([row * count / sum(counts)])).backward()
         noise.write(1, [2] * len(rows), weights=counts, loss=loss)
 
-    with pytest.raises(ValueError, match="at least 2 micro-batches"):
-        step([1], [1])
+    step([1], [1])
     step([1, 9, 3], [5, 0, 5])
     step([1], [1], loss=math.nan)
     assert read(log) == [
-        {"step": 1, "loss": 0, "workers": 2, "row_size": 3, "mean_squared_norm": 5, "squared_norm_of_mean": 4},
-        {"step": 1, "loss": None},
+        {"step": 1, "batch_size": 2, "loss": 0},
+        {"step": 1, "batch_size": 6, "loss": 0}
+        | {"workers": 2, "row_size": 3, "mean_squared_norm": 5, "squared_norm_of_mean": 4},
+        {"step": 1, "batch_size": 2, "loss": None},
     ]
 
 
