@@ -1,4 +1,4 @@
-// This file joins GoMLX to gradregime. It needs nothing else in this folder:
+// This file joins GoMLX v0.28 to gradregime. It needs nothing else in this folder:
 // copy it into your own program.
 
 package main
@@ -6,35 +6,30 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"reflect"
 	"slices"
 
-	"github.com/gomlx/gomlx/backends"
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
-	"github.com/gomlx/gomlx/pkg/core/graph"
-	"github.com/gomlx/gomlx/pkg/core/tensors"
-	"github.com/gomlx/gomlx/pkg/ml/context"
-	"github.com/gomlx/gomlx/pkg/ml/train"
-	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
-	"github.com/gomlx/gomlx/pkg/support/exceptions"
-	"github.com/gomlx/gomlx/pkg/support/xslices"
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
+	"github.com/gomlx/gomlx/support/exceptions"
+	"github.com/gomlx/gomlx/support/xslices"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/regime"
 )
 
-// A Batch is one yield of a train.Dataset, with its examples along the first axis.
-// As in GoMLX's losses, a boolean tensor among its later labels is a mask.
-type Batch struct{ Inputs, Labels []*tensors.Tensor }
-
 // count returns the number of examples that are not padding, and of terms in
 // the mean loss. They differ under a mask over tokens.
-func (b Batch) count() (examples, terms int) {
+func count(b train.Batch) (examples, terms int) {
 	size := b.Inputs[0].Shape().Dim(0)
-	mask := b.mask()
+	mask := maskOf(b)
 	if mask == nil {
 		return size, size
 	}
@@ -51,7 +46,8 @@ func (b Batch) count() (examples, terms int) {
 	return examples, terms
 }
 
-func (b Batch) mask() *tensors.Tensor {
+// maskOf returns a boolean tensor among the later labels, which GoMLX's losses take for a mask.
+func maskOf(b train.Batch) *tensors.Tensor {
 	for i, label := range b.Labels {
 		if i > 0 && label.DType() == dtypes.Bool {
 			return label
@@ -60,52 +56,54 @@ func (b Batch) mask() *tensors.Tensor {
 	return nil
 }
 
-// Take returns the next n batches of a dataset, or as many as it has left.
-func Take(ds train.Dataset, n int) (batches []Batch, err error) {
+// Take returns the next n batches of a dataset, or as many as it has left. It takes
+// the function from iter.Pull2(dataset.Iter()), since each call of Iter starts again.
+func Take(next func() (train.Batch, error, bool), n int) (batches []train.Batch, err error) {
 	for range n {
-		_, inputs, labels, err := ds.Yield()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+		b, err, ok := next()
+		if err != nil {
 			return nil, err
+		} else if !ok {
+			break
 		}
-		batches = append(batches, Batch{inputs, labels})
+		batches = append(batches, b)
 	}
 	return batches, nil
 }
 
-// An Adapter measures a model at the weights that its context holds at the time
+// An Adapter measures a model at the weights that its store holds at the time
 // of each call. Its columns are the trainable variables, in order of creation.
+// A batch has its examples along the first axis.
 //
 // The loss must be a mean over examples that do not affect each other, plus any
-// penalty from train.AddLoss. The model is given a nil spec. A loss that is a sum
-// is refused, and so is a model that updates variables as it runs, as batch
-// normalization does.
+// penalty from train.AddRegularizationLoss. The model is given a nil spec. A loss
+// that is a sum is refused, and so is a model that updates variables as it runs,
+// as batch normalization does.
 type Adapter struct {
-	ctx     *context.Context
+	store   *model.Store
 	model   train.ModelFn
 	loss    train.LossFn
-	weights []*context.Variable
+	weights []*model.Variable
 	dim     int
 	inputs  int // how many of a batch's tensors come before its labels
 
-	gradientExec, productExec, flattenExec *context.Exec
+	gradientExec, productExec, flattenExec *model.Exec
 }
 
-// NewAdapter takes what train.NewTrainer takes. The model's variables must
-// exist, as they do after one step of training.
-func NewAdapter(backend backends.Backend, ctx *context.Context, model train.ModelFn, loss train.LossFn) (*Adapter, error) {
-	a := &Adapter{ctx: ctx.Reuse(), model: model, loss: loss}
-	for v := range ctx.IterVariables() {
+// NewAdapter takes what train.NewTrainer takes, with the model in its full form.
+// The model's variables must exist, as they do after one step of training.
+func NewAdapter(backend compute.Backend, store *model.Store, modelFn train.ModelFn, loss train.LossFn) (*Adapter, error) {
+	a := &Adapter{store: store, model: modelFn, loss: loss}
+	for v := range store.IterVariables() {
 		if v.Trainable {
 			a.weights, a.dim = append(a.weights, v), a.dim+v.Shape().Size()
 		}
 	}
 	if a.dim == 0 {
-		return nil, errors.New("gomlx: the context has no trainable variables yet: take a training step first")
+		return nil, errors.New("gomlx: the store has no trainable variables yet: take a training step first")
 	}
-	compile := func(build func(nodes []*graph.Node) *graph.Node) *context.Exec {
-		return context.MustNewExec(backend, ctx, func(_ *context.Context, nodes []*graph.Node) (result *graph.Node) {
+	compile := func(build func(nodes []*graph.Node) *graph.Node) *model.Exec {
+		return model.MustNewExec(backend, store, func(_ *model.Scope, nodes []*graph.Node) (result *graph.Node) {
 			if p := exceptions.Try(func() { result = build(nodes) }); p != nil {
 				exceptions.Panicf("%v", p) // Exec returns a panic as an error only if it is one
 			}
@@ -128,8 +126,8 @@ type Rows struct {
 }
 
 // Rows returns a row for each batch: the gradient that a training step would
-// take from it. Dropout counts as noise, and advances the context's generator.
-func (a *Adapter) Rows(batches []Batch) (Rows, error) {
+// take from it. Dropout counts as noise, and advances the store's generator.
+func (a *Adapter) Rows(batches []train.Batch) (Rows, error) {
 	gradients := make([][]float64, len(batches))
 	for i, b := range batches {
 		var err error
@@ -153,7 +151,7 @@ func (a *Adapter) Rows(batches []Batch) (Rows, error) {
 	return r, nil
 }
 
-func (a *Adapter) gradient(b Batch) ([]float64, error) {
+func (a *Adapter) gradient(b train.Batch) ([]float64, error) {
 	values, err := a.runOn(a.gradientExec, b)
 	if err != nil {
 		return nil, err
@@ -165,11 +163,11 @@ func (a *Adapter) gradient(b Batch) ([]float64, error) {
 }
 
 // contractOf counts the examples and tokens of batches that the model has run on.
-func contractOf(batches []Batch) (c estimator.Contract, err error) {
+func contractOf(batches []train.Batch) (c estimator.Contract, err error) {
 	for _, b := range batches {
-		examples, terms := b.count()
+		examples, terms := count(b)
 		c.RowSizes = append(c.RowSizes, examples)
-		if mask := b.mask(); mask != nil && mask.Size() > mask.Shape().Dim(0) {
+		if mask := maskOf(b); mask != nil && mask.Size() > mask.Shape().Dim(0) {
 			c.Weights = append(c.Weights, float64(terms))
 		}
 	}
@@ -182,13 +180,13 @@ func contractOf(batches []Batch) (c estimator.Contract, err error) {
 // GaussNewton returns the Gauss-Newton curvature of the mean loss of the batches'
 // examples, without dropout. Do not train while it is in use.
 //
-// It differentiates a backward pass, which GoMLX cannot do if the model or the
-// loss applies graph.Slice to what the weights affect. Products then give an error.
-func (a *Adapter) GaussNewton(batches []Batch) regime.Hessian {
+// It differentiates a backward pass. Where GoMLX cannot, products give an error
+// that names the operation.
+func (a *Adapter) GaussNewton(batches []train.Batch) regime.Hessian {
 	return regime.Products(func(dst, v []float64) error { return a.product(dst, v, batches) }, a.dim)
 }
 
-func (a *Adapter) product(dst, v []float64, batches []Batch) error {
+func (a *Adapter) product(dst, v []float64, batches []train.Batch) error {
 	clear(dst)
 	direction, total := tensors.FromValue(v), 0
 	for i, b := range batches {
@@ -196,7 +194,7 @@ func (a *Adapter) product(dst, v []float64, batches []Batch) error {
 		if err != nil {
 			return fmt.Errorf("batch %d: %w", i, err)
 		}
-		if _, terms := b.count(); terms > 0 {
+		if _, terms := count(b); terms > 0 {
 			floats.AddScaled(dst, float64(terms), product)
 			total += terms
 		}
@@ -210,50 +208,51 @@ func (a *Adapter) product(dst, v []float64, batches []Batch) error {
 
 // Adam returns the state of the trainer's optimizer, which must be GoMLX's Adam,
 // AdamW or RMSProp. Its steps are on batches of that many examples, without padding.
-func (a *Adapter) Adam(optimizer optimizers.Interface, batch int) (estimator.Adam, error) {
+func (a *Adapter) Adam(adam optimizer.Interface, batch int) (estimator.Adam, error) {
 	// GoMLX has no getters for these settings, and Adamax's variables have Adam's names.
 	var config reflect.Value
-	if reflect.TypeOf(optimizer) == reflect.TypeOf(optimizers.Adam().Done()) {
-		config = reflect.ValueOf(optimizer).Elem().FieldByName("config").Elem()
+	if reflect.TypeOf(adam) == reflect.TypeOf(optimizer.Adam().Done()) {
+		config = reflect.ValueOf(adam).Elem().FieldByName("config").Elem()
 	}
 	switch {
 	case !config.IsValid():
-		return estimator.Adam{}, fmt.Errorf("gomlx: the optimizer is %T, must be Adam, AdamW or RMSProp", optimizer)
+		return estimator.Adam{}, fmt.Errorf("gomlx: the optimizer is %T, must be Adam, AdamW or RMSProp", adam)
 	case config.FieldByName("adamax").Bool():
 		return estimator.Adam{}, errors.New("gomlx: the optimizer is Adamax, which keeps the largest gradient in place of Adam's second moments")
 	case config.FieldByName("amsGrad").Bool():
 		return estimator.Adam{}, errors.New("gomlx: the optimizer is AMSGrad, whose maximum this adapter cannot find")
 	}
-	scope := a.ctx.InAbsPath(context.RootScope + config.FieldByName("scopeName").String())
+	scope := model.JoinPath(model.RootScopePath, config.FieldByName("scopeName").String())
 	moments := make([]*tensors.Tensor, len(a.weights))
 	for i, w := range a.weights {
-		moment := scope.GetVariableByScopeAndName(scope.Scope()+w.Scope(), w.Name()+"_2nd_moment")
+		moment := a.store.GetVariable(model.JoinPath(scope, w.Path()+"_2nd_moment"))
 		if moment == nil {
-			return estimator.Adam{}, fmt.Errorf("gomlx: Adam has taken no step on %q", w.ScopeAndName())
+			return estimator.Adam{}, fmt.Errorf("gomlx: Adam has taken no step on %q", w.Path())
 		}
 		moments[i] = moment.MustValue()
 	}
-	v, err := execute(a.flattenExec, moments)
+	// Adam counts its own steps, which a change of optimizer parts from the global step.
+	v, err := execute(a.flattenExec, append(moments, a.store.GetVariable(model.JoinPath(scope, "step")).MustValue()))
 	if err != nil {
 		return estimator.Adam{}, err
 	}
 	return estimator.Adam{
-		SecondMoments: v,
+		SecondMoments: v[:a.dim],
 		Beta2:         config.FieldByName("beta2").Float(),
 		Epsilon:       config.FieldByName("epsilon").Float(),
-		Steps:         int(optimizers.GetGlobalStep(scope)),
+		Steps:         int(v[a.dim]),
 		Batch:         batch,
 	}, nil
 }
 
-func (a *Adapter) runOn(exec *context.Exec, b Batch, more ...*tensors.Tensor) ([]float64, error) {
+func (a *Adapter) runOn(exec *model.Exec, b train.Batch, more ...*tensors.Tensor) ([]float64, error) {
 	if len(b.Inputs) == 0 || b.Inputs[0] == nil || b.Inputs[0].Rank() == 0 || b.Inputs[0].Size() == 0 {
 		return nil, errors.New("gomlx: a batch needs a first input with an axis of examples")
 	}
 	if slices.Contains(b.Labels, nil) {
 		return nil, errors.New("gomlx: a label is nil")
 	}
-	if mask := b.mask(); mask != nil && (mask.Rank() == 0 || mask.Size() == 0 || mask.Shape().Dim(0) != b.Inputs[0].Shape().Dim(0)) {
+	if mask := maskOf(b); mask != nil && (mask.Rank() == 0 || mask.Size() == 0 || mask.Shape().Dim(0) != b.Inputs[0].Shape().Dim(0)) {
 		return nil, fmt.Errorf("gomlx: the mask %v and the first input %v differ in their axis of examples", mask.Shape(), b.Inputs[0].Shape())
 	}
 	a.inputs = len(b.Inputs)
@@ -261,9 +260,9 @@ func (a *Adapter) runOn(exec *context.Exec, b Batch, more ...*tensors.Tensor) ([
 }
 
 // execute runs a graph, and returns any panic of GoMLX as an error.
-func execute(exec *context.Exec, args []*tensors.Tensor) (values []float64, err error) {
+func execute(exec *model.Exec, args []*tensors.Tensor) (values []float64, err error) {
 	err = exceptions.TryCatch[error](func() {
-		result := exec.MustExec1(args)
+		result := exec.MustCall1(args)
 		defer result.MustFinalizeAll()
 		values = tensors.MustCopyFlatData[float64](result)
 	})
@@ -273,15 +272,15 @@ func execute(exec *context.Exec, args []*tensors.Tensor) (values []float64, err 
 // forward builds the model on a batch's inputs, and returns its penalty beside it.
 func (a *Adapter) forward(batch []*graph.Node, training bool) (labels, predictions []*graph.Node, penalty *graph.Node) {
 	g := batch[0].Graph()
-	a.ctx.SetTraining(g, training)
-	predictions = a.model(a.ctx, nil, batch[:a.inputs:a.inputs])
-	for v := range a.ctx.IterVariables() {
-		if v.ChangedInGraph(g) && v.Name() != context.RNGStateVariableName {
-			exceptions.Panicf("gomlx: the model updates %q as it runs, so measuring would change it", v.ScopeAndName())
+	a.store.SetTraining(g, training)
+	predictions = a.model(a.store.RootScope(), nil, batch[:a.inputs:a.inputs])
+	for v := range a.store.IterVariables() {
+		if v.ChangedInGraph(g) && v.Name() != model.RNGStateVariableName {
+			exceptions.Panicf("gomlx: the model updates %q as it runs, so measuring would change it", v.Path())
 		}
 	}
-	train.AddLoss(a.ctx, graph.ScalarZero(g, predictions[0].DType())) // GetLosses needs at least one
-	return batch[a.inputs:], predictions, train.GetLosses(a.ctx, g)
+	train.AddRegularizationLoss(graph.ScalarZero(g, predictions[0].DType())) // TotalLoss needs at least one
+	return batch[a.inputs:], predictions, train.TotalLoss(g)
 }
 
 // gradientGraph builds the gradient. After it come the loss of the batch and that
@@ -324,7 +323,7 @@ func (a *Adapter) productGraph(nodes []*graph.Node) *graph.Node {
 }
 
 func (a *Adapter) weightNodes(g *graph.Graph) []*graph.Node {
-	return xslices.Map(a.weights, func(v *context.Variable) *graph.Node { return v.ValueGraph(g) })
+	return xslices.Map(a.weights, func(v *model.Variable) *graph.Node { return v.NodeValue(g) })
 }
 
 // flatten joins tensors into one vector of float64.

@@ -3,25 +3,25 @@ package main
 import (
 	"context"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gomlx/gomlx/backends/simplego"
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
-	"github.com/gomlx/gomlx/pkg/core/graph"
-	"github.com/gomlx/gomlx/pkg/core/tensors"
-	mlx "github.com/gomlx/gomlx/pkg/ml/context"
-	"github.com/gomlx/gomlx/pkg/ml/layers"
-	"github.com/gomlx/gomlx/pkg/ml/layers/activations"
-	"github.com/gomlx/gomlx/pkg/ml/layers/attention"
-	"github.com/gomlx/gomlx/pkg/ml/layers/batchnorm"
-	"github.com/gomlx/gomlx/pkg/ml/layers/fnn"
-	"github.com/gomlx/gomlx/pkg/ml/layers/regularizers"
-	"github.com/gomlx/gomlx/pkg/ml/train"
-	"github.com/gomlx/gomlx/pkg/ml/train/losses"
-	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/compute/gobackend"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/layers"
+	"github.com/gomlx/gomlx/ml/layers/activation"
+	"github.com/gomlx/gomlx/ml/layers/attention"
+	"github.com/gomlx/gomlx/ml/layers/fnn"
+	"github.com/gomlx/gomlx/ml/layers/norm"
+	"github.com/gomlx/gomlx/ml/layers/regularizer"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
@@ -38,41 +38,44 @@ const (
 )
 
 // A body is a model up to its last layer, from rows of testFeatures values.
-type body func(ctx *mlx.Context, x *graph.Node) *graph.Node
+type body func(scope *model.Scope, x *graph.Node) *graph.Node
 
-func tanhBody(ctx *mlx.Context, x *graph.Node) *graph.Node {
-	return graph.Tanh(layers.Dense(ctx.In("hidden"), x, true, 5))
+func tanhBody(scope *model.Scope, x *graph.Node) *graph.Node {
+	return graph.Tanh(layers.Dense(scope.In("hidden"), x, true, 5))
 }
 
-func dropoutBody(ctx *mlx.Context, x *graph.Node) *graph.Node {
-	return layers.DropoutStatic(ctx, tanhBody(ctx, x), 0.5)
+func dropoutBody(scope *model.Scope, x *graph.Node) *graph.Node {
+	return layers.DropoutStatic(scope, tanhBody(scope, x), 0.5)
 }
 
 var bodies = map[string]body{
 	"tanh": tanhBody,
-	"relu": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		return activations.Relu(layers.Dense(ctx.In("hidden"), x, true, 5))
+	"relu": func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return activation.Relu(layers.Dense(scope.In("hidden"), x, true, 5))
 	},
-	"residual with layer norm": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		return fnn.New(ctx, x, 4).NumHiddenLayers(2, 4).Activation(activations.TypeGelu).Normalization("layer").Residual(true).Done()
+	"residual with layer norm": func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return fnn.New(scope, x, 4).NumHiddenLayers(2, 4).Activation(activation.TypeGelu).Normalization("layer").Residual(true).Done()
 	},
-	"shared and frozen weights": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		x = layers.Dense(ctx.In("frozen"), x, true, 4)
-		for v := range ctx.In("frozen").IterVariablesInScope() {
+	"shared and frozen weights": func(scope *model.Scope, x *graph.Node) *graph.Node {
+		x = layers.Dense(scope.In("frozen"), x, true, 4)
+		for v := range scope.At("frozen").IterVariables() {
 			v.SetTrainable(false)
 		}
 		for range 2 {
-			x = graph.Tanh(layers.Dense(ctx.In("shared").Checked(false), x, true, 4))
+			x = graph.Tanh(layers.Dense(scope.At("shared"), x, true, 4))
 		}
 		return x
 	},
-	"embedding and attention": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
+	"embedding and attention": func(scope *model.Scope, x *graph.Node) *graph.Node {
 		tokens := graph.ConvertDType(graph.ClipScalar(graph.AddScalar(x, 2), 0, 3), dtypes.Int32)
-		x = layers.Embedding(ctx.In("tokens"), tokens, x.DType(), 4, 4)
-		return graph.ReduceMean(attention.MultiHeadAttention(ctx, x, x, x, 2, 2).Done(), 1)
+		x = layers.Embedding(scope.In("tokens"), tokens, x.DType(), 4, 4)
+		return graph.ReduceMean(attention.MultiHeadAttention(scope, x, x, x, 2, 2).Done(), 1)
 	},
-	"concatenation": func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		return graph.Concatenate([]*graph.Node{tanhBody(ctx.In("left"), x), tanhBody(ctx.In("right"), x)}, -1)
+	"slice": func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return graph.Slice(tanhBody(scope, x), graph.AxisRange(), graph.AxisRange(0, 2))
+	},
+	"concatenation": func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return graph.Concatenate([]*graph.Node{tanhBody(scope.In("left"), x), tanhBody(scope.In("right"), x)}, -1)
 	},
 }
 
@@ -81,25 +84,26 @@ type fixture struct {
 	*Adapter
 	t       *testing.T
 	g       *seeds.Generator
-	adam    optimizers.Interface
+	adam    optimizer.Interface
 	trainer *train.Trainer
 }
 
 func newFixture(t *testing.T, b body, l2 float64) fixture {
-	ctx := mlx.New()
-	ctx.SetParams(map[string]any{mlx.ParamInitialSeed: int64(1), regularizers.ParamL2: l2})
-	model := func(ctx *mlx.Context, _ any, inputs []*graph.Node) []*graph.Node {
-		return []*graph.Node{layers.Dense(ctx.In("output"), b(ctx, inputs[0]), true, testClasses)}
+	store := model.NewStore()
+	store.SetParams(map[string]any{model.ParamInitialSeed: int64(1), regularizer.ParamL2: l2})
+	network := func(scope *model.Scope, _ any, inputs []*graph.Node) []*graph.Node {
+		return []*graph.Node{layers.Dense(scope.In("output"), b(scope, inputs[0]), true, testClasses)}
 	}
-	backend, loss := simplego.GetBackend(), losses.SparseCategoricalCrossEntropyLogits
-	adam := optimizers.Adam().LearningRate(testRate).Betas(0, testBeta2).Epsilon(testEpsilon).Done()
-	f := fixture{t: t, g: seeds.New(seeds.Derive("adapter")), adam: adam, trainer: train.NewTrainer(backend, ctx, model, loss, adam, nil, nil)}
+	backend := gobackend.GetBackend()
+	adam := optimizer.Adam().LearningRate(testRate).Betas(0, testBeta2).Epsilon(testEpsilon).Done()
+	f := fixture{t: t, g: seeds.New(seeds.Derive("adapter")), adam: adam, trainer: train.NewTrainer(backend, store, network, crossEntropy, adam, nil, nil)}
 	f.step(f.batch(8))
-	f.Adapter = must(NewAdapter(backend, ctx, model, loss))
+	f.Adapter = must(NewAdapter(backend, store, network, crossEntropy))
 	return f
 }
 
-func (f fixture) step(b Batch) { must(f.trainer.TrainStep(nil, b.Inputs, b.Labels)) }
+// The trainer frees the batch that it is given.
+func (f fixture) step(b train.Batch) { must(f.trainer.TrainStep(must(b.Clone()))) }
 
 func (f fixture) normal(n int) []float64 {
 	x := make([]float64, n)
@@ -107,14 +111,14 @@ func (f fixture) normal(n int) []float64 {
 	return x
 }
 
-func (f fixture) batch(size int) Batch {
+func (f fixture) batch(size int) train.Batch {
 	labels := make([]int32, size)
 	for i := range labels {
 		labels[i] = int32(f.g.Uint64() % testClasses)
 	}
-	return Batch{
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(f.normal(size*testFeatures), size, testFeatures)},
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, size, 1)},
+	return train.Batch{
+		Inputs: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(f.normal(size*testFeatures), size, testFeatures)},
+		Labels: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, size, 1)},
 	}
 }
 
@@ -147,19 +151,19 @@ func (f fixture) derivative(v []float64, value func() []float64) []float64 {
 }
 
 // trainerLoss returns the loss with its penalty, as GoMLX's own trainer finds it.
-func (f fixture) trainerLoss(b Batch) float64 {
+func (f fixture) trainerLoss(b train.Batch) float64 {
 	for _, metric := range f.trainer.EvalMetrics() {
-		metric.Reset(f.ctx)
+		metric.Reset(f.store.RootScope())
 	}
-	return tensors.ToScalar[float64](must(f.trainer.EvalStep(nil, b.Inputs, b.Labels))[0])
+	return tensors.ToScalar[float64](must(f.trainer.EvalStep(must(b.Clone())))[0])
 }
 
-func (f fixture) gradient(batches ...Batch) []float64 {
+func (f fixture) gradient(batches ...train.Batch) []float64 {
 	rows := must(f.Rows(batches))
 	return must(estimator.Mean(nil, rows.Sample, rows.Contract))
 }
 
-func (f fixture) product(v []float64, batches ...Batch) []float64 {
+func (f fixture) product(v []float64, batches ...train.Batch) []float64 {
 	dst := f.normal(f.dim)
 	if err := f.Adapter.product(dst, v, batches); err != nil {
 		f.t.Fatal(err)
@@ -192,13 +196,13 @@ func TestGaussNewtonMatchesDifferencesOfTheLogits(t *testing.T) {
 	for name, b := range bodies {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, b, 0)
-			predict := mlx.MustNewExec(simplego.GetBackend(), f.ctx, func(ctx *mlx.Context, inputs []*graph.Node) []*graph.Node {
-				return f.model(ctx, nil, inputs)
+			predict := model.MustNewExec(gobackend.GetBackend(), f.store, func(scope *model.Scope, inputs []*graph.Node) []*graph.Node {
+				return f.model(scope, nil, inputs)
 			})
-			batches, u, v := []Batch{f.batch(2), f.batch(6)}, f.normal(f.dim), f.normal(f.dim)
+			batches, u, v := []train.Batch{f.batch(2), f.batch(6)}, f.normal(f.dim), f.normal(f.dim)
 			logits := func() (z []float64) {
 				for _, b := range batches {
-					z = append(z, tensors.MustCopyFlatData[float64](predict.MustExec1(b.Inputs[0]))...)
+					z = append(z, tensors.MustCopyFlatData[float64](predict.MustCall1(b.Inputs[0]))...)
 				}
 				return z
 			}
@@ -219,7 +223,7 @@ func TestGaussNewtonMatchesDifferencesOfTheLogits(t *testing.T) {
 
 // A linear model's Gauss-Newton matrix is its Hessian, penalty included.
 func TestGaussNewtonOfALinearModelMatchesDifferencesOfTheGradient(t *testing.T) {
-	f := newFixture(t, func(_ *mlx.Context, x *graph.Node) *graph.Node { return x }, 0.1)
+	f := newFixture(t, func(_ *model.Scope, x *graph.Node) *graph.Node { return x }, 0.1)
 	b := f.batch(8)
 	differences := regime.Products(func(dst, v []float64) {
 		copy(dst, f.derivative(v, func() []float64 { return f.gradient(b) }))
@@ -227,7 +231,7 @@ func TestGaussNewtonOfALinearModelMatchesDifferencesOfTheGradient(t *testing.T) 
 	top := func(h regime.Hessian) float64 {
 		return must(regime.TopCurvature(context.Background(), h, 30, seeds.New(0))).Top
 	}
-	near(t, "top curvature", top(f.GaussNewton([]Batch{b})), top(differences))
+	near(t, "top curvature", top(f.GaussNewton([]train.Batch{b})), top(differences))
 }
 
 // The second prediction is twice the first, and each has the same loss, so this
@@ -239,22 +243,23 @@ func TestGaussNewtonOfTwoPredictions(t *testing.T) {
 		return graph.Add(f.loss(labels, z[:1]), f.loss(labels, z[1:]))
 	}
 	one, two := f, f
-	one.Adapter = must(NewAdapter(simplego.GetBackend(), f.ctx, f.model,
+	one.Adapter = must(NewAdapter(gobackend.GetBackend(), f.store, f.model,
 		func(labels, z []*graph.Node) *graph.Node { return sum(labels, both(z[:1:1])) }))
-	two.Adapter = must(NewAdapter(simplego.GetBackend(), f.ctx,
-		func(ctx *mlx.Context, spec any, inputs []*graph.Node) []*graph.Node {
-			return both(f.model(ctx, spec, inputs))
+	two.Adapter = must(NewAdapter(gobackend.GetBackend(), f.store,
+		func(scope *model.Scope, spec any, inputs []*graph.Node) []*graph.Node {
+			return both(f.model(scope, spec, inputs))
 		}, sum))
 	b, u, v := f.batch(8), f.normal(f.dim), f.normal(f.dim)
 	near(t, "uᵀGv", floats.Dot(u, two.product(v, b)), floats.Dot(u, one.product(v, b)))
 }
 
 func TestTakeStopsAtTheEndOfTheData(t *testing.T) {
-	data := learner{backend: simplego.GetBackend()}.dataset(500)
+	data, stop := iter.Pull2(learner{backend: gobackend.GetBackend()}.dataset(500).Iter())
+	defer stop()
 	for _, want := range [][]int{{500, 500, 500}, {297}, nil} {
 		var sizes []int
 		for _, b := range must(Take(data, 3)) {
-			examples, _ := b.count()
+			examples, _ := count(b)
 			sizes = append(sizes, examples)
 		}
 		if !slices.Equal(sizes, want) {
@@ -265,7 +270,7 @@ func TestTakeStopsAtTheEndOfTheData(t *testing.T) {
 
 func TestLayersAreTheScopes(t *testing.T) {
 	f := newFixture(t, tanhBody, 0)
-	rows := must(f.Rows([]Batch{f.batch(2), f.batch(6)}))
+	rows := must(f.Rows([]train.Batch{f.batch(2), f.batch(6)}))
 	var names []string
 	var joined []float64
 	for _, layer := range rows.Layers {
@@ -283,11 +288,11 @@ func TestLayersAreTheScopes(t *testing.T) {
 
 // With β₁ = 0, Adam's update is −rate·g/(√v̂ + ε), for the state that the step leaves behind.
 func TestAdamsStateGivesItsUpdate(t *testing.T) {
-	for name, config := range map[string]*optimizers.AdamConfig{"Adam": optimizers.Adam(), "RMSProp": optimizers.RMSProp()} {
+	for name, config := range map[string]*optimizer.AdamConfig{"Adam": optimizer.Adam(), "RMSProp": optimizer.RMSProp()} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, tanhBody, 0.01)
 			adam := config.Scope("second").LearningRate(testRate).Betas(0, 0.9).Epsilon(0.02).Done()
-			f.trainer = train.NewTrainer(simplego.GetBackend(), f.ctx.Checked(false), f.model, f.loss, adam, nil, nil)
+			f.trainer = train.NewTrainer(gobackend.GetBackend(), f.store, f.model, f.loss, adam, nil, nil)
 			for range 3 {
 				b := f.batch(8)
 				before, gradient := f.position(), f.gradient(b)
@@ -303,16 +308,16 @@ func TestAdamsStateGivesItsUpdate(t *testing.T) {
 }
 
 // masked returns b with a mask that keeps its first examples, and those alone.
-func masked(b Batch, kept int) (padded, bare Batch) {
+func masked(b train.Batch, kept int) (padded, bare train.Batch) {
 	inputs, labels := tensors.MustCopyFlatData[float64](b.Inputs[0]), tensors.MustCopyFlatData[int32](b.Labels[0])
 	mask := slices.Concat(slices.Repeat([]bool{true}, kept), make([]bool, len(labels)-kept))
-	padded = Batch{b.Inputs, []*tensors.Tensor{b.Labels[0], tensors.FromValue(mask)}}
+	padded = train.Batch{Inputs: b.Inputs, Labels: []*tensors.Tensor{b.Labels[0], tensors.FromValue(mask)}}
 	if kept == 0 {
-		return padded, Batch{}
+		return padded, train.Batch{}
 	}
-	return padded, Batch{
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs[:kept*testFeatures], kept, testFeatures)},
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels[:kept], kept, 1)},
+	return padded, train.Batch{
+		Inputs: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs[:kept*testFeatures], kept, testFeatures)},
+		Labels: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels[:kept], kept, 1)},
 	}
 }
 
@@ -320,14 +325,14 @@ func masked(b Batch, kept int) (padded, bare Batch) {
 func TestPaddingIsNotCounted(t *testing.T) {
 	f := newFixture(t, tanhBody, 0.01)
 	for _, kept := range [][]int{{4, 4, 4, 4}, {16, 0, 1, 4}} {
-		var padded, bare []Batch
+		var padded, bare []train.Batch
 		for _, n := range kept {
 			p, b := masked(f.batch(16), n)
 			if padded = append(padded, p); n > 0 {
 				bare = append(bare, b)
 			}
 		}
-		measure := func(batches []Batch) estimator.Moments {
+		measure := func(batches []train.Batch) estimator.Moments {
 			rows := must(f.Rows(batches))
 			return must(estimator.Measure(rows.Sample, rows.Contract))
 		}
@@ -343,14 +348,14 @@ func TestPaddingIsNotCounted(t *testing.T) {
 func TestAMaskOverTokensGivesWeights(t *testing.T) {
 	const length = 3
 	f := newFixture(t, tanhBody, 0)
-	var sequences []Batch
+	var sequences []train.Batch
 	var inputs []float64
 	var labels []int32
 	for _, kept := range []int{6, 2, 4} { // of two sequences
 		padded, bare := masked(f.batch(2*length), kept)
-		sequences = append(sequences, Batch{
-			[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[float64](padded.Inputs[0]), 2, length, testFeatures)},
-			[]*tensors.Tensor{
+		sequences = append(sequences, train.Batch{
+			Inputs: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[float64](padded.Inputs[0]), 2, length, testFeatures)},
+			Labels: []*tensors.Tensor{
 				tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[int32](padded.Labels[0]), 2, length, 1),
 				tensors.FromFlatDataAndDimensions(tensors.MustCopyFlatData[bool](padded.Labels[1]), 2, length),
 			},
@@ -358,9 +363,9 @@ func TestAMaskOverTokensGivesWeights(t *testing.T) {
 		inputs = append(inputs, tensors.MustCopyFlatData[float64](bare.Inputs[0])...)
 		labels = append(labels, tensors.MustCopyFlatData[int32](bare.Labels[0])...)
 	}
-	tokens := Batch{
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs, len(labels), testFeatures)},
-		[]*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, len(labels), 1)},
+	tokens := train.Batch{
+		Inputs: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(inputs, len(labels), testFeatures)},
+		Labels: []*tensors.Tensor{tensors.FromFlatDataAndDimensions(labels, len(labels), 1)},
 	}
 	if sizes := must(f.Rows(sequences)).Contract.RowSizes; !slices.Equal(sizes, []int{2, 1, 2}) {
 		t.Errorf("RowSizes = %v, want [2 1 2]", sizes)
@@ -369,7 +374,7 @@ func TestAMaskOverTokensGivesWeights(t *testing.T) {
 	near(t, "slope", floats.Dot(u, f.gradient(sequences...)), floats.Dot(u, f.gradient(tokens)))
 	near(t, "uᵀGv", floats.Dot(u, f.product(v, sequences...)), floats.Dot(u, f.product(v, tokens)))
 
-	if _, err := f.Rows([]Batch{sequences[0], tokens}); err == nil || !strings.Contains(err.Error(), "only some batches") {
+	if _, err := f.Rows([]train.Batch{sequences[0], tokens}); err == nil || !strings.Contains(err.Error(), "only some batches") {
 		t.Errorf("with and without a mask: error %v", err)
 	}
 }
@@ -390,27 +395,24 @@ func TestDropoutIsInTheRowsAlone(t *testing.T) {
 
 func TestFaultsAreErrors(t *testing.T) {
 	f := newFixture(t, tanhBody, 0)
-	backend, good := simplego.GetBackend(), f.batch(8)
-	rows := func(a *Adapter, b Batch) error { _, err := a.Rows([]Batch{good, b}); return err }
-	panicking := must(NewAdapter(backend, f.ctx, func(*mlx.Context, any, []*graph.Node) []*graph.Node { panic("not written yet") }, f.loss))
-	normalized := newFixture(t, func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		return batchnorm.New(ctx, x, -1).UseBackendInference(false).Done()
-	}, 0)
-	sliced := newFixture(t, func(ctx *mlx.Context, x *graph.Node) *graph.Node {
-		return graph.Slice(tanhBody(ctx, x), graph.AxisRange(), graph.AxisRange(0, 2))
+	backend, good := gobackend.GetBackend(), f.batch(8)
+	rows := func(a *Adapter, b train.Batch) error { _, err := a.Rows([]train.Batch{good, b}); return err }
+	panicking := must(NewAdapter(backend, f.store, func(*model.Scope, any, []*graph.Node) []*graph.Node { panic("not written yet") }, f.loss))
+	normalized := newFixture(t, func(scope *model.Scope, x *graph.Node) *graph.Node {
+		return norm.BatchNorm(scope, x, -1).UseBackendInference(false).Done()
 	}, 0)
 	curvature := func(a *Adapter) error {
-		_, err := regime.TopCurvature(context.Background(), a.GaussNewton([]Batch{good}), 5, seeds.New(0))
+		_, err := regime.TopCurvature(context.Background(), a.GaussNewton([]train.Batch{good}), 5, seeds.New(0))
 		return err
 	}
-	untrained := mlx.New()
+	untrained := model.NewStore()
 	untrained.VariableWithValue("w", 1.0)
 
-	_, noVariables := NewAdapter(backend, mlx.New(), f.model, f.loss)
+	_, noVariables := NewAdapter(backend, model.NewStore(), f.model, f.loss)
 	_, noAdam := must(NewAdapter(backend, untrained, f.model, f.loss)).Adam(f.adam, 8)
-	_, adamax := f.Adam(optimizers.Adam().Adamax().Done(), 8)
-	_, sgd := f.Adam(optimizers.StochasticGradientDescent().Done(), 8)
-	summed := must(NewAdapter(backend, f.ctx, f.model, func(_, predictions []*graph.Node) *graph.Node {
+	_, adamax := f.Adam(optimizer.Adam().Adamax().Done(), 8)
+	_, sgd := f.Adam(optimizer.StochasticGradientDescent().Done(), 8)
+	summed := must(NewAdapter(backend, f.store, f.model, func(_, predictions []*graph.Node) *graph.Node {
 		return graph.ReduceAllSum(graph.Square(predictions[0]))
 	}))
 	allPadding, _ := masked(good, 0)
@@ -424,15 +426,14 @@ func TestFaultsAreErrors(t *testing.T) {
 		{"Adamax", adamax, "is Adamax"},
 		{"SGD", sgd, "must be Adam"},
 		{"summed loss", rows(summed, good), "must be a mean"},
-		{"only padding", f.Adapter.product(f.normal(f.dim), f.normal(f.dim), []Batch{allPadding}), "no examples"},
-		{"mask of another batch", rows(f.Adapter, Batch{good.Inputs, []*tensors.Tensor{good.Labels[0], tensors.FromValue([]bool{true})}}), "differ in their axis"},
-		{"empty batch", rows(f.Adapter, Batch{}), "batch 1: gomlx: a batch needs a first input"},
-		{"scalar input", rows(f.Adapter, Batch{[]*tensors.Tensor{tensors.FromScalar(1.0)}, good.Labels}), "axis of examples"},
-		{"labels that are not classes", rows(f.Adapter, Batch{good.Inputs, good.Inputs}), "must be integer"},
+		{"only padding", f.Adapter.product(f.normal(f.dim), f.normal(f.dim), []train.Batch{allPadding}), "no examples"},
+		{"mask of another batch", rows(f.Adapter, train.Batch{Inputs: good.Inputs, Labels: []*tensors.Tensor{good.Labels[0], tensors.FromValue([]bool{true})}}), "differ in their axis"},
+		{"empty batch", rows(f.Adapter, train.Batch{}), "batch 1: gomlx: a batch needs a first input"},
+		{"scalar input", rows(f.Adapter, train.Batch{Inputs: []*tensors.Tensor{tensors.FromScalar(1.0)}, Labels: good.Labels}), "axis of examples"},
+		{"labels that are not classes", rows(f.Adapter, train.Batch{Inputs: good.Inputs, Labels: good.Inputs}), "must be integer"},
 		{"panic in the model", rows(panicking, good), "not written yet"},
 		{"the same panic again", rows(panicking, good), "not written yet"},
 		{"panic in a product", curvature(panicking), "not written yet"},
-		{"product through a slice", curvature(sliced.Adapter), `"Pad", for which no gradient is defined`},
 		{"batch normalization", rows(normalized.Adapter, good), "measuring would change it"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -19,11 +19,12 @@ import (
 // trains, and then compares four ways to go on, by forecast and by trial.
 func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generator) (forecasted, measured forecast.Comparison) {
 	l.step(digits.Draw(batchSize, g)) // GoMLX makes the variables here
-	adapter := must(NewAdapter(l.backend, l.ctx, network, crossEntropy))
+	adapter := must(NewAdapter(l.backend, l.store, network, crossEntropy))
 
 	// Follow χ, on 8 micro-batches a step that Adam has not seen.
 	var monitor estimator.Monitor
-	microBatches := l.dataset(8).RandomWithReplacement().Infinite(true)
+	microBatches, stop := iter.Pull2(l.dataset(8).RandomWithReplacement().Infinite(true).Iter())
+	defer stop()
 	for step := 2; step <= p.steps; step++ {
 		l.step(digits.Draw(batchSize, g))
 		rows := must(adapter.Rows(must(Take(microBatches, 8))))
@@ -35,7 +36,9 @@ func study(ctx context.Context, w io.Writer, l learner, p plan, g *seeds.Generat
 	}
 
 	// Look at each layer, with all the data in 16 rows.
-	all := must(Take(l.dataset(digits.Examples/16+1), 16))
+	sixteenths, stop := iter.Pull2(l.dataset(digits.Examples/16 + 1).Iter())
+	defer stop()
+	all := must(Take(sixteenths, 16))
 	rows := must(adapter.Rows(all))
 	adam := must(adapter.Adam(l.adam, batchSize))
 	rows.Contract.Population = digits.Examples

@@ -19,9 +19,9 @@ import (
 	"log"
 	"os"
 
-	"github.com/gomlx/gomlx/backends/simplego"
-	mlx "github.com/gomlx/gomlx/pkg/ml/context"
-	"github.com/gomlx/gomlx/pkg/support/exceptions"
+	"github.com/gomlx/compute/gobackend"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/support/exceptions"
 
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
@@ -43,9 +43,9 @@ func main() {
 }
 
 func run(w io.Writer, p plan) (forecasted, measured forecast.Comparison) {
-	variables := mlx.New()
-	variables.SetParam(mlx.ParamInitialSeed, int64(1))
-	l := newLearner(simplego.GetBackend(), variables)
+	variables := model.NewStore()
+	variables.SetParam(model.ParamInitialSeed, int64(1))
+	l := newLearner(gobackend.GetBackend(), variables)
 
 	fmt.Fprintf(w, "A ReLU network on handwritten digits, by Adam with learning rate %v and batch %d.\n\n", learningRate, batchSize)
 	forecasted, measured = study(context.Background(), w, l, p, seeds.New(seeds.Derive("gomlx")))

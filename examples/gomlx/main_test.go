@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gomlx/gomlx/backends/simplego"
-	mlx "github.com/gomlx/gomlx/pkg/ml/context"
+	"github.com/gomlx/compute/gobackend"
+	"github.com/gomlx/gomlx/ml/model"
 
 	"github.com/gradregime/gradregime/regime/forecast"
 )
@@ -39,7 +39,7 @@ func TestRun(t *testing.T) {
 
 // The trial relies on the rate taking effect at once, even on a clone's first step.
 func TestACloneFollowsItsRate(t *testing.T) {
-	l, batch := newLearner(simplego.GetBackend(), mlx.New()), []int{1, 2}
+	l, batch := newLearner(gobackend.GetBackend(), model.NewStore()), []int{1, 2}
 	l.step(batch)
 	start, branch := l.loss(), l.clone()
 	for _, rate := range []float64{0, 0, learningRate} {

@@ -5,17 +5,17 @@ package main
 import (
 	"math/rand"
 
-	"github.com/gomlx/gomlx/backends"
-	"github.com/gomlx/gomlx/pkg/core/dtypes"
-	"github.com/gomlx/gomlx/pkg/core/graph"
-	"github.com/gomlx/gomlx/pkg/core/tensors"
-	"github.com/gomlx/gomlx/pkg/ml/context"
-	"github.com/gomlx/gomlx/pkg/ml/datasets"
-	"github.com/gomlx/gomlx/pkg/ml/layers"
-	"github.com/gomlx/gomlx/pkg/ml/layers/activations"
-	"github.com/gomlx/gomlx/pkg/ml/train"
-	"github.com/gomlx/gomlx/pkg/ml/train/losses"
-	"github.com/gomlx/gomlx/pkg/ml/train/optimizers"
+	"github.com/gomlx/compute"
+	"github.com/gomlx/compute/dtypes"
+	"github.com/gomlx/gomlx/core/graph"
+	"github.com/gomlx/gomlx/core/tensors"
+	"github.com/gomlx/gomlx/ml/dataset"
+	"github.com/gomlx/gomlx/ml/layers"
+	"github.com/gomlx/gomlx/ml/layers/activation"
+	"github.com/gomlx/gomlx/ml/model"
+	"github.com/gomlx/gomlx/ml/train"
+	"github.com/gomlx/gomlx/ml/train/loss"
+	"github.com/gomlx/gomlx/ml/train/optimizer"
 
 	"github.com/gradregime/gradregime/examples/digits"
 )
@@ -27,31 +27,31 @@ const (
 	batchSize    = 32
 )
 
-var crossEntropy = losses.SparseCategoricalCrossEntropyLogits
+var crossEntropy = loss.SparseCategoricalCrossEntropyLogits
 
-func network(ctx *context.Context, _ any, inputs []*graph.Node) []*graph.Node {
-	x := activations.Relu(layers.Dense(ctx.In("first"), inputs[0], true, 16))
-	x = activations.Relu(layers.Dense(ctx.In("second"), x, true, 16))
-	return []*graph.Node{layers.Dense(ctx.In("output"), x, true, 10)}
+func network(scope *model.Scope, _ any, inputs []*graph.Node) []*graph.Node {
+	x := activation.Relu(layers.Dense(scope.In("first"), inputs[0], true, 16))
+	x = activation.Relu(layers.Dense(scope.In("second"), x, true, 16))
+	return []*graph.Node{layers.Dense(scope.In("output"), x, true, 10)}
 }
 
 // A learner is the network with its optimizer.
 type learner struct {
-	backend backends.Backend
-	ctx     *context.Context
-	adam    optimizers.Interface
+	backend compute.Backend
+	store   *model.Store
+	adam    optimizer.Interface
 	trainer *train.Trainer
 }
 
-func newLearner(backend backends.Backend, ctx *context.Context) learner {
-	adam := optimizers.Adam().LearningRate(learningRate).Betas(beta1, beta2).Epsilon(epsilon).Done()
-	return learner{backend, ctx, adam, train.NewTrainer(backend, ctx, network, crossEntropy, adam, nil, nil)}
+func newLearner(backend compute.Backend, store *model.Store) learner {
+	adam := optimizer.Adam().LearningRate(learningRate).Betas(beta1, beta2).Epsilon(epsilon).Done()
+	return learner{backend, store, adam, train.NewTrainer(backend, store, network, crossEntropy, adam, nil, nil)}
 }
 
 // step takes one update, on the examples that a batch lists.
 func (l learner) step(batch []int) {
 	images, labels := load(batch)
-	must(l.trainer.TrainStep(nil, []*tensors.Tensor{images}, []*tensors.Tensor{labels}))
+	must(l.trainer.TrainStep(train.Batch{Inputs: []*tensors.Tensor{images}, Labels: []*tensors.Tensor{labels}}))
 }
 
 // loss returns the mean loss of all examples.
@@ -60,19 +60,19 @@ func (l learner) loss() float64 {
 }
 
 // clone returns a copy, with the optimizer's state.
-func (l learner) clone() learner { return newLearner(l.backend, must(l.ctx.Clone()).Checked(false)) }
+func (l learner) clone() learner { return newLearner(l.backend, must(l.store.Clone())) }
 
-// setRate changes the learning rate, which lives in the context.
+// setRate changes the learning rate, which lives in the store.
 func (l learner) setRate(rate float64) {
-	check(optimizers.LearningRateVar(l.ctx, dtypes.Float32, rate).SetValue(tensors.FromScalar(float32(rate))))
+	check(optimizer.LearningRateVar(l.store.RootScope(), dtypes.Float32, rate).SetValue(tensors.FromScalar(float32(rate))))
 }
 
 // dataset returns one pass over the digits, in a fixed random order. GoMLX's own
 // Shuffle cannot be seeded.
-func (l learner) dataset(batch int) *datasets.InMemoryDataset {
+func (l learner) dataset(batch int) *dataset.InMemoryDataset {
 	random := rand.New(rand.NewSource(1))
 	images, labels := load(random.Perm(digits.Examples))
-	data := must(datasets.InMemoryFromData(l.backend, "digits", []any{images}, []any{labels}))
+	data := must(dataset.InMemoryFromData(l.backend, "digits", []any{images}, []any{labels}))
 	return data.WithRand(random).BatchSize(batch, false)
 }
 
