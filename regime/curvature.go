@@ -3,15 +3,11 @@ package regime
 import (
 	"cmp"
 	"context"
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/wide"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
+	"github.com/gradregime/gradregime/regime/internal/lanczos"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -38,7 +34,7 @@ type Curvature struct {
 	Disagreement estimator.Float `json:"disagreement"`
 }
 
-const productLimit = 1000 // the tridiagonal problem is solved densely, at cubic cost
+const productLimit = 1000
 
 // TopCurvature returns the largest eigenvalue of h,
 //
@@ -66,108 +62,25 @@ func TopCurvature(ctx context.Context, h Hessian, maxProducts int, g *seeds.Gene
 	if maxProducts < 1 || maxProducts > productLimit {
 		return Curvature{}, check.Invalidf("maxProducts is %d, must be from 1 to %d", maxProducts, productLimit)
 	}
-	stream := *g
-	l := newLanczos(h, &stream)
-	var result Curvature
-	for !result.Converged && result.Products < maxProducts {
+	stream, start := *g, make([]float64, hessian.Source(h).Dim())
+	stream.FillNormal(start, 0, 1)
+	l, err := lanczos.New(ctx, hessian.Source(h), nil, [][]float64{start})
+	var c Curvature
+	for err == nil && !c.Converged && c.Products < maxProducts {
 		// Solving at geometric intervals wastes at most a sixteenth of the products.
-		err := l.extend(ctx, min(1+result.Products/16, maxProducts-result.Products))
+		for next := min(c.Products+1+c.Products/16, maxProducts); err == nil && c.Products < next && l.Width() > 0; {
+			err = l.Deepen(ctx, func() { c.Products++ })
+		}
 		if err == nil {
-			result, err = l.solve()
+			c.Top, c.Residual, err = l.Top(ctx)
 		}
-		if err != nil {
-			return Curvature{}, err
-		}
+		// There is no gain in asking for much more than the products themselves hold.
+		c.Converged = c.Residual <= min(max(1e-8, l.Disagreement()), 1e-4)*l.LargestProduct()
 	}
+	if err != nil {
+		return Curvature{}, err
+	}
+	c.Reliable, c.Disagreement = c.Converged && l.Disagreement() <= hessian.MaxDisagreement, estimator.Float(l.Disagreement())
 	*g = stream
-	return result, nil
-}
-
-// lanczos builds the tridiagonal matrix that H becomes in a Krylov basis. The
-// basis is not kept orthogonal: losing that repeats converged eigenvalues, and
-// does not move the extreme ones.
-type lanczos struct {
-	*hessian.Multiplier
-	previous, current, next []float64
-	previousProduct         []float64
-	diagonal, offDiagonal   []float64 // the last off-diagonal couples to the unexplored rest
-}
-
-func newLanczos(h Hessian, g *seeds.Generator) *lanczos {
-	m := hessian.NewMultiplier(hessian.Source(h))
-	l := &lanczos{
-		Multiplier:      m,
-		previous:        make([]float64, m.Dim()),
-		current:         make([]float64, m.Dim()),
-		next:            make([]float64, m.Dim()),
-		previousProduct: make([]float64, m.Dim()),
-	}
-	g.FillNormal(l.current, 0, 1)
-	hessian.Normalise(l.current)
-	return l
-}
-
-// extend takes count more products, or fewer if no direction is left to explore.
-func (l *lanczos) extend(ctx context.Context, count int) error {
-	for range count {
-		if err := l.Apply(ctx, l.next, l.current); err != nil {
-			return err
-		}
-		asymmetry := floats.Dot(l.previous, l.next) - floats.Dot(l.current, l.previousProduct)
-		l.RecordAsymmetry(asymmetry)
-		copy(l.previousProduct, l.next)
-		if k := len(l.offDiagonal); k > 0 {
-			floats.AddScaled(l.next, -l.offDiagonal[k-1], l.previous)
-		}
-		along := floats.Dot(l.current, l.next)
-		floats.AddScaled(l.next, -along, l.current)
-		across := hessian.Normalise(l.next)
-		if !check.IsFinite(along) || !check.IsFinite(across) {
-			return check.Errorf(check.ErrOutOfRange, "the Lanczos iteration overflows with ‖Hv‖ = %v", l.LargestProduct())
-		}
-		l.diagonal, l.offDiagonal = append(l.diagonal, along), append(l.offDiagonal, across)
-		l.previous, l.current, l.next = l.current, l.next, l.previous
-		if across <= l.tolerance() {
-			break
-		}
-	}
-	return nil
-}
-
-// tolerance returns the residual that counts as converged. There is no gain in
-// asking for much more than the products themselves hold.
-func (l *lanczos) tolerance() float64 {
-	return min(max(1e-8, l.Disagreement()), 1e-4) * l.LargestProduct()
-}
-
-// solve returns the top eigenvalue of the tridiagonal matrix so far.
-func (l *lanczos) solve() (Curvature, error) {
-	k := len(l.diagonal)
-	unit := cmp.Or(l.LargestProduct(), 1)
-	tridiagonal := mat.NewSymDense(k, nil)
-	for i := range k {
-		tridiagonal.SetSym(i, i, l.diagonal[i]/unit)
-		if i > 0 {
-			tridiagonal.SetSym(i-1, i, l.offDiagonal[i-1]/unit)
-		}
-	}
-	var eigen mat.EigenSym
-	if !eigen.Factorize(tridiagonal, true) {
-		return Curvature{}, check.Errorf(check.ErrOutOfRange, "the tridiagonal eigenproblem of order %d has no computable solution", k)
-	}
-	var vectors mat.Dense
-	eigen.VectorsTo(&vectors)
-	values := eigen.RawValues() // ascending
-	residual := math.Abs(vectors.At(k-1, k-1)) * l.offDiagonal[k-1]
-	converged := residual <= l.tolerance()
-
-	var first firstError
-	return finish(&first, Curvature{
-		Top:          first.narrow(wide.Product(values[k-1], unit), "the top eigenvalue"),
-		Reliable:     converged && l.Disagreement() <= hessian.MaxDisagreement,
-		Converged:    converged,
-		Residual:     residual,
-		Products:     k,
-		Disagreement: estimator.Float(l.Disagreement()),
-	})
+	return c, nil
 }

@@ -92,6 +92,30 @@ func Finish(centre, scale, sum []float64, weight float64) (sumSquare, meanSquare
 	return sumSquare + sumRest, meanSquare + meanRest
 }
 
+// Powers adds the first, second and fourth powers of the four rows to their columns'
+// sums. It ignores the gains.
+func Powers(q *Quad, first, second, fourth []float64) {
+	second, fourth = second[:len(first)], fourth[:len(first)]
+	if done := powersVector(q, first, second, fourth); q.Float32 {
+		powers[float32](q, first, second, fourth, done)
+	} else {
+		powers[float64](q, first, second, fourth, done)
+	}
+}
+
+// Dots and Mix make up a matrix product. They take rows of float64, ignore the
+// gains, and prefetch only Ahead[0].
+
+// Dots returns the inner products of the four rows with a, and with b.
+func Dots(q *Quad, a, b []float64) (out [2][4]float64) {
+	b = b[:len(a)]
+	dots(q, a, b, &out, dotsVector(q, a, b, &out))
+	return out
+}
+
+// Mix sets sum to keep·sum + Σᵣ Weight[r]·Row[r].
+func Mix(q *Quad, keep float64, sum []float64) { mix(q, keep, sum, mixVector(q, keep, sum)) }
+
 // matching has Go check the length of scale before assembly relies on it.
 func matching(scale, centre []float64) []float64 {
 	if scale == nil {

@@ -8,6 +8,12 @@ package kernel
 func finishAVX2(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
 
 //go:noescape
+func dotsAVX2(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
+
+//go:noescape
+func mixAVX2(q *Quad, keep float64, sum *float64, n int)
+
+//go:noescape
 func startFloat32AVX2(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -15,6 +21,9 @@ func accumulateFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float6
 
 //go:noescape
 func projectFloat32AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
+
+//go:noescape
+func powersFloat32AVX2(q *Quad, first *float64, second *float64, fourth *float64, n int)
 
 //go:noescape
 func advanceFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
@@ -35,6 +44,9 @@ func accumulateFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float6
 func projectFloat64AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
+func powersFloat64AVX2(q *Quad, first *float64, second *float64, fourth *float64, n int)
+
+//go:noescape
 func advanceFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
 
 //go:noescape
@@ -47,6 +59,12 @@ func projectStripFloat64AVX2(s *strip, gain *float64, square *float64, along *fl
 func finishAVX512(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
 
 //go:noescape
+func dotsAVX512(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
+
+//go:noescape
+func mixAVX512(q *Quad, keep float64, sum *float64, n int)
+
+//go:noescape
 func startFloat32AVX512(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -56,6 +74,9 @@ func accumulateFloat32AVX512(q *Quad, centre *float64, scale *float64, sum *floa
 func projectFloat32AVX512(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
+func powersFloat32AVX512(q *Quad, first *float64, second *float64, fourth *float64, n int)
+
+//go:noescape
 func startFloat64AVX512(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -63,3 +84,6 @@ func accumulateFloat64AVX512(q *Quad, centre *float64, scale *float64, sum *floa
 
 //go:noescape
 func projectFloat64AVX512(q *Quad, mean *float64, scale *float64, n int, out *Products)
+
+//go:noescape
+func powersFloat64AVX512(q *Quad, first *float64, second *float64, fourth *float64, n int)

@@ -8,6 +8,12 @@ package kernel
 func finishNEON(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
 
 //go:noescape
+func dotsNEON(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
+
+//go:noescape
+func mixNEON(q *Quad, keep float64, sum *float64, n int)
+
+//go:noescape
 func startFloat32NEON(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -20,6 +26,9 @@ func projectFloat32NEON(q *Quad, mean *float64, scale *float64, n int, out *Prod
 func advanceFloat32NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
 
 //go:noescape
+func powersFloat32NEON(q *Quad, first *float64, second *float64, fourth *float64, n int)
+
+//go:noescape
 func startFloat64NEON(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
@@ -30,3 +39,6 @@ func projectFloat64NEON(q *Quad, mean *float64, scale *float64, n int, out *Prod
 
 //go:noescape
 func advanceFloat64NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
+
+//go:noescape
+func powersFloat64NEON(q *Quad, first *float64, second *float64, fourth *float64, n int)

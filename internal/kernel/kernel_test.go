@@ -141,8 +141,16 @@ func (in *input[T]) kernels(t *testing.T, q Quad) []float64 {
 	Advance(&q, in.centre, in.scale, in.centre, in.centre, 0)
 	results = append(results, in.centre...)
 	Start(&q, in.centre, in.sum)
+	results = slices.Concat(results, in.centre, in.sum)
+	Powers(&q, in.centre, in.sum, next)
+	results = slices.Concat(results, in.centre, in.sum, next)
+	if !q.Float32 {
+		products := Dots(&q, in.centre, in.sum)
+		Mix(&q, totalWeight, in.sum)
+		results = slices.Concat(results, products[0][:], products[1][:], in.sum)
+	}
 	in.checkFences(t)
-	return slices.Concat(results, in.centre, in.sum)
+	return results
 }
 
 func (in *input[T]) checkFences(t *testing.T) {
@@ -182,5 +190,23 @@ func (in *input[T]) formulas() []float64 {
 		start = append(start, gains[0]*float64(in.rows[0][j]))
 	}
 	zeros := make([]float64, len(sum))
-	return slices.Concat([]float64{squares}, p.Square[:], p.Along[:], p.Neighbour[:], sum, []float64{distance, sumSquare, meanSquare}, next, blend, start, zeros)
+	results := slices.Concat([]float64{squares}, p.Square[:], p.Along[:], p.Neighbour[:], sum, []float64{distance, sumSquare, meanSquare}, next, blend, start, zeros)
+
+	first, second, fourth, mixed := start, zeros, next, make([]float64, len(sum))
+	var products [2][4]float64
+	for j := range first {
+		for r := range weights {
+			x := float64(in.rows[r][j])
+			first[j], second[j], fourth[j] = first[j]+x, second[j]+x*x, fourth[j]+math.Pow(x, 4)
+		}
+		mixed[j] = totalWeight * second[j]
+		for r, w := range weights {
+			x := float64(in.rows[r][j])
+			products[0][r], products[1][r], mixed[j] = products[0][r]+x*first[j], products[1][r]+x*second[j], mixed[j]+w*x
+		}
+	}
+	if results = slices.Concat(results, first, second, fourth); unsafe.Sizeof(T(0)) == 4 {
+		return results
+	}
+	return slices.Concat(results, products[0][:], products[1][:], mixed)
 }

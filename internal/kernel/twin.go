@@ -80,6 +80,37 @@ func finish(centre, scale, sum []float64, inverseWeight float64, from int) (sumS
 	return sumSquare, meanSquare
 }
 
+func powers[T float](q *Quad, first, second, fourth []float64, from int) {
+	n := len(first)
+	x0, x1, x2, x3 := row[T](q, 0, n), row[T](q, 1, n), row[T](q, 2, n), row[T](q, 3, n)
+	for j := from; j < n; j++ {
+		a, b, c, d := float64(x0[j]), float64(x1[j]), float64(x2[j]), float64(x3[j])
+		first[j] += (a + b) + (c + d)
+		a, b, c, d = a*a, b*b, c*c, d*d
+		second[j] += (a + b) + (c + d)
+		fourth[j] += (a*a + b*b) + (c*c + d*d)
+	}
+}
+
+func dots(q *Quad, a, b []float64, out *[2][4]float64, from int) {
+	for r := 0; r < 4 && from < len(a); r += 2 {
+		x, y := row[float64](q, r, len(a)), row[float64](q, r+1, len(a))
+		var ax, ay, bx, by float64
+		for j := from; j < len(a); j++ {
+			ax, ay, bx, by = ax+a[j]*x[j], ay+a[j]*y[j], bx+b[j]*x[j], by+b[j]*y[j]
+		}
+		out[0][r], out[0][r+1], out[1][r], out[1][r+1] = out[0][r]+ax, out[0][r+1]+ay, out[1][r]+bx, out[1][r+1]+by
+	}
+}
+
+func mix(q *Quad, keep float64, sum []float64, from int) {
+	n, w := len(sum), &q.Weight
+	x0, x1, x2, x3 := row[float64](q, 0, n), row[float64](q, 1, n), row[float64](q, 2, n), row[float64](q, 3, n)
+	for j := from; j < n; j++ {
+		sum[j] = keep*sum[j] + (w[0]*x0[j] + w[1]*x1[j]) + (w[2]*x2[j] + w[3]*x3[j])
+	}
+}
+
 // The twins of a strip read its last column again in place of any that it lacks.
 
 func at[T float](row unsafe.Pointer, j int) float64 {

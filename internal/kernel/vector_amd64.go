@@ -93,6 +93,40 @@ func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquar
 	return sumSquare, meanSquare, n
 }
 
+func powersVector(q *Quad, first, second, fourth []float64) (done int) {
+	n, s1, s2, s4 := vectorColumns(first), unsafe.SliceData(first), unsafe.SliceData(second), unsafe.SliceData(fourth)
+	switch {
+	case n == 0:
+	case chosen == avx512 && q.Float32:
+		powersFloat32AVX512(q, s1, s2, s4, n)
+	case chosen == avx512:
+		powersFloat64AVX512(q, s1, s2, s4, n)
+	case q.Float32:
+		powersFloat32AVX2(q, s1, s2, s4, n)
+	default:
+		powersFloat64AVX2(q, s1, s2, s4, n)
+	}
+	return n
+}
+
+func dotsVector(q *Quad, a, b []float64, out *[2][4]float64) (done int) {
+	if done = vectorColumns(a); done > 0 && chosen == avx512 {
+		dotsAVX512(q, &a[0], &b[0], done, out)
+	} else if done > 0 {
+		dotsAVX2(q, &a[0], &b[0], done, out)
+	}
+	return done
+}
+
+func mixVector(q *Quad, keep float64, sum []float64) (done int) {
+	if done = vectorColumns(sum); done > 0 && chosen == avx512 {
+		mixAVX512(q, keep, &sum[0], done)
+	} else if done > 0 {
+		mixAVX2(q, keep, &sum[0], done)
+	}
+	return done
+}
+
 func accumulateStripVector(r *Run, s *strip, weight []float64) (done bool) {
 	switch {
 	case chosen == twin:

@@ -62,3 +62,26 @@ func finishVector(centre, scale, sum []float64, inverseWeight float64) (sumSquar
 	}
 	return sumSquare, meanSquare, n
 }
+
+func powersVector(q *Quad, first, second, fourth []float64) (done int) {
+	if done = vectorColumns(first); done > 0 && q.Float32 {
+		powersFloat32NEON(q, &first[0], &second[0], &fourth[0], done)
+	} else if done > 0 {
+		powersFloat64NEON(q, &first[0], &second[0], &fourth[0], done)
+	}
+	return done
+}
+
+func dotsVector(q *Quad, a, b []float64, out *[2][4]float64) (done int) {
+	if done = vectorColumns(a); done > 0 {
+		dotsNEON(q, &a[0], &b[0], done, out)
+	}
+	return done
+}
+
+func mixVector(q *Quad, keep float64, sum []float64) (done int) {
+	if done = vectorColumns(sum); done > 0 {
+		mixNEON(q, keep, &sum[0], done)
+	}
+	return done
+}

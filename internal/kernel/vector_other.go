@@ -19,3 +19,9 @@ func advanceVector(_ *Quad, _, _, _, _ []float64, _ float64) (distance float64, 
 func finishVector(_, _, _ []float64, _ float64) (sumSquare, meanSquare float64, done int) {
 	return 0, 0, 0
 }
+
+func powersVector(_ *Quad, _, _, _ []float64) (done int) { return 0 }
+
+func dotsVector(_ *Quad, _, _ []float64, _ *[2][4]float64) (done int) { return 0 }
+
+func mixVector(*Quad, float64, []float64) (done int) { return 0 }

@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/gradregime/gradregime/internal/kernel"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -15,21 +14,20 @@ import (
 // deviations eᵢ = kᵢ(P∘gᵢ − centre). It is for narrow samples, since every task
 // holds a matrix of its own.
 //
-// A run of rows is turned into columns, whose inner products are its share of S. They
-// have the range and the error of [Dots].
+// A run of rows is turned into columns, whose inner products are its share of S.
 func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 	p := newPlan(v, d)
-	fans, sums := everyPair(p.cols), make([][]kernel.Products, p.tasks)
+	sums := make([][][]float64, p.tasks)
 	p.each(p.tasks, func(w *worker, task int) {
-		sums[task] = make([]kernel.Products, len(fans))
+		sums[task] = Zeros(p.cols, p.cols)
 		columns, products := Zeros(p.cols, maxRunRows), new(slicer)
 		for run := range share(d.Rows, task, p.tasks).cut(maxRunRows) {
 			w.deviations(columns, p.tiles, run, centre)
 			products.columns = span{0, run.len()}
-			products.project(sums[task], columns, fans)
+			products.addDots(sums[task], columns, columns)
 		}
 	})
-	s := mat.NewSymDense(p.cols, slices.Concat(gramMatrix(p.cols, fans, sums)...))
+	s := mat.NewSymDense(p.cols, slices.Concat(totalDots(sums, true)...))
 	if d.Uniform() {
 		s.ScaleSym(float64(d.RowSize), s)
 	}

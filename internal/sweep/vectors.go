@@ -8,7 +8,7 @@ import (
 	"github.com/gradregime/gradregime/internal/kernel"
 )
 
-// This file, dots.go and updates.go work on blocks of a few dozen long vectors, a
+// This file and blocks.go work on blocks of a few dozen long vectors, a
 // slice of their columns at a time, so that each call reads them from memory once.
 // The vectors of a call are all of one length. Its only error is that of the context.
 
@@ -16,9 +16,6 @@ const (
 	sliceWidth     = 512     // columns; forty such slices and the forty to come fit in L2
 	minTaskColumns = 1 << 14 // make a task worth waking a worker for
 )
-
-// origin is a slice of zeros, for a kernel to add to. It is never written to.
-var origin = make([]float64, sliceWidth)
 
 // Zeros returns a block of new vectors. It writes to every page, since fresh memory
 // that is read first takes two page faults in place of one.
@@ -35,15 +32,6 @@ func Zeros(count, columns int) [][]float64 {
 		}
 	})
 	return vectors
-}
-
-// Subtract sets v to scale·(minuend − v).
-func Subtract(ctx context.Context, v, minuend []float64, scale float64) error {
-	return eachSlice(ctx, [][]float64{v}, func(s *slicer, _ int) {
-		s.quad.Row[0], s.quad.Gain[0], s.quad.Weight[0] = s.at(minuend), 1, scale
-		s.prefetch()
-		kernel.Advance(&s.quad, s.of(v), nil, origin, s.of(v), 0)
-	})
 }
 
 // CopyAndClear copies src to dst, and zeroes cleared.
@@ -97,8 +85,7 @@ func (s *slicer) at(v []float64) unsafe.Pointer { return unsafe.Pointer(&s.of(v)
 // prefetch has the next kernel ask for the next slice of one more vector, which is
 // about as much as memory can deliver meanwhile.
 func (s *slicer) prefetch() {
-	idle := s.quad.Row[0] // which the kernel reads anyway
-	s.quad.Ahead = [...]unsafe.Pointer{idle, idle, idle, idle}
+	s.quad.Ahead[0] = s.quad.Row[0] // which the kernel reads anyway
 	if s.fetched < len(s.read) && s.columns.to < len(s.read[0]) {
 		s.quad.Ahead[0] = unsafe.Pointer(&s.read[s.fetched][s.columns.to])
 		s.fetched++

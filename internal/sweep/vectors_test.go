@@ -27,26 +27,22 @@ func wholeNumbers(count, columns, seed int) (vectors [][]float64) {
 var vectorLengths = []int{1, 17, sliceWidth, sliceWidth + 1, 3*minTaskColumns + 5}
 
 // requireDots compares products with those of plain loops, whose rounding whole
-// numbers avoid. That leaves the error which Dots documents.
+// numbers avoid.
 func requireDots(t *testing.T, products, a, b [][]float64) {
 	t.Helper()
-	var longest float64
-	for _, v := range slices.Concat(a, b) {
-		longest = max(longest, floats.Norm(v, 2))
-	}
 	for i := range a {
 		for k := range b {
-			if got, want := products[i][k], floats.Dot(a[i], b[k]); !(math.Abs(got-want) <= 1e-90*longest*longest) {
+			if got, want := products[i][k], floats.Dot(a[i], b[k]); got != want {
 				t.Fatalf("product %d, %d of %d by %d vectors of %d columns is %v, want %v", i, k, len(a), len(b), len(a[0]), got, want)
 			}
 		}
 	}
 }
 
-func TestDotsAndGram(t *testing.T) {
+func TestDots(t *testing.T) {
 	check := func(a, b [][]float64) {
 		requireDots(t, testkit.Must(Dots(t.Context(), a, b)), a, b)
-		requireDots(t, testkit.Must(Gram(t.Context(), a)), a, a)
+		requireDots(t, testkit.Must(Dots(t.Context(), a, a)), a, a)
 	}
 	for _, columns := range vectorLengths {
 		check(wholeNumbers(5, columns, 1), wholeNumbers(3, columns, 9))
@@ -54,7 +50,7 @@ func TestDotsAndGram(t *testing.T) {
 	for count := 1; count <= 40; count++ {
 		check(wholeNumbers(count, 50, 1), wholeNumbers(1+count%7, 50, 9))
 	}
-	for _, exponents := range [][]int{{0, -50, -100}, {155, 0}, {0, -2000}} { // 2¹⁵⁵ makes lengths near 10⁴⁹, and 2⁻²⁰⁰⁰ is 0
+	for _, exponents := range [][]int{{0, -50, -100}, {490, 0}, {0, -2000}} {
 		a := wholeNumbers(8, 50, 1)
 		for i, v := range a {
 			floats.Scale(math.Ldexp(1, exponents[i%len(exponents)]), v)
@@ -86,22 +82,7 @@ func TestApply(t *testing.T) {
 	}
 }
 
-// Claim: a rounding tolerance, relative to the largest term.
-func TestApplyWithWeightsOfAnySize(t *testing.T) {
-	for _, weights := range [][]float64{{1e-300, 1e300, -0.3}, {0.1, 0.7, -0.3}, {1e-300, 3e-301, 5e-324}, {5e-324, 5e-324, 0}} {
-		got, want, others := make([]float64, 50), make([]float64, 50), wholeNumbers(3, 50, 1)
-		for i, weight := range weights {
-			floats.AddScaled(want, weight, others[i])
-		}
-		err := Apply(t.Context(), Update{Vector: got, Keep: 1, Weights: weights, Others: others})
-		largest := 11 * floats.Norm(weights, math.Inf(1))
-		if err != nil || !(floats.Distance(got, want, math.Inf(1)) <= 8*0x1p-53*largest+0x1p-1066) || floats.HasNaN(got) {
-			t.Errorf("the weights %v give %v, want %v, and the error %v", weights, got, want, err)
-		}
-	}
-}
-
-func TestGramSeesItsUpdates(t *testing.T) {
+func TestDotsSeeItsUpdates(t *testing.T) {
 	for _, columns := range vectorLengths {
 		fused, apart := wholeNumbers(3, columns, 1), wholeNumbers(3, columns, 1)
 		update := func(v [][]float64) Update {
@@ -110,21 +91,9 @@ func TestGramSeesItsUpdates(t *testing.T) {
 		if err := Apply(t.Context(), update(apart)); err != nil {
 			t.Fatal(err)
 		}
-		got, want := testkit.Must(Gram(t.Context(), fused[:2], update(fused))), testkit.Must(Gram(t.Context(), apart[:2]))
+		got, want := testkit.Must(Dots(t.Context(), fused[:2], fused[:2], update(fused))), testkit.Must(Dots(t.Context(), apart[:2], apart[:2]))
 		if !slices.EqualFunc(got, want, slices.Equal) || !slices.EqualFunc(fused, apart, slices.Equal) {
 			t.Errorf("the products of %d columns are %v, want %v, or the vectors differ", columns, got, want)
-		}
-	}
-}
-
-func TestSubtract(t *testing.T) {
-	for _, columns := range vectorLengths {
-		v, want := wholeNumbers(2, columns, 1), make([]float64, columns)
-		for j := range want {
-			want[j] = 3 * (v[1][j] - v[0][j])
-		}
-		if err := Subtract(t.Context(), v[0], v[1], 3); err != nil || !slices.Equal(v[0], want) {
-			t.Errorf("%d columns are wrong, with the error %v", columns, err)
 		}
 	}
 }

@@ -70,3 +70,6 @@ func (s Source) Fits(columns int) error {
 	}
 	return nil
 }
+
+// Dim returns the length of the vectors.
+func (s Source) Dim() int { return s.dim }

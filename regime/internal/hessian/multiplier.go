@@ -36,16 +36,8 @@ func NewMultiplier(s Source) *Multiplier {
 	return m
 }
 
-// Dim returns the length of the vectors.
-func (m *Multiplier) Dim() int { return m.source.dim }
-
 // LargestProduct returns the greatest ‖Hv‖ so far.
 func (m *Multiplier) LargestProduct() float64 { return m.largestProduct }
-
-// RecordAsymmetry takes uᵀHv − vᵀHu, for unit vectors, as evidence of error.
-func (m *Multiplier) RecordAsymmetry(asymmetry float64) {
-	m.largestError = max(m.largestError, math.Abs(asymmetry))
-}
 
 // Disagreement returns the greatest sign of error, relative to the largest product.
 func (m *Multiplier) Disagreement() float64 {

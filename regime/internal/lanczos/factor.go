@@ -80,10 +80,7 @@ func (f *factors) takeOut(ctx context.Context, known [][]float64) error {
 	if len(known) == 0 {
 		return nil
 	}
-	if err := sweep.Apply(ctx, f.pending...); err != nil {
-		return err
-	}
-	parts, err := sweep.Dots(ctx, f.fresh, known)
+	parts, err := sweep.Dots(ctx, f.fresh, known, f.pending...)
 	if err != nil {
 		return err
 	}
@@ -105,7 +102,7 @@ func remainder(v []float64, others [][]float64, parts []float64, divisor float64
 
 // orthonormalise is one round of Gram–Schmidt among the fresh vectors.
 func (f *factors) orthonormalise(ctx context.Context) (strain, error) {
-	gram, err := sweep.Gram(ctx, f.fresh, f.pending...)
+	gram, err := sweep.Dots(ctx, f.fresh, f.fresh, f.pending...)
 	if err != nil {
 		return strain{}, err
 	}

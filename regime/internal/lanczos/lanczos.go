@@ -103,7 +103,7 @@ func (l *Iteration) residuals(ctx context.Context, afterProduct func()) (w [][]f
 			return nil, nil, err
 		}
 		units = append(units, h.unit())
-		if err := sweep.Subtract(ctx, w[k], h.product, 1/units[k]); err != nil {
+		if err := sweep.Apply(ctx, remainder(w[k], [][]float64{h.product}, []float64{1}, -units[k])); err != nil {
 			return nil, nil, err
 		}
 		afterProduct()
@@ -136,3 +136,6 @@ func (l *Iteration) recordAsymmetry(asymmetry float64) {
 func (l *Iteration) Disagreement() float64 {
 	return max(l.operator.multiplier.Disagreement(), l.largestAsymmetry/l.operator.unit())
 }
+
+// LargestProduct returns the greatest length of a product.
+func (l *Iteration) LargestProduct() float64 { return l.operator.largest }

@@ -13,14 +13,34 @@ import (
 // vector along its eigenvectors. Deepen must have been called. Modes changes
 // nothing, and its time grows with the square of the number of products.
 func (l *Iteration) Modes(ctx context.Context) (curvatures []float64, rows [][]float64, err error) {
+	return l.diagonalise(ctx, l.start)
+}
+
+// Top returns the greatest eigenvalue of T, for an iteration from one vector. Some
+// eigenvalue of H lies within the residual of it.
+func (l *Iteration) Top(ctx context.Context) (top, residual float64, err error) {
+	last := len(l.lower) - 1
+	curvatures, along, err := l.diagonalise(ctx, [][]float64{append(make([]float64, last), 1)})
+	if err != nil {
+		return 0, 0, err
+	}
+	if l.Width() > 0 {
+		residual = math.Abs(along[0][last] * l.lower[last][1])
+	}
+	return curvatures[last], residual, nil
+}
+
+// diagonalise returns the eigenvalues of T, ascending, and the coordinates along its
+// eigenvectors of vectors that are given in the basis of the blocks.
+func (l *Iteration) diagonalise(ctx context.Context, vectors [][]float64) (curvatures []float64, rows [][]float64, err error) {
 	order, unit := len(l.lower), l.operator.unit()
-	t := newBand(order, l.bandwidth(), len(l.start))
+	t := newBand(order, l.bandwidth(), len(vectors))
 	for j, entries := range l.lower {
 		for i, x := range entries[:min(len(entries), order-j)] {
 			t.lower[j][i] = x / unit
 		}
 	}
-	for k, coordinates := range l.start {
+	for k, coordinates := range vectors {
 		for i, x := range coordinates {
 			t.carried[i][k] = x
 		}
@@ -29,7 +49,7 @@ func (l *Iteration) Modes(ctx context.Context) (curvatures []float64, rows [][]f
 		return nil, nil, err
 	}
 
-	curvatures, rows = make([]float64, order), sweep.Zeros(len(l.start), order)
+	curvatures, rows = make([]float64, order), sweep.Zeros(len(vectors), order)
 	for j := range curvatures {
 		curvatures[j] = t.lower[j][0] * unit
 	}

@@ -18,8 +18,7 @@ type operator struct {
 }
 
 func newOperator(source hessian.Source, root []float64) *operator {
-	m := hessian.NewMultiplier(source)
-	return &operator{multiplier: m, root: root, scaled: make([]float64, len(root)), product: make([]float64, m.Dim())}
+	return &operator{multiplier: hessian.NewMultiplier(source), root: root, scaled: make([]float64, len(root)), product: make([]float64, source.Dim())}
 }
 
 // multiply sets the product to that of q.

@@ -22,10 +22,13 @@ func main() {
 	ConstraintExpr("amd64,!purego")
 	for _, set := range []target{{name: "AVX2", lanes: 4}, {name: "AVX512", lanes: 8}} {
 		set.finish()
+		set.dots()
+		set.mix()
 		for _, set.size = range []int{4, 8} {
 			set.start()
 			set.accumulate()
 			set.project()
+			set.powers()
 			if set.name == "AVX2" {
 				set.advance()
 				set.accumulateStrip()
@@ -114,6 +117,27 @@ func (t target) project() {
 	for field, sums := range [][4]reg.VecVirtual{square, along, neighbour} {
 		VMOVUPD(t.sumLanesOfFour(sums), Mem{Base: out, Disp: 32 * field})
 	}
+	leave()
+}
+
+func (t target) powers() {
+	t.text("powers", "func(q *Quad, first, second, fourth *float64, n int)")
+	q := Dereference(Param("q"))
+	rows, ahead := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 4)
+	first, second, fourth := pointer("first"), pointer("second"), pointer("fourth")
+	t.loop(newCursor(), "loop", ahead, func(at position) {
+		s1, s2, s4 := t.load(at.column(first)), t.load(at.column(second)), t.load(at.column(fourth))
+		for _, row := range rows {
+			x := t.loadRow(row, at)
+			VADDPD(x, s1, s1)
+			VMULPD(x, x, x)
+			VADDPD(x, s2, s2)
+			VFMADD231PD(x, x, s4)
+		}
+		VMOVUPD(s1, at.column(first))
+		VMOVUPD(s2, at.column(second))
+		VMOVUPD(s4, at.column(fourth))
+	})
 	leave()
 }
 

@@ -19,11 +19,14 @@ func main() {
 
 	p := newProgram()
 	p.finish()
+	p.dots()
+	p.mix()
 	for _, size := range []int{4, 8} {
 		p.start(size)
 		p.accumulate(size)
 		p.project(size)
 		p.advance(size)
+		p.powers(size)
 	}
 	if err := errors.Join(os.WriteFile(*out, p.assembly.Bytes(), 0o666), os.WriteFile(*stubs, p.stubs.Bytes(), 0o666)); err != nil {
 		log.Fatal(err)
@@ -94,11 +97,7 @@ func (p *program) project(size int) {
 			e, previous = previous, e
 		}
 	})
-	for _, sums := range [][]pair{square, along, neighbour} {
-		p.word(faddp, sums[1][0], sums[0][0], x[0])
-		p.word(faddp, sums[3][0], sums[2][0], x[1])
-		p.store(x, out)
-	}
+	p.storeTotals(out, x, square, along, neighbour)
 	p.emit("RET")
 }
 
@@ -139,5 +138,65 @@ func (p *program) finish() {
 	})
 	p.result("sumSquare", sums)
 	p.result("meanSquare", means)
+	p.emit("RET")
+}
+
+func (p *program) powers(size int) {
+	p.text("powers", size, "q *Quad, first *float64, second *float64, fourth *float64, n int", "")
+	q, first, second, fourth := p.argument("q"), p.argument("first"), p.argument("second"), p.argument("fourth")
+	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 4)
+	x, s1, s2, s4 := p.pair(), p.pair(), p.pair(), p.pair()
+	p.loop("loop", p.argument("n"), ahead, func() {
+		p.peek(first, s1)
+		p.peek(second, s2)
+		p.peek(fourth, s4)
+		for _, row := range rows {
+			p.loadRow(row, x)
+			p.words(fadd, x, s1, s1)
+			p.words(fmul, x, x, x)
+			p.words(fadd, x, s2, s2)
+			p.addProduct(x, x, s4)
+		}
+		p.store(s1, first)
+		p.store(s2, second)
+		p.store(s4, fourth)
+	})
+	p.emit("RET")
+}
+
+func (p *program) dots() {
+	p.text("dots", 0, "q *Quad, a *float64, b *float64, n int, out *[2][4]float64", "")
+	q, first, second := p.argument("q"), p.argument("a"), p.argument("b")
+	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 1)
+	x, a, b, withA, withB := p.pair(), p.pair(), p.pair(), p.sums(4), p.sums(4)
+	p.size = 8
+	p.loop("loop", p.argument("n"), ahead, func() {
+		p.load(first, a)
+		p.load(second, b)
+		for r, row := range rows {
+			p.load(row, x)
+			p.addProduct(a, x, withA[r])
+			p.addProduct(b, x, withB[r])
+		}
+	})
+	p.storeTotals(p.argument("out"), x, withA, withB)
+	p.emit("RET")
+}
+
+func (p *program) mix() {
+	p.text("mix", 0, "q *Quad, keep float64, sum *float64, n int", "")
+	q, keep, sum := p.argument("q"), p.broadcastArgument("keep"), p.argument("sum")
+	rows, ahead, weights := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 1), p.broadcasts(q, "Quad_Weight", 4)
+	x, s := p.pair(), p.pair()
+	p.size = 8
+	p.loop("loop", p.argument("n"), ahead, func() {
+		p.peek(sum, s)
+		p.words(fmul, s, keep, s)
+		for r, row := range rows {
+			p.load(row, x)
+			p.addProduct(weights[r], x, s)
+		}
+		p.store(s, sum)
+	})
 	p.emit("RET")
 }

@@ -138,6 +138,15 @@ func (p *program) result(name string, sum pair) {
 	p.emit("FMOVD F%d, %s", sum[0], p.slot(name))
 }
 
+// storeTotals stores the total of each sum's lanes, for sets of four sums.
+func (p *program) storeTotals(to scalar, room pair, sets ...[]pair) {
+	for _, sums := range sets {
+		p.word(faddp, sums[1][0], sums[0][0], room[0])
+		p.word(faddp, sums[3][0], sums[2][0], room[1])
+		p.store(room, to)
+	}
+}
+
 // load and store move their pointer on to the next four columns; peek does not.
 
 func (p *program) peek(from scalar, to pair) { p.emit("VLD1 (%v), [%v, %v]", from, to[0], to[1]) }
@@ -181,6 +190,7 @@ const fcvtl, fcvtl2 = 0x0e617800, 0x4e617800 // widen the low, or the high, two 
 
 var (
 	fmul  = opcode{"VFMUL", 0x6e60dc00}
+	fadd  = opcode{"VFADD", 0x4e60d400}
 	fsub  = opcode{"VFSUB", 0x4ee0d400}  // n − m
 	faddp = opcode{"VFADDP", 0x6e60d400} // {n[0] + n[1], m[0] + m[1]}
 )
