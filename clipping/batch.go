@@ -89,7 +89,7 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 
 	// The simulation works in units of a batch's root mean square norm.
 	V, G := noise.Moments.ExampleVariance, noise.Moments.Signal
-	unit := math.Hypot(root(G), math.Sqrt(V/float64(b.Size)))
+	unit := rows.BatchNorm(V, G, b.Size)
 	if threshold < leastLength*unit {
 		return BatchAudit{}, check.Errorf(check.ErrOutOfRange, "threshold is %v, must be at least %v of a batch's norm of %v", threshold, leastLength, unit)
 	}

@@ -36,7 +36,7 @@ func (s simulation) seen(n int) float64 {
 
 // gain returns what clipping multiplies a gradient by.
 func (s simulation) gain(squaredNorm float64) float64 {
-	return min(1, s.threshold/math.Sqrt(squaredNorm))
+	return rows.ClipFactor(s.threshold, math.Sqrt(squaredNorm))
 }
 
 // run returns the figures from one set of rows, as points.

@@ -1,11 +1,8 @@
 package estimator
 
 import (
-	"cmp"
-	"math"
-
-	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/sweep"
+	"github.com/gradregime/gradregime/internal/adam"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // Adam is that optimiser's state, as PyTorch stores it. AdamW's is the same. Before
@@ -53,63 +50,17 @@ type Adam struct {
 // [rule]: https://github.com/gradregime/gradregime/blob/main/docs/adam.md
 func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, error) {
 	c.Precondition = nil
-	v, d, err := designOf(s, c, 2)
-	if err != nil {
-		return nil, err
-	}
-	_, cols := v.Dims()
-	if a.Steps == 0 && len(a.SecondMoments) == 0 {
-		a.SecondMoments = make([]float64, cols)
-	}
-	if err := a.check(cols); err != nil {
-		return nil, err
-	}
-	kept := 1.0
+	κ := 1.0
 	if a.Clip > 0 {
 		m, err := Measure(s, c)
 		if err != nil {
 			return nil, err
 		}
-		kept = min(1, a.Clip/math.Sqrt(max(m.Signal, 0)+m.ExampleVariance/float64(a.Batch)))
+		κ = rows.ClipFactor(a.Clip, rows.BatchNorm(m.ExampleVariance, m.Signal, a.Batch))
 	}
-
-	rule, precondition := newAdamRule(a, d, kept), make([]float64, cols)
-	parts, err := sweep.OverPowers(v, d, func(from int, powers []sweep.Powers, unit float64) adamEvidence {
-		return rule.apply(precondition[from:], powers, from, kept*unit/d.Factor)
-	})
+	precondition, err := adam.State(a).Precondition(rows.View(s), rows.Contract(c), κ)
 	if err != nil {
 		return nil, err
 	}
-	var total adamEvidence
-	for _, part := range parts {
-		total.add(part)
-	}
-	if err := cmp.Or(total.checkRange(), total.checkScale(a), total.checkRowSize(a, c, v, d), total.checkRarity(a, d), total.checkClipping(a, kept)); err != nil {
-		return nil, err
-	}
 	return deliver(dst, precondition)
-}
-
-func (a Adam) check(cols int) error {
-	switch {
-	case !(0 < a.Beta2 && a.Beta2 < 1):
-		return check.Invalidf("Adam.Beta2 is %v, must be above 0 and below 1, such as 0.999", a.Beta2)
-	case len(a.SecondMoments) != cols:
-		return check.Invalidf("Adam.SecondMoments has %d values for %d columns", len(a.SecondMoments), cols)
-	}
-	for j, v := range a.SecondMoments {
-		if !check.IsFinite(v) {
-			return check.Errorf(ErrNonFinite, "Adam.SecondMoments[%d] is %v", j, v)
-		}
-		if v < 0 {
-			return check.Invalidf("Adam.SecondMoments[%d] is %v, must not be negative", j, v)
-		}
-		if v > 0 && a.Steps == 0 {
-			return check.Invalidf("Adam.Steps is 0, but Adam.SecondMoments[%d] is %v: give the number of updates so far", j, v)
-		}
-	}
-	return cmp.Or(
-		check.AtLeast("Adam.Steps", a.Steps, 0), check.AtLeast("Adam.Batch", a.Batch, 1),
-		check.NonNegative("Adam.Epsilon", a.Epsilon), check.NonNegative("Adam.Clip", a.Clip),
-	)
 }

@@ -1,15 +1,11 @@
 package estimator_test
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"runtime"
 	"slices"
-	"sync"
 	"testing"
-	"time"
-	"unsafe"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -270,35 +266,4 @@ func TestAdamRejectsBadInputAndLeavesDst(t *testing.T) {
 	if !slices.Equal(dst, []float64{7, 7}) {
 		t.Errorf("a failed call left dst as %v", dst)
 	}
-}
-
-func BenchmarkAdam(b *testing.B) {
-	benchmarkAdam[float32](b, 64, 1<<20)
-	benchmarkAdam[float32](b, 256, 1<<18)
-	benchmarkAdam[float64](b, 64, 1<<19)
-}
-
-// benchmarkAdam takes turns with a plain read, in which every core touches its
-// share of the bytes once, and reports the ratio of their best times.
-func benchmarkAdam[T float32 | float64](b *testing.B, n, dim int) {
-	b.Run(fmt.Sprintf("%T/%dx%d", T(0), n, dim), func(b *testing.B) {
-		values := convert[T](normals(generator("benchmark"), n*dim, 0.1, 1))
-		memory := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(T(0))))
-		a, dst := lateAdam(32, slices.Repeat([]float64{1.0 / 32}, dim)...), make([]float64, dim)
-		var reads, calls []time.Duration
-		for b.Loop() {
-			b.StopTimer()
-			start := time.Now()
-			var workers sync.WaitGroup
-			for part := range slices.Chunk(memory, len(memory)/runtime.GOMAXPROCS(0)) {
-				workers.Go(func() { bytes.Count(part, []byte{0}) })
-			}
-			workers.Wait()
-			reads, start = append(reads, time.Since(start)), time.Now()
-			b.StartTimer()
-			testkit.Must(a.Precondition(dst, estimator.Flat(values, dim), estimator.Contract{}))
-			calls = append(calls, time.Since(start))
-		}
-		b.ReportMetric(float64(slices.Min(calls))/float64(slices.Min(reads)), "plain-reads")
-	})
 }

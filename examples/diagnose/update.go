@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/tensorfile"
+	"github.com/gradregime/gradregime/internal/adam"
+	"github.com/gradregime/gradregime/internal/rows"
 )
 
 // An optimizer turns the gradient g of each layer into the update
@@ -55,7 +56,8 @@ func (o optimizer) estimateUpdate(plain estimator.Breakdown, c estimator.Contrac
 	if topRate == 0 {
 		return estimator.Breakdown{}, errors.New("every learning rate is 0, so there is no update; add -ignore-optimizer")
 	}
-	if err := used.prepare(c, batch, clip/batchNorm(plain.Whole.Moments, batch)); err != nil {
+	whole := plain.Whole.Moments
+	if err := used.prepare(c, batch, rows.ClipFactor(clip, rows.BatchNorm(whole.ExampleVariance, whole.Signal, batch))); err != nil {
 		return estimator.Breakdown{}, err
 	}
 	for _, l := range o {
@@ -66,15 +68,15 @@ func (o optimizer) estimateUpdate(plain estimator.Breakdown, c estimator.Contrac
 }
 
 // prepare sets each layer's precondition, and adds its weight decay to its rows.
-// The headroom is the clipping threshold over a batch's norm, or 0 without clipping.
-func (o optimizer) prepare(c estimator.Contract, batch int, headroom float64) error {
-	kappa, factor := min(1, cmp.Or(headroom, 1)), cmp.Or(c.Factor, 1)
+// Clipping keeps the share kappa of the whole gradient.
+func (o optimizer) prepare(c estimator.Contract, batch int, kappa float64) error {
+	factor := cmp.Or(c.Factor, 1)
 	for _, l := range o {
 		floats.AddConst(kappa, l.precondition)
 		addToRows(l.rows, factor/kappa, l.l2)
 	}
 	for _, group := range o.adamGroups() {
-		if err := group.preconditionByAdam(c, batch, headroom); err != nil {
+		if err := group.preconditionByAdam(c, batch, kappa); err != nil {
 			return err
 		}
 	}
@@ -82,11 +84,6 @@ func (o optimizer) prepare(c estimator.Contract, batch int, headroom float64) er
 		l.addDecay(factor)
 	}
 	return nil
-}
-
-// batchNorm returns the root mean square norm of a batch's gradient.
-func batchNorm(m estimator.Moments, batch int) float64 {
-	return math.Sqrt(max(m.Signal, 0) + m.ExampleVariance/float64(batch))
 }
 
 // adamGroups gathers the layers that share all of Adam's settings and its count of steps.
@@ -109,22 +106,16 @@ func (o optimizer) adamGroups() (groups []optimizer) {
 }
 
 // preconditionByAdam is for one of those groups.
-func (o optimizer) preconditionByAdam(c estimator.Contract, batch int, headroom float64) error {
-	adam := *o[0].adam
-	if adam.Steps == 0 {
+func (o optimizer) preconditionByAdam(c estimator.Contract, batch int, kappa float64) error {
+	state := adam.State(*o[0].adam)
+	if state.Steps == 0 {
 		return fmt.Errorf("the layer %.80q has a gradient, but Adam has never updated it; take a step first", o[0].rows.Name)
 	}
-	sample := sampleOf(o.arrays()...)
-	moments, err := estimator.Measure(sample, c)
-	if err != nil {
-		return err
-	}
-	// Clipping goes by the whole gradient, so the group gets its share of the threshold.
-	adam.SecondMoments, adam.Batch, adam.Clip = nil, batch, headroom*batchNorm(moments, batch)
+	state.SecondMoments, state.Batch = nil, batch
 	for _, l := range o {
-		adam.SecondMoments = append(adam.SecondMoments, l.adam.SecondMoments...)
+		state.SecondMoments = append(state.SecondMoments, l.adam.SecondMoments...)
 	}
-	precondition, err := adam.Precondition(nil, sample, c)
+	precondition, err := state.Precondition(rows.View(sampleOf(o.arrays()...)), rows.Contract(c), kappa)
 	if err != nil {
 		return err
 	}

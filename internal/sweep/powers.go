@@ -10,12 +10,11 @@ import (
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
-// Powers holds the sums of the first, second and fourth powers of a column.
-type Powers struct{ First, Second, Fourth float64 }
+// Powers holds the sums of the first, second and fourth powers of some columns.
+type Powers struct{ First, Second, Fourth []float64 }
 
-func (p Powers) plus(x float64) Powers {
-	return Powers{p.First + x, p.Second + x*x, p.Fourth + (x*x)*(x*x)}
-}
+// origin is a tile's row of zeros, in either type. It is never written to.
+var origin = make([]float64, tileWidth)
 
 // Between these sums of squares, the fourth powers of the rows need no unit.
 const leastPlainSquares, mostPlainSquares = 1e-80, 1e80
@@ -23,7 +22,7 @@ const leastPlainSquares, mostPlainSquares = 1e-80, 1e80
 // A PowerVisitor is shown the powers of the columns from the given one on, as stored
 // and divided by unit. It may be called for different columns at the same time, and
 // for the same ones again in a better unit.
-type PowerVisitor[T any] func(from int, powers []Powers, unit float64) T
+type PowerVisitor[T any] func(from int, powers Powers, unit float64) T
 
 // OverPowers returns what the visitor last made of each tile of columns, in order. The
 // design must have no preconditioner. The errors are those of [Measure], and of the
@@ -36,7 +35,7 @@ func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, 
 	results, whole := make([]T, len(p.tiles)), rows.Sums{}
 	if d.Uniform() {
 		parts := make([]rows.Sums, len(p.tiles))
-		p.eachPowers((*worker).addPlainPowers, func(t int, powers []Powers) {
+		p.eachPowers((*worker).addPlainPowers, func(t int, powers Powers) {
 			results[t], parts[t] = visit(p.tiles[t].Start(), powers, 1), sumsOf(powers, d)
 		})
 		var total sums
@@ -54,10 +53,10 @@ func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, 
 		_, exponent := math.Frexp(math.Sqrt(whole.Squares/d.Examples + whole.MeanSquare))
 		unit := math.Ldexp(1, exponent)
 		p.eachPowers(
-			func(w *worker, tile *rows.Block, powers []Powers) {
+			func(w *worker, tile *rows.Block, powers Powers) {
 				w.addStagedPowers(tile, powers, tile.Part(mean), unit)
 			},
-			func(t int, powers []Powers) { results[t] = visit(p.tiles[t].Start(), powers, unit) },
+			func(t int, powers Powers) { results[t] = visit(p.tiles[t].Start(), powers, unit) },
 		)
 	}
 	_, _, err := d.Moments(whole)
@@ -65,24 +64,26 @@ func OverPowers[T any](v rows.View, d rows.Design, visit PowerVisitor[T]) ([]T, 
 }
 
 // eachPowers has add sum the powers of each tile, and shows them while they are in cache.
-func (p *plan) eachPowers(add func(*worker, *rows.Block, []Powers), show func(tile int, powers []Powers)) {
+func (p *plan) eachPowers(add func(*worker, *rows.Block, Powers), show func(tile int, powers Powers)) {
 	p.each(p.strips, func(w *worker, strip int) {
-		buffer, own := make([]Powers, min(p.cols, tileWidth)), share(len(p.tiles), strip, p.strips)
-		for t := own.from; t < own.to; t++ {
-			powers := buffer[:p.tiles[t].Width()]
-			clear(powers)
-			add(w, &p.tiles[t], powers)
+		buffer, t := make([]float64, 3*min(p.cols, tileWidth)), share(len(p.tiles), strip, p.strips).from
+		for tile := range w.walk(p.strip(strip)) {
+			n := tile.Width()
+			clear(buffer[:3*n])
+			powers := Powers{buffer[:n], buffer[n : 2*n], buffer[2*n : 3*n]}
+			add(w, tile, powers)
 			show(t, powers)
+			t++
 		}
 	})
 }
 
 // sumsOf returns the sums of [Measure] for uniform rows, to within the rounding of ‖ḡ‖².
-func sumsOf(powers []Powers, d rows.Design) (s rows.Sums) {
+func sumsOf(powers Powers, d rows.Design) (s rows.Sums) {
 	perRow := 1 / float64(d.Rows)
-	for _, c := range powers {
-		mean := c.First * perRow
-		s.Squares += math.Abs(c.Second - c.First*mean) // rounding can leave it below 0
+	for j, first := range powers.First {
+		mean := first * perRow
+		s.Squares += math.Abs(powers.Second[j] - first*mean) // rounding can leave it below 0
 		s.MeanSquare += mean * mean
 	}
 	s.Squares *= float64(d.RowSize)
@@ -90,19 +91,17 @@ func sumsOf(powers []Powers, d rows.Design) (s rows.Sums) {
 }
 
 // addPlainPowers reads the rows where they lie.
-func (w *worker) addPlainPowers(tile *rows.Block, powers []Powers) {
+func (w *worker) addPlainPowers(tile *rows.Block, powers Powers) {
 	n := w.design.Rows
 	for four := range (span{0, n}).cut(4) {
-		if q := w.load(tile, four.from, 4, n); q.Float32 {
-			addQuad[float32](powers, q, four.len())
-		} else {
-			addQuad[float64](powers, q, four.len())
-		}
+		q := w.load(tile, four.from, 4, n)
+		w.prefetch(tile, four.from, span{0, n})
+		powers.add(q, four.len())
 	}
 }
 
 // addStagedPowers has a kernel write out the rows, weighted and in units, four at a time.
-func (w *worker) addStagedPowers(tile *rows.Block, powers []Powers, mean []float64, unit float64) {
+func (w *worker) addStagedPowers(tile *rows.Block, powers Powers, mean []float64, unit float64) {
 	d, width := &w.design, tile.Width()
 	meanWeight, stage := d.Examples/float64(d.Rows), resize(&w.vectors, 5*width)
 	meanInUnits := floats.ScaleTo(stage[4*width:], 1/unit, mean)
@@ -114,27 +113,15 @@ func (w *worker) addStagedPowers(tile *rows.Block, powers []Powers, mean []float
 			kernel.Advance(q, mean, nil, meanInUnits, row, 0)
 			staged.Row[r] = unsafe.Pointer(&row[0])
 		}
-		addQuad[float64](powers, &staged, four.len())
+		staged.Ahead = [4]unsafe.Pointer(staged.Row[:4])
+		powers.add(&staged, four.len())
 	}
 }
 
-// addQuad adds the powers of the first count rows of q to sums.
-func addQuad[T float32 | float64](sums []Powers, q *kernel.Quad, count int) {
-	row := func(r int) []T { return unsafe.Slice((*T)(q.Row[r]), len(sums)) }
-	if count == 4 {
-		addFour(sums, row(0), row(1), row(2), row(3))
-		return
+// add takes in the first count rows of q.
+func (p Powers) add(q *kernel.Quad, count int) {
+	for r := count; r < 4; r++ {
+		q.Row[r], q.Ahead[r] = unsafe.Pointer(&origin[0]), q.Ahead[0]
 	}
-	for r := range count {
-		for j, x := range row(r) {
-			sums[j] = sums[j].plus(float64(x))
-		}
-	}
-}
-
-func addFour[T float32 | float64](sums []Powers, a, b, c, d []T) {
-	a, b, c, d = a[:len(sums)], b[:len(sums)], c[:len(sums)], d[:len(sums)]
-	for j, s := range sums {
-		sums[j] = s.plus(float64(a[j])).plus(float64(b[j])).plus(float64(c[j])).plus(float64(d[j]))
-	}
+	kernel.Powers(q, p.First, p.Second, p.Fourth)
 }

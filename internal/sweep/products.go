@@ -44,7 +44,7 @@ func (p *Products) lever(d *rows.Design, rows span) {
 // SquaredNorms returns ‖gᵢ‖² for every preconditioned row, in one pass.
 func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 	p := newPlan(v, d)
-	norms, origin := make([]float64, d.Rows), make([]float64, min(p.cols, tileWidth))
+	norms := make([]float64, d.Rows)
 	quads := (d.Rows + 3) / 4
 	tasks := min(p.tasks, quads)
 	p.each(tasks, func(w *worker, task int) {

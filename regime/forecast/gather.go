@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/adam"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
@@ -48,27 +49,26 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 	}
 	precondition := c.Precondition
 	c.Precondition = nil
-	unscaled := c
-	if o.Adam != nil {
-		if precondition, err = o.Adam.Precondition(nil, s, c); err != nil {
+	var plain estimator.Moments
+	if o.Adam != nil || len(precondition) > 0 {
+		if plain, err = estimator.Measure(s, c); err != nil {
 			return g, err
 		}
 	}
-	if len(precondition) > 0 {
-		if c.Precondition, err = hessian.Root(precondition); err != nil {
+	if a := o.Adam; a != nil {
+		κ := rows.ClipFactor(a.Clip, rows.BatchNorm(plain.ExampleVariance, plain.Signal, a.Batch))
+		if precondition, err = adam.State(*a).Precondition(rows.View(s), rows.Contract(c), κ); err != nil {
 			return g, err
 		}
-		g.design.Precondition = c.Precondition
 	}
+	if c.Precondition, err = hessian.Root(precondition); err != nil {
+		return g, err
+	}
+	g.design.Precondition = c.Precondition
 	if g.noise, err = estimator.Estimate(s, c); err != nil {
 		return g, err
 	}
-	plain := g.noise.Moments
-	if len(precondition) > 0 {
-		if plain, err = estimator.Measure(s, unscaled); err != nil {
-			return g, err
-		}
-	}
+	plain = cmp.Or(plain, g.noise.Moments)
 	g.plain = norms{max(plain.Signal, 0), plain.ExampleVariance}
 	if g.mean, err = estimator.Mean(nil, s, c); err != nil {
 		return g, err
@@ -145,7 +145,7 @@ func (g *gathered) describe(o Options) rotated {
 	r.Warnings.addIf(o.CurvatureExamples == 0, WarnUnknownCurvatureExamples)
 	r.Warnings.addIf(len(o.Parameters) > 0 && d.Precondition == nil, WarnAdamLeftOut)
 	if a := o.Adam; a != nil {
-		r.Adam = &adam{Beta2: a.Beta2, Steps: a.Steps, Batch: a.Batch, Clip: a.Clip, AMSGrad: a.AMSGrad}
+		r.Adam = &adamSettings{Beta2: a.Beta2, Steps: a.Steps, Batch: a.Batch, Clip: a.Clip, AMSGrad: a.AMSGrad}
 	}
 	r.Warnings.addIf(slices.Contains(g.noise.Warnings, estimator.WarnCorrelatedRows), WarnCorrelatedRows)
 	r.Warnings.addIf(g.noise.Moments.ExampleVariance == 0 && !d.Census(), WarnIdenticalRows)

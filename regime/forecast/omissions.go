@@ -46,7 +46,7 @@ func (r *rotated) warnOfOmissions(settings []Setting, findings []finding) {
 		w.addIf(r.Weights != nil && !decayed[bare(s)], WarnDecayLeftOut)
 		if a := r.Adam; a != nil {
 			w.addIf(a.Clip > 0 && !clipped[bare(s)], WarnClipLeftOut)
-			w.addIf(a.Clip == 0 && allClip && clipFactor(s.Clip, r.Plain.meanSquare(a.Batch)) < 1, WarnClipLeftOut)
+			w.addIf(a.Clip == 0 && allClip && s.Clip < r.Plain.batchNorm(a.Batch), WarnClipLeftOut)
 		}
 	}
 }

@@ -1,6 +1,10 @@
 package forecast
 
-import "math"
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/internal/rows"
+)
 
 // norms are the moments of one example's gradient, summed over the columns.
 type norms struct {
@@ -8,19 +12,11 @@ type norms struct {
 	Variance float64 `json:"variance"`
 }
 
-// meanSquare returns that of a batch's gradient.
-func (n norms) meanSquare(batch int) float64 { return n.Signal + n.Variance/float64(batch) }
+// batchNorm returns the root mean square norm of a batch's gradient.
+func (n norms) batchNorm(batch int) float64 { return rows.BatchNorm(n.Variance, n.Signal, batch) }
 
-// clipFactor returns κ, by which clipping shortens a gradient of that mean square.
-func clipFactor(threshold, meanSquare float64) float64 {
-	if threshold == 0 {
-		return 1
-	}
-	return min(1, threshold/math.Sqrt(meanSquare))
-}
-
-// adam is what a Spectrum keeps of an estimator.Adam.
-type adam struct {
+// adamSettings are what a Spectrum keeps of an estimator.Adam.
+type adamSettings struct {
 	Beta2   float64 `json:"beta2"`
 	Steps   int     `json:"steps"`
 	Batch   int     `json:"batch"`
@@ -32,7 +28,7 @@ type adam struct {
 // answer to the mean square of a batch's gradient, which changes with the batch
 // and as the run goes.
 type optimizer struct {
-	adam *adam // or nil
+	adam *adamSettings // or nil
 	clip float64
 
 	plain      norms // at the survey, with no preconditioner
@@ -54,27 +50,28 @@ func newOptimizer(s *Spectrum, clip float64) optimizer {
 // adapts reports whether the multipliers can change as the run goes.
 func (o *optimizer) adapts() bool { return o.adam != nil || o.clip > 0 }
 
-// growth returns the mean square of a batch's gradient now, over that of another
+// growth returns the norm of a batch's gradient now, over that of another
 // batch at the survey.
 func (o *optimizer) growth(batch, surveyedBatch int) float64 {
 	if o.start == (norms{}) {
 		return 1
 	}
-	return o.now.meanSquare(batch) / o.start.meanSquare(surveyedBatch)
+	return o.now.batchNorm(batch) / o.start.batchNorm(surveyedBatch)
 }
 
 // clipping returns κ for a batch.
 func (o *optimizer) clipping(batch int) float64 {
-	return clipFactor(o.clip, o.plain.meanSquare(batch)*o.growth(batch, batch))
+	return rows.ClipFactor(o.clip, o.plain.batchNorm(batch)*o.growth(batch, batch))
 }
 
 // adapt takes Adam through k updates whose gradients are clipped by κ, and returns
 // their mean multiplier. The preconditioner already holds the run's own κ₀, so
 //
-//	ρ = (κ/κ₀)²·growth,    v ← β₂v + (1 − β₂)ρ,    multiplier = (κ/κ₀)/√v̂
+//	ρ = (growth·κ/κ₀)²,    v ← β₂v + (1 − β₂)ρ,    multiplier = (κ/κ₀)/√v̂
 func (o *optimizer) adapt(kappa float64, batch, k int) float64 {
-	kappa /= clipFactor(o.adam.Clip, o.plain.meanSquare(o.adam.Batch))
-	rho := kappa * kappa * o.growth(batch, o.adam.Batch)
+	kappa /= rows.ClipFactor(o.adam.Clip, o.plain.batchNorm(o.adam.Batch))
+	growth := o.growth(batch, o.adam.Batch)
+	rho := (growth * kappa) * (growth * kappa)
 	after := func(updates float64) (second, correction float64) {
 		kept := math.Pow(o.adam.Beta2, updates)
 		second = kept*o.second + (1-kept)*rho

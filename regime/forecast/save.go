@@ -103,7 +103,7 @@ func (r rotated) check() error {
 	)
 }
 
-func (a *adam) check() error {
+func (a *adamSettings) check() error {
 	if a == nil {
 		return nil
 	}

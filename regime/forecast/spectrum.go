@@ -64,15 +64,15 @@ type rotated struct {
 	Warnings     warnings    `json:"warnings,omitzero"` // those that cannot be worked out from the rest
 
 	// Version 2 added these.
-	StepSum           float64   `json:"step_sum,omitzero"`
-	CurvatureExamples int       `json:"curvature_examples,omitzero"` // 0 is all, unless a warning says unknown
-	Adam              *adam     `json:"adam,omitzero"`
-	Weights           []float64 `json:"weights,omitzero"` // Options.Parameters, along the modes
-	UnresolvedOverlap float64   `json:"unresolved_overlap,omitzero"`
-	Plain             norms     `json:"plain,omitzero"`
-	RowSize           float64   `json:"row_size,omitzero"`  // the mean, before folding
-	Spread            float64   `json:"spread,omitzero"`    // of those rows' squared norms
-	Sharpness         float64   `json:"sharpness,omitzero"` // of the sharpest example found
+	StepSum           float64       `json:"step_sum,omitzero"`
+	CurvatureExamples int           `json:"curvature_examples,omitzero"` // 0 is all, unless a warning says unknown
+	Adam              *adamSettings `json:"adam,omitzero"`
+	Weights           []float64     `json:"weights,omitzero"` // Options.Parameters, along the modes
+	UnresolvedOverlap float64       `json:"unresolved_overlap,omitzero"`
+	Plain             norms         `json:"plain,omitzero"`
+	RowSize           float64       `json:"row_size,omitzero"`  // the mean, before folding
+	Spread            float64       `json:"spread,omitzero"`    // of those rows' squared norms
+	Sharpness         float64       `json:"sharpness,omitzero"` // of the sharpest example found
 }
 
 func newSpectrum(r rotated) (Spectrum, error) {

@@ -157,8 +157,11 @@ func (l *local) prepare(r request) job {
 			p, err := regime.PredictThreshold(context.Background(), identity, s.view, estimator.Contract{}, 1)
 			return p.Threshold, err
 		}
-	case precondition:
+	case precondition, preconditionClipped:
 		state, dst := adamState(r.Shape.Columns), make([]float64, r.Shape.Columns)
+		if r.Work == preconditionClipped {
+			state.Clip = math.Sqrt(float64(r.Shape.Columns) / 32)
+		}
 		return func() (float64, error) {
 			_, err := state.Precondition(dst, s.view, estimator.Contract{})
 			return 0, err

@@ -36,6 +36,7 @@ func readRaces(ours runner) (all []race) {
 	add(threshold, float32s(1_000_000, 4))
 	add(threshold, narrow)
 	add(precondition, wide)
+	add(preconditionClipped, wide)
 	return all
 }
 

@@ -1,4 +1,4 @@
-package estimator
+package adam
 
 import (
 	"math"
@@ -38,9 +38,9 @@ const (
 	maxNormShare = 0.8
 )
 
-// adamEvidence holds the totals over columns by which Adam's state is checked
+// evidence holds the totals over columns by which Adam's state is checked
 // against the rows.
-type adamEvidence struct {
+type evidence struct {
 	storedSquares float64 // Σv̂
 	rowSquares    float64 // what the rows say of it, without the largest in each column
 	variance      float64 // the preconditioned variance of a row
@@ -53,7 +53,24 @@ type adamEvidence struct {
 	largestColumn int
 }
 
-func (e *adamEvidence) add(other adamEvidence) {
+// note takes in column j. Fresh is the next gradient's share of v̂.
+func (e *evidence) note(c *column, j int, fresh float64) {
+	variance := c.spread * c.inverse * c.inverse
+	e.storedSquares += c.v
+	e.rowSquares += c.robust
+	e.variance += variance
+	if variance > 0 {
+		e.freshVariance += variance * fresh * c.usual / ((1-fresh)*c.v + fresh*c.usual)
+	}
+	e.meanSquare += c.m1 * c.m1
+	e.spread += c.spread
+	e.squaredNorm += c.usual
+	if c.usual > e.largestSquare {
+		e.largestSquare, e.largestColumn = c.usual, j
+	}
+}
+
+func (e *evidence) add(other evidence) {
 	e.storedSquares += other.storedSquares
 	e.rowSquares += other.rowSquares
 	e.variance += other.variance
@@ -67,16 +84,16 @@ func (e *adamEvidence) add(other adamEvidence) {
 }
 
 // checkRange refuses a P that is not finite, which shows in the variance.
-func (e adamEvidence) checkRange() error {
+func (e evidence) checkRange() error {
 	if check.IsFinite(e.variance) {
 		return nil
 	}
-	return check.Errorf(ErrOutOfRange, "the squares of the clipped gradients underflow, and Adam.Epsilon is too small to stand in for them")
+	return check.Errorf(check.ErrOutOfRange, "the squares of the clipped gradients underflow, and Adam.Epsilon is too small to stand in for them")
 }
 
 // checkScale refuses rows far larger than the gradients that made v̂. It compares
 // totals, which stale columns do not bias.
-func (e adamEvidence) checkScale(a Adam) error {
+func (e evidence) checkScale(a *rule) error {
 	ratio := e.rowSquares / e.storedSquares
 	if !(ratio > maxGrowth*maxGrowth) || a.Steps == 0 {
 		return nil
@@ -98,10 +115,10 @@ func (e adamEvidence) checkScale(a Adam) error {
 // checkRowSize refuses rows that pass for single examples only by default, and have
 // the noise of many. Gradients can also shrink faster than v̂ forgets, so rows whose
 // size is stated may be as small as they like.
-func (e adamEvidence) checkRowSize(a Adam, c Contract, v rows.View, d rows.Design) error {
+func (e evidence) checkRowSize(a *rule, c rows.Contract, v rows.View, d rows.Design) error {
 	variance, signal := d.Unbiased(rows.Sums{Squares: d.Examples * e.spread, MeanSquare: e.meanSquare})
 	shrinkage := e.storedSquares / (max(signal, 0) + variance/float64(a.Batch))
-	if rows.Contract(c).StatesSize() || d.Census() || !(shrinkage > maxShrinkage) || math.Pow(a.Beta2, float64(a.Steps)) >= maxRemembered {
+	if c.StatesSize() || d.Census() || !(shrinkage > maxShrinkage) || math.Pow(a.Beta2, float64(a.Steps)) >= maxRemembered {
 		return nil
 	}
 	squares, err := sweep.SquaredNorms(v, d)
@@ -115,10 +132,10 @@ func (e adamEvidence) checkRowSize(a Adam, c Contract, v rows.View, d rows.Desig
 // checkRarity refuses rows in which a rare feature looks common, if P rests on
 // them rather than on v̂. Where v̂ is up to date, their share in it is only c,
 // give or take the noise in v̂, and rows of any size will do.
-func (e adamEvidence) checkRarity(a Adam, d rows.Design) error {
+func (e evidence) checkRarity(a *rule, d rows.Design) error {
 	rowSize := d.Examples / d.EffectiveRows()
-	batches, stale := rowSize/float64(a.Batch), e.freshVariance/e.variance-a.fresh()
-	if batches > maxRowBatches && batches*stale > maxHidden && stale > a.fresh()/2 {
+	batches, stale := rowSize/float64(a.Batch), e.freshVariance/e.variance-a.fresh
+	if batches > maxRowBatches && batches*stale > maxHidden && stale > a.fresh/2 {
 		return check.Invalidf("rows of %.0f examples are too large to show the rare features that Adam tames at batch %d, and would overstate its noise: take rows of at most %d",
 			rowSize, a.Batch, maxRowBatches*a.Batch)
 	}
@@ -128,8 +145,8 @@ func (e adamEvidence) checkRarity(a Adam, d rows.Design) error {
 // checkClipping refuses clipping that one column decides. Each batch is then
 // scaled by its own, very different factor, and no one κ stands for them all.
 // A few rows can show such a column by chance, so it must hold most of v̂ too.
-func (e adamEvidence) checkClipping(a Adam, kept float64) error {
-	share, storedShare := e.largestSquare/e.squaredNorm, a.SecondMoments[e.largestColumn]*a.correction(0)/e.storedSquares
+func (e evidence) checkClipping(a *rule, kept float64) error {
+	share, storedShare := e.largestSquare/e.squaredNorm, a.SecondMoments[e.largestColumn]*a.now/e.storedSquares
 	if kept < minKept && share > maxNormShare && storedShare > 0.5 && len(a.SecondMoments) > 1 {
 		return check.Invalidf("column %d holds %.0f%% of the gradient's squared norm, so Adam.Clip scales the others by a factor that changes wildly from batch to batch, "+
 			"which no preconditioner describes: rescale that weight's input, or raise the threshold", e.largestColumn, 100*share)
