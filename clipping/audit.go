@@ -8,6 +8,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
 // A BatchAudit says what clipping does to the gradient of a batch, whose mean is
@@ -91,13 +92,18 @@ func times(i estimator.Interval, factor float64) estimator.Interval {
 // root returns a norm from an unbiased estimate of its square, which can be negative.
 func root(square float64) float64 { return math.Sqrt(max(square, 0)) }
 
-// rawNoise measures the rows before clipping, and refuses those that no audit can use.
-func rawNoise(s estimator.Sample, c estimator.Contract, d rows.Design) (estimator.Noise, error) {
+func checkEqualSizes(d rows.Design) error {
 	if len(d.RowSizes) > 0 && slices.Min(d.RowSizes) != slices.Max(d.RowSizes) {
-		return estimator.Noise{}, check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping: give the odd rows a size of 0 to skip them",
+		return check.Invalidf("Contract.RowSizes range from %d to %d, must be equal to audit clipping: give the odd rows a size of 0 to skip them",
 			slices.Min(d.RowSizes), slices.Max(d.RowSizes))
 	}
-	noise, err := estimator.Estimate(s, c)
+	return nil
+}
+
+// rawNoise estimates the rows before clipping, with the passes that j has made, and
+// refuses identical ones.
+func rawNoise(s estimator.Sample, c estimator.Contract, j *jackknife.Jackknife) (estimator.Noise, error) {
+	noise, err := estimator.Estimate(estimator.Sample(rows.WithPasses(rows.View(s), j)), c)
 	if err == nil && noise.Moments.ExampleVariance == 0 {
 		return estimator.Noise{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
 	}

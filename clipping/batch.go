@@ -10,6 +10,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -79,7 +80,11 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err
 	}
-	noise, err := rawNoise(s, c, d)
+	j, err := jackknife.FirstPass(v, d)
+	if err := cmp.Or(checkEqualSizes(d), err); err != nil {
+		return BatchAudit{}, err
+	}
+	noise, err := rawNoise(s, c, j)
 	if err := cmp.Or(err, b.check(d)); err != nil {
 		return BatchAudit{}, err
 	}
@@ -97,9 +102,12 @@ func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract
 	if err != nil {
 		return BatchAudit{}, err
 	}
-	var raw scaledRows
-	if err := measure(v, d, &raw); err != nil {
+	raw, err := newScaledRows(j.Survey.Sums, d, 0)
+	if err != nil {
 		return BatchAudit{}, err
+	}
+	if leavesDoubt(d) {
+		raw.setMargins(&j.Influence, d)
 	}
 	stream := *g
 	sim := simulation{design: d, rowsInBatch: b.Size / int(d.Size(0)), threshold: threshold / unit, random: rand.New(&stream)}

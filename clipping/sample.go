@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/rows"
-	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 // minRowsClipped is how many rows it takes to show what clipping does to those it catches.
@@ -48,24 +46,26 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Batc
 	if d.Size(0) > 1 {
 		c.Population, d.Population = 0, 0 // clipped micro-batches are no draw from a fixed population
 	}
-	noise, err := rawNoise(s, c, d)
-	if err != nil {
+	if err := checkEqualSizes(d); err != nil {
 		return BatchAudit{}, err
 	}
 	γ, err := clipRows(v, d, threshold)
 	if err != nil {
 		return BatchAudit{}, err
 	}
-
-	raw := scaledRows{}
-	clipped := scaledRows{gains: sweep.Gains{Values: γ.relative()}}
-	bias := scaledRows{gains: sweep.Gains{Values: γ.values, Offset: -1}}
-	if err := measure(v, d, &raw, &clipped, &bias); err != nil {
+	sets, j, err := measure(v, d, γ)
+	if err != nil {
 		return BatchAudit{}, err
 	}
+	noise, err := rawNoise(s, c, j)
+	if err != nil {
+		return BatchAudit{}, err
+	}
+
+	raw, clipped, bias := sets.raw, sets.clipped, sets.bias
 	a := BatchAudit{
 		ShareClipped:    binomialShare(γ.rowsClipped, d),
-		VarianceKept:    varianceKept(raw, clipped, γ.largest, d),
+		VarianceKept:    varianceKept(clipped.variance.Estimate/raw.variance.Estimate*γ.largest*γ.largest, sets.squaredMoves, d),
 		Bias:            bias.meanNorm,
 		GradNorm:        raw.meanNorm,
 		ClippedMeanNorm: times(clipped.meanNorm, γ.largest),
@@ -75,15 +75,13 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Batc
 	}
 	if !d.Census() {
 		// The bias is a mean of few, skewed terms. Allow for one more like the largest.
-		a.Bias.High += γ.mostCut / float64(d.Rows)
+		a.Bias.High += γ.mostCut / math.Abs(d.Factor) / float64(d.Rows)
 	}
 	if !supportsBounds(noise) {
 		a.widen(unknown())
 	}
 	if a.GradNorm.Low > 0 && a.ClippedMeanNorm.Low > 0 {
-		if a.Cosine, err = cosine(v, d, raw, clipped); err != nil {
-			return BatchAudit{}, err
-		}
+		a.Cosine = sets.cosine()
 	}
 	if γ.rowsClipped < minRowsClipped && !d.Census() {
 		a.Bias = widened(a.Bias, unknown().Bias)
@@ -91,60 +89,6 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Batc
 		a.Cosine = widened(a.Cosine, unknown().Cosine)
 	}
 	return a, nil
-}
-
-// gains are what clipping multiplies the rows by.
-type gains struct {
-	values      []float64
-	largest     float64 // among rows that are not zero
-	rowsClipped int
-	mostCut     float64 // the most that is taken off a row's norm
-}
-
-func clipRows(v rows.View, d rows.Design, threshold float64) (gains, error) {
-	squaredNorms, err := sweep.SquaredNorms(v, d)
-	if err != nil {
-		return gains{}, err
-	}
-	γ := gains{values: squaredNorms}
-	for _, part := range sweep.OverParts(d.Rows, func(from, to int) gains { return gainsOf(squaredNorms[from:to], d.Factor, threshold) }) {
-		γ.largest, γ.rowsClipped, γ.mostCut = max(γ.largest, part.largest), γ.rowsClipped+part.rowsClipped, max(γ.mostCut, part.mostCut)
-	}
-	if !check.IsNormal(γ.largest * γ.largest) {
-		return gains{}, check.Errorf(check.ErrOutOfRange, "the threshold is %v of the shortest row's norm", γ.largest)
-	}
-	return γ, nil
-}
-
-// gainsOf overwrites the squared norms of some rows with their gains.
-func gainsOf(squaredNorms []float64, factor, threshold float64) gains {
-	γ := gains{values: squaredNorms}
-	for i, squaredNorm := range squaredNorms {
-		norm := math.Sqrt(squaredNorm) / math.Abs(factor)
-		γ.values[i] = min(1, threshold/norm)
-		if norm > threshold {
-			γ.rowsClipped++
-		}
-		if cut := norm - threshold; cut > γ.mostCut {
-			γ.mostCut = cut
-		}
-		if γ.values[i] > γ.largest && norm > 0 {
-			γ.largest = γ.values[i]
-		}
-	}
-	return γ
-}
-
-// relative divides the gains by the largest, so that a low threshold's squares do not underflow.
-func (γ gains) relative() []float64 {
-	if γ.largest == 1 {
-		return γ.values
-	}
-	relative := make([]float64, len(γ.values))
-	for i, gain := range γ.values {
-		relative[i] = min(gain/γ.largest, 1)
-	}
-	return relative
 }
 
 // binomialShare returns k/n with Clopper and Pearson's bounds.
@@ -167,18 +111,12 @@ func binomialShare(count int, d rows.Design) estimator.Interval {
 //
 // The left side is the signal of the rows (sγᵢ − 1)gᵢ. The cosine between the two
 // sample means would be no substitute: they share their noise, which pulls it to 1.
-func cosine(v rows.View, d rows.Design, raw, clipped scaledRows) (estimator.Interval, error) {
-	gradNorm := raw.meanNorm
-	s := gradNorm.Estimate / clipped.meanNorm.Estimate
-	chord := scaledRows{gains: sweep.Gains{Values: floats.ScaleTo(make([]float64, d.Rows), s, clipped.gains.Values), Offset: -1}}
-	if err := measure(v, d, &chord); err != nil {
-		return estimator.Interval{}, err
-	}
-	stretched := times(clipped.meanNorm, s)
+func (c clippedSample) cosine() estimator.Interval {
+	gradNorm, chord, stretched := c.raw.meanNorm, c.chord, times(c.clipped.meanNorm, c.chord.stretch)
 	cos := func(chord, a, b float64) float64 { return clamp(1-(chord/a)*(chord/b)/2, 1) }
 	return estimator.Interval{
 		Estimate: cos(chord.meanNorm.Estimate, stretched.Estimate, gradNorm.Estimate),
 		Low:      cos(chord.meanNorm.High, stretched.Low, gradNorm.Low),
 		High:     cos(chord.meanNorm.Low, stretched.High, gradNorm.High),
-	}, nil
+	}
 }

@@ -262,20 +262,6 @@ func TestSampleAuditOnHardInputs(t *testing.T) {
 	}
 }
 
-func BenchmarkEstimate(b *testing.B) {
-	const rows, dim = 64, 1 << 20
-	values := make([]float32, rows*dim)
-	g := seeds.New(0)
-	for i := range values {
-		values[i] = float32(g.Float64())
-	}
-	b.SetBytes(4 * rows * dim)
-	b.ReportAllocs()
-	for b.Loop() {
-		testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{}, math.Sqrt(dim/3.0)))
-	}
-}
-
 func TestARowAtTheThresholdIsNotClipped(t *testing.T) {
 	s := estimator.Flat([]float64{3, 4, -6, 8, 0, 1, 0, 0}, 2)
 	for threshold, want := range map[float64]float64{5: 0.25, math.Nextafter(5, 0): 0.5} {
@@ -338,4 +324,20 @@ func TestEveryPartOfATallSampleIsClipped(t *testing.T) {
 	got := testkit.Must(clipping.Estimate(estimator.Flat(values, 1), estimator.Contract{Population: n}, 1))
 	testkit.Close(t, "ShareClipped", got.ShareClipped.Estimate, (n-1.0)/n, 1e-15)
 	testkit.Close(t, "ClippedMeanNorm", got.ClippedMeanNorm.Estimate, (n-0.5)/n, 1e-12)
+}
+
+// Rounding tolerance, against clipping a copy, where one row is a trillion times too long or all
+// share a large offset. The bias and the angle come from sums that either could cancel.
+func TestSampleAuditSurvivesAnOutlierAndAnOffset(t *testing.T) {
+	const count, dim = 40, 50
+	for _, c := range []struct{ offset, outlier, tolerance float64 }{{1, 1e12, 1e-12}, {1e6, 1, 1e-8}} { // ‖g‖ − C has lost six digits
+		values := make([]float64, count*dim)
+		seeds.New(seeds.Derive(t.Name())).FillNormal(values, c.offset, 1)
+		floats.Scale(c.outlier, values[dim:2*dim])
+		threshold := floats.Norm(values[:dim], 2) * (1 - 1e-9)
+		want := figuresOf(auditByCopy(slices.Collect(slices.Chunk(values, dim)), threshold))
+		for f, i := range intervals(testkit.Must(clipping.Estimate(estimator.Flat(values, dim), estimator.Contract{Population: count}, threshold))) {
+			testkit.Close(t, figureNames[f], i.Estimate, want[f], c.tolerance)
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
-	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
 
@@ -55,17 +54,17 @@ func estimate(s Sample, c Contract) (Noise, margins, error) {
 	}
 
 	// The first pass gives V and G, and so the point estimate.
-	survey, err := sweep.NewSurvey(v, d)
+	j, err := jackknife.FirstPass(v, d)
 	if err != nil {
 		return Noise{}, margins{}, err
 	}
-	noise, err := pointEstimate(d, survey.Sums)
+	noise, err := pointEstimate(d, j.Survey.Sums)
 	if err != nil || noise.Moments.ExampleVariance == 0 || tooFewRows(d) {
 		return noise, margins{}, err
 	}
 
 	// The second pass finds how much each row moves them.
-	j := jackknife.SecondPass(survey, d)
+	j.SecondPass()
 
 	// The interval. A census has its point already.
 	r, err := jackknifeRatio(j, noise.Moments, margin.Student(0.975, d.EffectiveRows()-1), d.Drawn())

@@ -120,7 +120,8 @@ func (p *Probe) bound(noise *Noise, squares float64, survey *sweep.Survey, group
 	r := ratio{variance: noise.Moments.ExampleVariance, signal: noise.Moments.Signal, varianceMargins: skewedMargins(x)}
 	var resembling, alternating bool
 	if survey.Sums.Squares > 0 {
-		j := jackknife.SecondPass(survey, grouped)
+		j := jackknife.Of(survey, grouped)
+		j.SecondPass()
 		if err := r.setSignalMargins(j, t, φ); err != nil {
 			return err
 		}

@@ -81,7 +81,7 @@ func (r *rule) apply(dst *column, stored, first, second, fourth, unit float64) {
 	if others > m2/100 {
 		robust = signal + q*positive(others-signal)
 	}
-	*dst = column{v, m1, spread, usual, robust, 1 / (math.Sqrt(moment) + r.Epsilon)}
+	dst.v, dst.m1, dst.spread, dst.usual, dst.robust, dst.inverse = v, m1, spread, usual, robust, 1/(math.Sqrt(moment)+r.Epsilon)
 }
 
 // positive is max(x, 0), without that function's care for NaN and −0.

@@ -18,7 +18,21 @@ type View struct {
 	first      Block
 	rest       []Block
 	err        error
+	passes     Passes
 }
+
+// Passes are those of a jackknife, whose package lies above this one.
+type Passes interface{ SecondPass() }
+
+// WithPasses returns a view that remembers passes over its rows, so that they are not
+// made again. It must go straight to the next call, with the same contract.
+func WithPasses(v View, p Passes) View {
+	v.passes = p
+	return v
+}
+
+// Passes returns those of [WithPasses], or nil.
+func (v View) Passes() Passes { return v.passes }
 
 func single(rows int, b Block) View { return View{rows: rows, cols: b.cols, first: b} }
 

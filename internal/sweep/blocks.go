@@ -37,7 +37,10 @@ func Dots(ctx context.Context, a, b [][]float64, updates ...Update) ([][]float64
 		s.apply(updates)
 		s.addDots(parts[task], a, b)
 	})
-	return totalDots(parts, isSameBlock(a, b)), err
+	if isSameBlock(a, b) {
+		return mirrored(totalOf(parts)), err
+	}
+	return totalOf(parts), err
 }
 
 func isSameBlock(a, b [][]float64) bool { return len(a) == len(b) && &a[0] == &b[0] }
@@ -92,16 +95,22 @@ func (s *slicer) addDots(products, a, b [][]float64) {
 	}
 }
 
-// totalDots adds up the tasks' products in order.
-func totalDots(parts [][][]float64, symmetric bool) [][]float64 {
-	products := parts[0]
-	for i, row := range products {
-		for _, part := range parts[1:] {
-			floats.Add(row, part[i])
-		}
-		for k := 0; symmetric && k < i; k++ {
-			row[k] = products[k][i]
+// totalOf adds up the tasks' matrices in order.
+func totalOf(parts [][][]float64) [][]float64 {
+	for _, part := range parts[1:] {
+		for i, row := range part {
+			floats.Add(parts[0][i], row)
 		}
 	}
-	return products
+	return parts[0]
+}
+
+// mirrored fills a symmetric matrix in from its upper half.
+func mirrored(matrix [][]float64) [][]float64 {
+	for i, row := range matrix {
+		for k := range i {
+			row[k] = matrix[k][i]
+		}
+	}
+	return matrix
 }

@@ -10,37 +10,33 @@ import (
 // the rows have weights. If mean is not nil it receives the weighted mean of the
 // rows as they are stored.
 func Measure(v rows.View, d rows.Design, mean []float64) (rows.Sums, error) {
-	r := &reading{mean: mean}
-	err := newPlan(v, d).firstPass(v, r)
-	return r.sums, err
+	s := &Survey{plan: newPlan(v, d), mean: mean}
+	err := s.plan.firstPass(v, s)
+	return s.Sums, err
 }
 
-// A reading is the first pass over a sample under one set of gains.
-type reading struct {
-	gains    Gains
-	mean     []float64  // is set, unless it is nil
-	products []Products // one for each strip, which adds to it; may be nil
-	sums     rows.Sums
-}
-
-// firstPass makes readings of one sample. Of a wide one they share a pass.
-func (p *plan) firstPass(v rows.View, readings ...*reading) (err error) {
-	for _, r := range readings {
+// firstPass fills in surveys of one sample, each with the mean and the products that it has
+// room for. Of a wide sample they share a pass.
+func (p *plan) firstPass(v rows.View, surveys ...*Survey) (err error) {
+	for _, r := range surveys {
 		if r.mean == nil && p.design.Weights != nil {
 			r.mean = make([]float64, p.cols)
 		}
 		if p.tall() {
-			r.sums = p.measureBands(r.gains, r.mean)
+			r.Sums = p.measureBands(r.gains, r.mean)
 		}
 	}
 	if !p.tall() {
-		p.measureStrips(readings)
+		p.measureStrips(surveys)
 	}
-	for _, r := range readings {
+	for _, r := range surveys {
 		if p.design.Weights != nil {
-			r.sums.Squares = p.weightedSquares(r.gains, r.mean)
+			r.Sums.Squares = p.weightedSquares(r.gains, r.mean)
 		}
-		if r.sums, err = examine(v, p.design, r.sums); err != nil {
+		if r.products != nil {
+			r.gatherProducts()
+		}
+		if r.Sums, err = examine(v, p.design, r.Sums); err != nil {
 			return err
 		}
 	}
@@ -49,7 +45,7 @@ func (p *plan) firstPass(v rows.View, readings ...*reading) (err error) {
 
 // weightedSquares takes the squares again where the rows have weights, since a
 // row's leverage counts once in the mean but twice in the squares.
-func (p *plan) weightedSquares(gains Gains, mean []float64) float64 {
+func (p *plan) weightedSquares(gains []float64, mean []float64) float64 {
 	weigh := func(dst []float64, from int) {
 		for k := range dst {
 			dst[k] = p.design.Weight(from+k) * p.design.Leverage(from+k)
@@ -67,18 +63,18 @@ func (p *plan) weightedSquares(gains Gains, mean []float64) float64 {
 	return total(squares)
 }
 
-// measureStrips takes all rows of a tile at once, and does all that the readings
+// measureStrips takes all rows of a tile at once, and does all that the surveys
 // ask of it while it is in cache.
-func (p *plan) measureStrips(readings []*reading) {
+func (p *plan) measureStrips(surveys []*Survey) {
 	all := span{0, p.design.Rows}
-	partial := make([]sums, len(readings)*p.strips)
+	partial := make([]sums, len(surveys)*p.strips)
 	p.each(p.strips, func(w *worker, strip int) {
 		var vectors scratch
-		if readings[0].products != nil {
-			w.visits = 2 * len(readings)
+		if surveys[0].products != nil {
+			w.visits = 2 * len(surveys)
 		}
 		for tile := range w.walk(p.strip(strip)) {
-			for k, r := range readings {
+			for k, r := range surveys {
 				w.gains = r.gains
 				s := vectors.spread(tile)
 				meanSquare := w.measure(tile, all, &s)
@@ -96,18 +92,18 @@ func (p *plan) measureStrips(readings []*reading) {
 			}
 		}
 	})
-	for k, r := range readings {
+	for k, r := range surveys {
 		var total sums
 		for _, part := range partial[k*p.strips:][:p.strips] {
 			total.add(part.value())
 		}
-		r.sums = total.value()
+		r.Sums = total.value()
 	}
 }
 
 // measureBands is for samples with too few tiles to share out: bands of rows
 // are measured apart and merged.
-func (p *plan) measureBands(gains Gains, mean []float64) rows.Sums {
+func (p *plan) measureBands(gains []float64, mean []float64) rows.Sums {
 	bands := make([]Spread, p.bands)
 	for band := range bands {
 		bands[band] = newSpread(p.cols)

@@ -36,13 +36,8 @@ func (w *worker) run(tile *rows.Block, rows span) kernel.Run {
 		}
 		r = kernel.Run{First: unsafe.Pointer(&stage[0]), Stride: width}
 	}
-	if w.gains.Values == nil {
-		r.Gain = unitGains[:rows.len()]
-		return r
-	}
-	r.Gain = resize(&w.runGains, rows.len())
-	for k, gain := range w.gains.Values[rows.from:rows.to] {
-		r.Gain[k] = gain + w.gains.Offset
+	if r.Gain = unitGains[:rows.len()]; w.gains != nil {
+		r.Gain = w.gains[rows.from:rows.to]
 	}
 	return r
 }
@@ -78,7 +73,7 @@ func (w *worker) accumulateFolded(tile *rows.Block, rows span, s *Spread, scale 
 	width := tile.Width()
 	k := max(16, foldedWidth/width&^15)
 	count := rows.len() / k
-	if width > maxFoldedWidth || count < 8 || w.gains.Values != nil || !w.design.Uniform() {
+	if width > maxFoldedWidth || count < 8 || w.gains != nil || !w.design.Uniform() {
 		return rows, 0
 	}
 	long, ok := tile.Fold(rows.from, k)

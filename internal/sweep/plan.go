@@ -17,7 +17,7 @@ import (
 
 const (
 	tileWidth     = 4096    // columns; memory streams fastest in long runs, and a centre and a sum still fit in L2
-	minTileWidth  = 1024    // where full tiles would leave workers idle
+	minTileWidth  = 1024    // where full tiles would leave workers idle, or fall out of cache
 	minStripWidth = 256     // keeps a strip's own products small beside its rows
 	enoughTasks   = 8       // more would not be worth narrower tiles
 	maxTasks      = 32      // bounds the partial results, and so the extra memory
@@ -25,6 +25,7 @@ const (
 	minTaskValues = 1 << 18 // makes a task worth waking a worker for
 
 	cachedValues  = 1 << 15 // stay in L2 between two kernels, beside as many to come
+	cachedTile    = 1 << 16 // values that stay in L2 for as long as a tile is visited
 	minCallValues = 1 << 11 // repay starting on a tile
 	maxBatchRows  = 1024    // keeps their products in L1
 )
@@ -44,7 +45,7 @@ func newPlan(v rows.View, d rows.Design) *plan {
 	p.tasks = int(max(1, min(float64(n)*float64(cols)/minTaskValues, maxTasks)))
 	bands := max(1, min(p.tasks, n/minBandRows))
 	width := tileWidth
-	for width > minTileWidth && max(1, cols/width)*bands < min(p.tasks, enoughTasks) {
+	for width > minTileWidth && (n*width > cachedTile || max(1, cols/width)*bands < min(p.tasks, enoughTasks)) {
 		width /= 2
 	}
 	p.tiles = make([]rows.Block, 0, cols/width+1)

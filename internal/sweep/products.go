@@ -1,6 +1,8 @@
 package sweep
 
 import (
+	"sync/atomic"
+
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
@@ -41,12 +43,41 @@ func (p *Products) lever(d *rows.Design, rows span) {
 	}
 }
 
+// A window holds the products of a batch of a tall sample's rows, which stay in cache.
+//
+// A visitor sees the square of the row after its batch too. So the products run one
+// row ahead, and that row's are carried over to be the first of the next batch.
+type window struct{ Products }
+
+// moveTo returns the products of a batch, which follows the last one if there was one.
+func (p *window) moveTo(w *worker, s *Survey, batch span) Products {
+	n := s.plan.design.Rows
+	fresh := span{batch.from + 1, min(batch.to+1, n)}
+	if p.Square == nil {
+		p.Products, fresh.from = newProducts(s.plan.batchRows()+1), batch.from
+	} else {
+		for _, values := range p.vectors() {
+			values[0] = values[batch.from-p.From]
+			clear(values[1:])
+		}
+	}
+	p.From, w.gains = batch.from, s.gains
+	for t := range s.plan.tiles {
+		tile := &s.plan.tiles[t]
+		w.prefetchFrom(tile, fresh.to) // the first half of the next batch
+		w.project(tile, fresh, n, tile.Part(s.mean), p.Products)
+	}
+	p.lever(&s.plan.design, fresh)
+	return Products{batch.from, p.Square[:fresh.to-batch.from], p.Along[:batch.len()], p.Neighbour[:batch.len()]}
+}
+
 // SquaredNorms returns ‖gᵢ‖² for every preconditioned row, in one pass.
 func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 	p := newPlan(v, d)
 	norms := make([]float64, d.Rows)
 	quads := (d.Rows + 3) / 4
 	tasks := min(p.tasks, quads)
+	var overflowed atomic.Bool
 	p.each(tasks, func(w *worker, task int) {
 		own := share(quads, task, tasks)
 		band, batch := span{4 * own.from, min(4*own.to, d.Rows)}, newProducts(min(p.batchRows(), d.Rows))
@@ -54,12 +85,15 @@ func SquaredNorms(v rows.View, d rows.Design) ([]float64, error) {
 			batch.From = part.from
 			clear(batch.Square) // the other products are not used
 			for tile := range w.walk(p.tiles) {
-				w.project(tile, part, part.to, origin[:tile.Width()], batch)
+				w.project(tile, part, part.to, centreOf(tile, nil), batch)
 			}
 			copy(norms[part.from:part.to], batch.Square)
+			if check.Data("", batch.Square) != nil {
+				overflowed.Store(true)
+			}
 		}
 	})
-	if check.Data("", norms) != nil {
+	if overflowed.Load() {
 		return nil, notFinite(v)
 	}
 	return norms, nil

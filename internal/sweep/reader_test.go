@@ -17,7 +17,7 @@ const readerColumns = tileWidth + 21
 func TestAppendContinuesASpread(t *testing.T) {
 	values, scale, sizes := normals(t.Name(), 5*readerColumns, 1, 1), normals("scale", readerColumns, 0, 1), []int{2, 1, 5, 3, 4}
 	all := rows.Flat(values, readerColumns)
-	want := plainLoops(all, design(all, rows.Contract{RowSizes: sizes, Precondition: scale}), Gains{}).Sums
+	want := plainLoops(all, design(all, rows.Contract{RowSizes: sizes, Precondition: scale}), nil).Sums
 
 	floats.Scale(4, values[2*readerColumns:])
 	head, tail := rows.Flat(values[:2*readerColumns], readerColumns), rows.Flat(values[2*readerColumns:], readerColumns)

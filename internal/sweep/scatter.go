@@ -27,7 +27,7 @@ func Scatter(v rows.View, d rows.Design, centre []float64) *mat.SymDense {
 			products.addDots(sums[task], columns, columns)
 		}
 	})
-	s := mat.NewSymDense(p.cols, slices.Concat(totalDots(sums, true)...))
+	s := mat.NewSymDense(p.cols, slices.Concat(mirrored(totalOf(sums))...))
 	if d.Uniform() {
 		s.ScaleSym(float64(d.RowSize), s)
 	}

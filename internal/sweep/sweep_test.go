@@ -72,7 +72,7 @@ var routes = []struct {
 type outcome struct {
 	Sums                                        rows.Sums
 	Square, NextSquare, Along, Neighbour, Norms []float64
-	Combination                                 float64
+	Combination, Uncentred, Gap                 float64
 }
 
 func newOutcome(n int) outcome {
@@ -80,7 +80,7 @@ func newOutcome(n int) outcome {
 }
 
 // visit adds, so that a row which is shown twice stands out.
-func (o *outcome) visit(_ int, p Products, coefficients []float64) {
+func (o *outcome) visit(p Products, coefficients []float64) {
 	for k, along := range p.Along {
 		o.Square[p.From+k] += p.Square[k]
 		o.Along[p.From+k] += along
@@ -92,24 +92,39 @@ func (o *outcome) visit(_ int, p Products, coefficients []float64) {
 	}
 }
 
-func surveyed(v rows.View, d rows.Design, g Gains) outcome {
-	s, o := testkit.Must(NewSurveys(v, d, g))[0], newOutcome(d.Rows)
-	o.Sums, o.Combination, o.Norms = s.Sums, s.Combine(o.visit), testkit.Must(SquaredNorms(v, d))
+// surveyed returns the outcome for the rows times the gains. Nil gains take the plain route.
+func surveyed(v rows.View, d rows.Design, gains []float64) outcome {
+	surveys, o := []*Survey{testkit.Must(NewSurvey(v, d))}, newOutcome(d.Rows)
+	if gains != nil {
+		plain, scaled, err := NewSurveys(v, d, gains)
+		surveys = []*Survey{plain, testkit.Must(scaled, err)}
+		o.Gap = Gap(3, scaled, plain)
+	}
+	last := len(surveys) - 1
+	squares := Combine(surveys, 1, func(_ int, p []Products, coefficients [][]float64) {
+		o.visit(p[last], coefficients[last])
+		copy(coefficients[last+1], coefficients[last])
+	})
+	o.Sums, o.Combination, o.Uncentred, o.Norms = surveys[last].Sums, squares[last], squares[last+1], testkit.Must(SquaredNorms(v, d))
 	return o
 }
 
 // plainLoops works on a copy of the rows.
-func plainLoops(v rows.View, d rows.Design, g Gains) outcome {
+func plainLoops(v rows.View, d rows.Design, gains []float64) outcome {
 	n, cols := v.Dims()
 	o, e, mean, combination := newOutcome(n), make([][]float64, n), make([]float64, cols), make([]float64, cols)
+	var plain [][]float64
+	gap, uncentred := make([]float64, cols), make([]float64, cols)
 	for i := range e {
 		e[i] = make([]float64, cols)
 		if v.Row(e[i], i); d.Precondition != nil {
 			floats.Mul(e[i], d.Precondition)
 		}
 		o.Norms = append(o.Norms, floats.Dot(e[i], e[i]))
-		if g.Values != nil {
-			floats.Scale(g.Values[i]+g.Offset, e[i])
+		plain = append(plain, slices.Clone(e[i]))
+		if gains != nil {
+			floats.AddScaled(gap, (3*gains[i]-1)*d.Weight(i)/d.Examples, e[i])
+			floats.Scale(gains[i], e[i])
 		}
 		floats.AddScaled(mean, d.Weight(i)/d.Examples, e[i])
 	}
@@ -119,11 +134,13 @@ func plainLoops(v rows.View, d rows.Design, g Gains) outcome {
 		o.Square[i], o.Along[i] = floats.Dot(e[i], e[i]), floats.Dot(e[i], mean)
 		o.Sums.Squares += d.Size(i) * o.Square[i]
 		floats.AddScaled(combination, o.Along[i], e[i])
+		floats.AddScaled(uncentred, o.Along[i], plain[i])
 		if i > 0 {
 			o.NextSquare[i-1], o.Neighbour[i-1] = o.Square[i], floats.Dot(e[i-1], e[i])
 		}
 	}
 	o.Sums.MeanSquare, o.Combination = floats.Dot(mean, mean), floats.Dot(combination, combination)
+	o.Uncentred, o.Gap = floats.Dot(uncentred, uncentred), floats.Dot(gap, gap)
 	return o
 }
 
@@ -137,11 +154,11 @@ func TestSurveyMatchesPlainLoops(t *testing.T) {
 		}
 		for name, c := range map[string]struct {
 			rows.Contract
-			gains Gains
+			gains []float64
 		}{
 			"plain":    {},
-			"gains":    {rows.Contract{RowSize: 3, Precondition: normals("scale", r.cols, 0, 1)}, Gains{normals("gains", r.rows, 2, 1), -1}},
-			"weighted": {rows.Contract{RowSizes: sizes, Weights: normals("weights", r.rows, 10, 1)}, Gains{}},
+			"gains":    {rows.Contract{RowSize: 3, Precondition: normals("scale", r.cols, 0, 1)}, normals("gains", r.rows, 1, 1)},
+			"weighted": {rows.Contract{RowSizes: sizes, Weights: normals("weights", r.rows, 10, 1)}, nil},
 		} {
 			t.Run(r.name+"/"+name, func(t *testing.T) {
 				d := design(v, c.Contract)
@@ -152,6 +169,8 @@ func TestSurveyMatchesPlainLoops(t *testing.T) {
 				testkit.Close(t, "Squares", got.Sums.Squares, want.Sums.Squares, 1e-13)
 				testkit.Close(t, "MeanSquare", got.Sums.MeanSquare, want.Sums.MeanSquare, 1e-13)
 				testkit.Close(t, "the combination", got.Combination, want.Combination, 1e-13)
+				testkit.Close(t, "that of the plain rows", got.Uncentred, want.Uncentred, 1e-10) // which feels the rounding of Σcᵢ = 0
+				testkit.Close(t, "the gap", got.Gap, want.Gap, 1e-13)
 				for kind, pair := range map[string][2][]float64{
 					"Square": {got.Square, want.Square}, "the next Square": {got.NextSquare, want.NextSquare},
 					"Along": {got.Along, want.Along}, "Neighbour": {got.Neighbour, want.Neighbour}, "norms": {got.Norms, want.Norms},
@@ -166,21 +185,16 @@ func TestSurveyMatchesPlainLoops(t *testing.T) {
 }
 
 // Identical bits.
-func TestSurveysIgnoreWorkersAndEachOther(t *testing.T) {
+func TestSurveysIgnoreWorkers(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, r := range routes {
 		t.Run(r.name, func(t *testing.T) {
 			v := r.view(normals(r.name, r.rows*r.cols, 1, 1), r.cols)
-			d, gains := design(v, rows.Contract{}), []Gains{{normals("first", r.rows, 1, 1), 0}, {normals("second", r.rows, -2, 1), 1}}
+			d, gains := design(v, rows.Contract{}), normals("gains", r.rows, 1, 1)
 			runtime.GOMAXPROCS(3)
-			for k, s := range testkit.Must(NewSurveys(v, d, gains...)) {
-				runtime.GOMAXPROCS(1 + 4*k)
-				want, got := surveyed(v, d, gains[k]), newOutcome(r.rows)
-				s.Visit(got.visit)
-				got.Sums, got.Combination, got.Norms = s.Sums, want.Combination, want.Norms
-				if !reflect.DeepEqual(got, want) {
-					t.Errorf("survey %d differs from the same one alone", k)
-				}
+			want := surveyed(v, d, gains)
+			if runtime.GOMAXPROCS(1); !reflect.DeepEqual(surveyed(v, d, gains), want) {
+				t.Error("the bits depend on the workers")
 			}
 		})
 	}
@@ -193,7 +207,7 @@ func TestEqualRowsGetEqualProducts(t *testing.T) {
 			values := slices.Repeat(normals(r.name, r.cols, 1, 1), r.rows)
 			clear(values[r.cols : 2*r.cols])
 			v := rows.Flat(values, r.cols)
-			if squares := slices.Delete(surveyed(v, design(v, rows.Contract{}), Gains{}).Square, 1, 2); slices.Min(squares) != slices.Max(squares) {
+			if squares := slices.Delete(surveyed(v, design(v, rows.Contract{}), nil).Square, 1, 2); slices.Min(squares) != slices.Max(squares) {
 				t.Errorf("they range from %v to %v", slices.Min(squares), slices.Max(squares))
 			}
 		})
@@ -274,7 +288,7 @@ func TestEveryRouteFindsANaN(t *testing.T) {
 			values[len(values)-1] = math.NaN()
 			v, place := r.view(values, r.cols), fmt.Sprintf("row %d, column %d", r.rows-1, r.cols-1)
 			d := design(v, rows.Contract{})
-			testkit.Fails(t, testkit.Err(NewSurveys(v, d, Gains{make([]float64, r.rows), 2})), check.ErrNonFinite, place)
+			testkit.Fails(t, testkit.Err(NewSurvey(v, d)), check.ErrNonFinite, place)
 			testkit.Fails(t, testkit.Err(SquaredNorms(v, d)), check.ErrNonFinite, place)
 		})
 	}
@@ -284,5 +298,5 @@ func TestEveryRouteFindsANaN(t *testing.T) {
 func TestCombinationBesideAFarLightRow(t *testing.T) {
 	v := rows.Flat(append([]float64{1e12}, normals(t.Name(), 20, 1, 1)...), 1)
 	d := design(v, rows.Contract{Weights: append([]float64{1e-12}, slices.Repeat([]float64{1}, 20)...)})
-	testkit.Close(t, "the combination", surveyed(v, d, Gains{}).Combination, plainLoops(v, d, Gains{}).Combination, 1e-13)
+	testkit.Close(t, "the combination", surveyed(v, d, nil).Combination, plainLoops(v, d, nil).Combination, 1e-13)
 }

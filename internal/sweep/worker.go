@@ -17,7 +17,7 @@ const maxCancellation = 16
 // A worker feeds tiles to the kernels. Its buffers grow on first use.
 type worker struct {
 	design rows.Design
-	gains  Gains
+	gains  []float64 // multiply the rows as they are read; may be nil
 
 	// While the kernels visit some rows several times, they prefetch the rows to
 	// come at a fraction of their own pace, so that memory is never idle.
@@ -25,9 +25,9 @@ type worker struct {
 	visits  int
 	nextRow int // in units of 1/visits
 
-	quad                 kernel.Quad
-	vectors, stage       []float64
-	runGains, runWeights []float64
+	quad           kernel.Quad
+	vectors, stage []float64
+	runWeights     []float64
 }
 
 // resize returns *buffer with n values, whatever they hold.
@@ -63,10 +63,10 @@ func (w *worker) load(tile *rows.Block, i, count, rows int) *kernel.Quad {
 	} else {
 		tile.Point(q.Row[:count], i, rows-1)
 	}
-	q.Gain, q.UnitGains = [...]float64{1, 1, 1, 1, 1}, w.gains.Values == nil
+	q.Gain, q.UnitGains = [...]float64{1, 1, 1, 1, 1}, w.gains == nil
 	if !q.UnitGains {
 		for r := range count {
-			q.Gain[r] = w.gains.Values[min(i+r, rows-1)] + w.gains.Offset
+			q.Gain[r] = w.gains[min(i+r, rows-1)]
 		}
 	}
 	return q

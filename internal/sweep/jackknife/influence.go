@@ -33,6 +33,7 @@ type Influence struct {
 	M float64 // ‖ḡ‖²
 	Λ float64 // stands for the top eigenvalue of the covariance
 	influenceSums
+	parts []influenceSums
 }
 
 type influenceSums struct {
@@ -44,29 +45,21 @@ func (s *influenceSums) add(part influenceSums) {
 	*s = influenceSums{s.U + part.U, s.P + part.P, s.PU + part.PU, s.unweightedP + part.unweightedP}
 }
 
-// newInfluence starts Λ at the trace, which bounds it.
-func newInfluence(sums rows.Sums, d rows.Design) Influence {
+// NewInfluence starts on rows with the given sums, which will be shown in so many parts.
+// Λ starts at the trace, which bounds it.
+func NewInfluence(sums rows.Sums, d rows.Design, parts int) Influence {
 	n := float64(d.Rows)
 	meanSize := d.Examples / n
 	unit := sums.Squares / meanSize / (n - 1)
-	return Influence{design: d, n: n, meanSize: meanSize, unit: unit, inverseRoot: 1 / math.Sqrt(unit), M: sums.MeanSquare / unit, Λ: 1}
+	return Influence{
+		design: d, n: n, meanSize: meanSize, unit: unit, inverseRoot: 1 / math.Sqrt(unit),
+		M: sums.MeanSquare / unit, Λ: 1, parts: make([]influenceSums, parts),
+	}
 }
 
-// InfluenceOf reads the rows again, for the margins alone.
-func InfluenceOf(survey *sweep.Survey, d rows.Design) *Influence {
-	j := newInfluence(survey.Sums, d)
-	j.read(survey, func(int, sweep.Products) {})
-	return &j
-}
-
-// read takes the sums and Λ from the rows, whose products it also shows to a visitor.
-func (j *Influence) read(survey *sweep.Survey, visit func(part int, e sweep.Products)) {
-	parts := make([]influenceSums, survey.Parts())
-	powerStep := survey.Combine(func(part int, e sweep.Products, coefficients []float64) { // ‖Σpᵢeᵢ‖²
-		parts[part].add(j.sumInfluence(e, coefficients))
-		visit(part, e)
-	})
-	for _, part := range parts {
+// Finish takes ‖Σpᵢeᵢ‖², for the coefficients that [Influence.Visit] set, once all rows are shown.
+func (j *Influence) Finish(powerStep float64) {
+	for _, part := range j.parts {
 		j.add(part)
 	}
 	if j.P > negligible*j.n {
@@ -85,10 +78,11 @@ func (j *Influence) w(i int) float64 {
 	return float64(j.design.RowSizes[i]) / j.meanSize
 }
 
-// sumInfluence sums over some rows, and sets their coefficients to pᵢ/√unit:
+// Visit sums over some rows, and sets their coefficients to pᵢ/√unit:
 //
 //	aᵢ = wᵢ‖eᵢ‖²      uᵢ = aᵢ − mean(a)      pᵢ = wᵢ(⟨eᵢ, ḡ⟩ − uᵢ/(n − 2))
-func (j *Influence) sumInfluence(e sweep.Products, coefficients []float64) (s influenceSums) {
+func (j *Influence) Visit(part int, e sweep.Products, coefficients []float64) {
+	var s influenceSums
 	meanA, perRow := (j.n-1)/j.n, 1/(j.n-2)
 	for k, along := range e.Along {
 		w := j.w(e.From + k)
@@ -98,7 +92,7 @@ func (j *Influence) sumInfluence(e sweep.Products, coefficients []float64) (s in
 		s = influenceSums{s.U + u*u, s.P + p*p, s.PU + p*u, s.unweightedP + p*unweighted}
 		coefficients[k] = p * j.inverseRoot
 	}
-	return s
+	j.parts[part].add(s)
 }
 
 // VarianceMargin returns x, the margin of V relative to V, at Student's quantile t.

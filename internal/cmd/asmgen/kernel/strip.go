@@ -69,17 +69,25 @@ func eachRows(c cursor, count int, body func(position)) {
 
 func (t target) accumulateStrip() {
 	t.text("accumulateStrip", "func(s *strip, gain, weight *float64, n int)")
-	s, weight, sum, squares := t.strip(), pointer("weight"), t.zero(), t.zero()
-	eachRows(newCursor(), 1, func(at position) {
-		e, w := s.next(at), YMM()
-		VBROADCASTSD(at.column(weight), w)
-		VFMADD231PD(w, e, sum)
-		VMULPD(s.scale, e, e)
-		VMULPD(e, e, e)
-		VFMADD231PD(w, e, squares)
-	})
-	VMOVUPD(sum, s.array("sum"))
-	VMOVSD(t.sumLanes(squares), address(s.fields.Field("squares")))
+	s, c, weight := t.strip(), newCursor(), pointer("weight")
+	// Alternating between two sets of sums hides the latency of each.
+	sums, squares := [2]reg.VecVirtual{t.zero(), t.zero()}, [2]reg.VecVirtual{t.zero(), t.zero()}
+	for _, count := range []int{2, 1} {
+		eachRows(c, count, func(at position) {
+			for at.offset = range count {
+				e, w := s.next(at), YMM()
+				VBROADCASTSD(at.column(weight), w)
+				VFMADD231PD(w, e, sums[at.offset])
+				VMULPD(s.scale, e, e)
+				VMULPD(e, e, e)
+				VFMADD231PD(w, e, squares[at.offset])
+			}
+		})
+	}
+	VADDPD(sums[1], sums[0], sums[0])
+	VADDPD(squares[1], squares[0], squares[0])
+	VMOVUPD(sums[0], s.array("sum"))
+	VMOVSD(t.sumLanes(squares[0]), address(s.fields.Field("squares")))
 	leave()
 }
 
