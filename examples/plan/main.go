@@ -24,11 +24,12 @@ import (
 	"io"
 	"math"
 	"os"
+	"strconv"
 
 	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/examples/internal/figure"
-	"github.com/gradregime/gradregime/examples/internal/runlog"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/regime/schedule/runlog"
 )
 
 const usage = `usage: plan [flags] [LOG…]
@@ -40,7 +41,7 @@ and batch size. With no log, plan works on public runs.
 `
 
 const (
-	maxSteps = 10_000_000
+	maxSteps = runlog.MaxSteps
 	unknown  = -1 // a warm-up that was not given
 )
 
@@ -54,7 +55,7 @@ func main() {
 type options struct {
 	logs             []string
 	current, predict string
-	names            runlog.Names
+	read             runlog.Options
 	steps, warmup    int
 	peak             float64
 	choose           string
@@ -66,9 +67,12 @@ func (o *options) flags() *flag.FlagSet {
 	flags := flag.NewFlagSet("plan", flag.ContinueOnError)
 	flags.IntVar(&o.steps, "steps", 0, "plan a run of `N` updates (default: as many as the longest log)")
 	flags.Float64Var(&o.peak, "peak", 0, "the planned run's highest `RATE` (default: that of the logs)")
-	flags.Func("warmup", "the `N` updates of warm-up, in the planned run and in any file that leaves it out", func(text string) (err error) {
-		o.warmup, err = runlog.Cell{Name: "it", Text: text}.Count()
-		return err
+	flags.Func("warmup", "the `N` updates of warm-up, in the planned run and in any file that leaves it out", func(text string) error {
+		steps, err := strconv.ParseFloat(text, 64)
+		if o.warmup = int(steps); err != nil || steps < 0 || float64(o.warmup) != steps {
+			return errors.New("it must be a whole number of at least 0")
+		}
+		return nil
 	})
 	flags.StringVar(&o.current, "continue", "", "plan the rest of the run whose log is `FILE`; its losses are fitted too")
 	flags.StringVar(&o.predict, "predict", "", "forecast the schedule in `FILE`, a table of steps and rates")
@@ -76,7 +80,10 @@ func (o *options) flags() *flag.FlagSet {
 	flags.BoolVar(&o.json, "json", false, "print one JSON object")
 	flags.StringVar(&o.csv, "csv", "", "write the chosen schedule and its forecast to `FILE`")
 	flags.StringVar(&o.out, "out", "", "draw plan.png in `DIR`")
-	for column, names := range map[string]*[]string{"step": &o.names.Step, "lr": &o.names.Rate, "loss": &o.names.Loss} {
+	flags.IntVar(&o.read.EpochSteps, "epoch-steps", 0, "the `N` updates in an epoch, for a log that counts only epochs")
+	for column, names := range map[string]*[]string{
+		"step": &o.read.StepColumns, "lr": &o.read.RateColumns, "loss": &o.read.LossColumns, "batch": &o.read.BatchColumns,
+	} {
 		flags.Func(column+"-column", "read the "+column+" from the column `NAME`; repeat it if logs differ", func(name string) error {
 			*names = append(*names, name)
 			return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 const schaipp = "schaipp_124m_0.001"
@@ -120,7 +121,7 @@ func TestTheWrittenScheduleIsReadBackAsTheSame(t *testing.T) {
 	}
 	// 1 − √x is a half where a quarter of the cooldown has passed.
 	wantText(t, read(table), "step,lr,forecast,low,high,trend,noise\n0,0,,,,,\n", "\n100,0.0009,", "\n12800,0.0009,", fmt.Sprintf(",%.7g,", first.FinalLoss.Estimate))
-	rates := testkit.Must(readSchedule(options{predict: table}, nil)).run.Rates
+	rates := testkit.Must(readSchedule(options{predict: table}, schedule.Run{})).run.Rates
 	testkit.Close(t, "the rate at step 13600", rates[13600], 0.00045, 1e-12)
 	if _, err := png.Decode(strings.NewReader(read(filepath.Join(dir, figureName)))); err != nil {
 		t.Error(err)
@@ -202,7 +203,7 @@ func TestMistakes(t *testing.T) {
 		want string
 	}{
 		{[]string{"absent.csv"}, "absent.csv"},
-		{[]string{"."}, "read ."},
+		{[]string{t.TempDir()}, "it holds no log"},
 		{[]string{"-decay"}, "-h lists"},
 		{[]string{"-steps", "10000001"}, "-steps is 10000001"},
 		{[]string{"-peak", "NaN"}, "-peak is NaN"},

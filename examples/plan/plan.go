@@ -55,9 +55,9 @@ const (
 
 func newPlan(logs []source, o options) (*plan, error) {
 	p := &plan{Logs: logs, Chosen: cmp.Or(o.choose, bestName)}
-	var past []float64
+	var past schedule.Run
 	if o.current != "" {
-		past = logs[0].run.Rates
+		past = logs[0].run
 	}
 	if o.predict != "" {
 		own, err := readSchedule(o, past)
@@ -67,7 +67,7 @@ func newPlan(logs []source, o options) (*plan, error) {
 		p.Own, p.Chosen = &own, cmp.Or(o.choose, ownName)
 	}
 	var err error
-	if p.frame, err = newFrame(logs, p.Own, past, o); err != nil {
+	if p.frame, err = newFrame(logs, p.Own, past.Rates, o); err != nil {
 		return nil, err
 	}
 	if p.Law, err = fit(logs); err != nil {
@@ -107,9 +107,8 @@ func newFrame(logs []source, own *source, past []float64, o options) (frame, err
 	var f frame
 	for _, m := range models {
 		f.Steps = max(f.Steps, m.Updates)
-		peak := slices.Max(m.run.Rates)
-		if warmup := slices.Index(m.run.Rates, peak); peak > f.Peak || peak == f.Peak && warmup > f.Warmup {
-			f.Peak, f.Warmup = peak, warmup
+		if peak := slices.Max(m.run.Rates); peak > f.Peak || peak == f.Peak && m.warmup > f.Warmup {
+			f.Peak, f.Warmup = peak, m.warmup
 		}
 	}
 	f.Steps, f.Peak = cmp.Or(o.steps, f.Steps), cmp.Or(o.peak, f.Peak)

@@ -2,29 +2,27 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/gradregime/gradregime/examples/curves"
-	"github.com/gradregime/gradregime/examples/internal/runlog"
 	"github.com/gradregime/gradregime/regime/schedule"
+	"github.com/gradregime/gradregime/regime/schedule/runlog"
 )
 
 // A source is a run or a schedule, with how it was read.
 type source struct {
-	File    string   `json:"file"`
-	Columns columns  `json:"columns"`
-	Updates int      `json:"steps"`
-	Losses  int      `json:"losses,omitzero"`
-	Notes   []string `json:"notes,omitempty"`
+	File    string         `json:"file"`
+	Columns runlog.Columns `json:"columns"`
+	Updates int            `json:"steps"`
+	Losses  int            `json:"losses,omitzero"`
+	Notes   []string       `json:"notes,omitempty"`
 
-	run schedule.Run
+	run    schedule.Run
+	warmup int
 }
 
-type columns struct {
-	Step string `json:"step"`
-	Rate string `json:"lr"`
-	Loss string `json:"loss,omitempty"`
+func newSource(log runlog.Log) source {
+	return source{File: log.Name, Columns: log.Columns, Updates: len(log.Rates), Losses: len(log.Losses), Notes: log.Notes, run: log.Run, warmup: log.Warmup}
 }
 
 const (
@@ -38,9 +36,24 @@ func publicRuns(options) ([]source, error) {
 	runs, err := curves.Load(demoModel, names...)
 	var sources []source
 	for i, r := range runs {
-		sources = append(sources, source{File: names[i], Columns: columns{"step", "lr", "loss"}, Updates: len(r.Rates), Losses: len(r.Losses), run: r})
+		warmup := slices.Index(r.Rates, slices.Max(r.Rates))
+		sources = append(sources, newSource(runlog.Log{Run: r, Name: names[i], Columns: runlog.Columns{Step: "step", Rate: "lr", Loss: "loss"}, Warmup: warmup}))
 	}
 	return sources, err
+}
+
+// reading returns the options as the reader takes them.
+func (o options) reading() runlog.Options {
+	reading := o.read
+	reading.Flags = true
+	switch o.warmup {
+	case unknown:
+	case 0:
+		reading.Warmup = runlog.NoWarmup
+	default:
+		reading.Warmup = o.warmup
+	}
+	return reading
 }
 
 // readLogs returns each log once, and first the one of -continue.
@@ -49,129 +62,21 @@ func readLogs(o options) ([]source, error) {
 	if o.current != "" {
 		paths = append([]string{o.current}, paths...)
 	}
-	var logs []*runlog.Log
-	var files []os.FileInfo
-	for _, path := range paths {
-		file, err := os.Stat(path)
-		if err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(files, func(other os.FileInfo) bool { return os.SameFile(file, other) }) {
-			continue
-		}
-		log, err := runlog.Load(path, o.names)
-		if err != nil {
-			return nil, err
-		}
-		logs, files = append(logs, log), append(files, file)
+	logs, err := runlog.Load(o.reading(), paths...)
+	if len(logs) > 1 && logs[1].File == o.current {
+		return nil, fmt.Errorf("%s holds several runs; give -continue the rows of one", o.current)
 	}
-	histories, err := runlog.Histories(logs...)
-	if err != nil {
-		return nil, err
+	var sources []source
+	for _, log := range logs {
+		sources = append(sources, newSource(log))
 	}
-	sources := make([]source, len(histories))
-	for i, h := range histories {
-		if sources[i], err = newSource(h, o.warmup); err != nil {
-			return nil, err
-		}
-	}
-	return sources, nil
+	return sources, err
 }
 
-// readSchedule reads the file of -predict. It takes over from the rates of the
-// updates that are past, if there are any.
-func readSchedule(o options, past []float64) (source, error) {
-	load := func(names runlog.Names) (runlog.History, error) {
-		log, err := runlog.Load(o.predict, names)
-		if err != nil {
-			return runlog.History{}, err
-		}
-		return log.Schedule()
-	}
-	h, err := load(o.names)
-	if err != nil && (o.names.Step != nil || o.names.Rate != nil) { // the flags may be for the logs alone
-		h, err = load(runlog.Names{})
-	}
-	if err != nil {
-		return source{}, err
-	}
-	if done := len(past); done > 0 {
-		if slices.Max(h.Rate.Steps) <= done {
-			return source{}, fmt.Errorf("%s ends by step %d, which the run has reached; count its steps from the start of the run", o.predict, done)
-		}
-		if h.Rate.Steps[0] >= done {
-			h.Rate = prepend(h.Rate, done-1, past[done-1])
-		}
-		if h.Rate.Steps[0] > 0 { // the warm-up is past, and need not be asked for
-			h.Rate = prepend(h.Rate, 0, past[0])
-		}
-	}
-	s, err := newSource(h, o.warmup)
-	copy(s.run.Rates, past)
-	return s, err
-}
-
-func newSource(h runlog.History, warmup int) (source, error) {
-	s := source{File: h.Path, Columns: columns{h.StepName, h.Rate.Name, h.Loss.Name}, Losses: len(h.Loss.Steps), Notes: h.Notes}
-	lastRate := slices.Max(h.Rate.Steps)
-	s.Updates = slices.Max(append([]int{lastRate}, h.Loss.Steps...))
-	if s.Updates < 1 || s.Updates > maxSteps {
-		return source{}, fmt.Errorf("%s: its last step is %d, must be from 1 to the limit of %d; does %q count updates?", h.Path, s.Updates, maxSteps, h.StepName)
-	}
-	corners, err := s.withWarmup(h.Rate, warmup)
-	if err != nil {
-		return source{}, fmt.Errorf("%s: %w", h.Path, err)
-	}
-	if s.Updates-lastRate > s.Updates/100 {
-		s.note("It gives no rate after step %d, so that one is taken to hold.", lastRate)
-	}
-	s.run = schedule.Run{Rates: everyRate(corners, s.Updates), Steps: h.Loss.Steps, Losses: h.Loss.Values}
-	return s, nil
-}
-
-func (s *source) note(format string, values ...any) {
-	s.Notes = append(s.Notes, fmt.Sprintf(format, values...))
-}
-
-// withWarmup returns the rates with corners before them, so that they begin at
-// step 0. Where a guess at the warm-up could matter, it asks.
-func (s *source) withWarmup(rate runlog.Series, warmup int) (runlog.Series, error) {
-	first, value := rate.Steps[0], rate.Values[0]
-	stillRising := len(rate.Values) > 1 && rate.Values[1] > value
-	switch {
-	case first == 0:
-		return rate, nil
-	case first == 1:
-		return prepend(rate, 0, value), nil
-	case warmup == 0:
-		s.note("It gives no rate before step %d; with -warmup 0, that rate is taken from the start.", first)
-		return prepend(rate, 0, value), nil
-	case 0 < warmup && warmup < first:
-		s.note("It gives no rate before step %d; the warm-up is taken to reach that rate at step %d.", first, warmup)
-		return prepend(prepend(rate, warmup, value), 0, 0), nil
-	case warmup >= first, stillRising, first <= s.Updates/50:
-		s.note("It gives no rate before step %d; the warm-up is taken as a straight line from 0 to there.", first)
-		return prepend(rate, 0, 0), nil
-	}
-	return runlog.Series{}, fmt.Errorf("it gives no rate before step %d, so its warm-up is unknown: give the length with -warmup, which may be 0; "+
-		"or, if it branches from another run, append it to a copy of that run's log", first)
-}
-
-func prepend(s runlog.Series, step int, value float64) runlog.Series {
-	return runlog.Series{Steps: slices.Concat([]int{step}, s.Steps), Values: slices.Concat([]float64{value}, s.Values)}
-}
-
-// everyRate returns the rates on the straight lines between corners, which
-// begin at step 0. Update k, counting from 0, has the rate at step k.
-func everyRate(corners runlog.Series, updates int) []float64 {
-	rates := make([]float64, 0, updates)
-	for i := 1; i < len(corners.Steps); i++ {
-		from, to, gap := corners.Values[i-1], corners.Values[i], corners.Steps[i]-corners.Steps[i-1]
-		for k := range gap {
-			rates = append(rates, from+(to-from)*float64(k)/float64(gap))
-		}
-	}
-	return hold(rates, corners.Values[len(corners.Values)-1], updates)
+// readSchedule reads the file of -predict. It takes over from the run that is past, if there is one.
+func readSchedule(o options, past schedule.Run) (source, error) {
+	log, err := runlog.LoadSchedule(o.reading(), o.predict, past)
+	return newSource(log), err
 }
 
 // hold continues the rates at one value, to that many updates.

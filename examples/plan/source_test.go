@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/regime/schedule"
 )
 
 func TestRatesOfASchedule(t *testing.T) {
@@ -21,14 +22,14 @@ func TestRatesOfASchedule(t *testing.T) {
 		{"steps from 1", "1,4 3,2", unknown, nil, []float64{4, 4, 3}, ""},
 		{"part of the warm-up", "2,2 4,4 5,4", unknown, nil, []float64{0, 1, 2, 3, 4}, "straight line from 0"},
 		{"told of none", "4,4 5,4", 0, nil, []float64{4, 4, 4, 4, 4}, "from the start"},
-		{"told of a short one", "4,4 5,4", 2, nil, []float64{0, 2, 4, 4, 4}, "reach that rate at step 2"},
+		{"told of a short one", "4,4 5,4", 2, nil, []float64{0, 2, 4, 4, 4}, "end at step 2"},
 		{"told of a long one", "4,4 5,4", 4, nil, []float64{0, 1, 2, 3, 4}, "straight line from 0"},
 		{"the rest of a run", "3,2 5,0", unknown, []float64{1, 4}, []float64{1, 4, 3, 2, 1}, ""},
 		{"all of a run under way", "1,9 2,3 5,0", unknown, []float64{1, 4}, []float64{1, 4, 3, 2, 1}, ""},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			path := write(t, "step,lr\n"+strings.ReplaceAll(c.rows, " ", "\n"))
-			s := testkit.Must(readSchedule(options{predict: path, warmup: c.warmup}, c.past))
+			s := testkit.Must(readSchedule(options{predict: path, warmup: c.warmup}, schedule.Run{Rates: c.past}))
 			notes := strings.Join(s.Notes, " ")
 			if !slices.Equal(s.run.Rates, c.want) || !strings.Contains(notes, c.note) || c.note == "" && notes != "" {
 				t.Errorf("got %v and the notes %q, want %v and %q", s.run.Rates, notes, c.want, c.note)
@@ -56,7 +57,7 @@ func TestTheLastRateHolds(t *testing.T) {
 
 func TestTheLimitOfSteps(t *testing.T) {
 	read := func(last string) error {
-		return testkit.Err(readSchedule(options{predict: write(t, "step,lr\n0,1\n"+last+",1\n")}, nil))
+		return testkit.Err(readSchedule(options{predict: write(t, "step,lr\n0,1\n"+last+",1\n")}, schedule.Run{}))
 	}
 	if err := read("10000000"); err != nil {
 		t.Error(err)
@@ -71,7 +72,7 @@ func TestThePublicFilesAreReadAsTheirPackageReadsThem(t *testing.T) {
 			want := testkit.Must(curves.Load(model, name))[0]
 			path := public(model, name)
 			log := testkit.Must(readLogs(options{logs: []string{path, path}, warmup: unknown}))
-			own := testkit.Must(readSchedule(options{predict: path, warmup: unknown}, nil))
+			own := testkit.Must(readSchedule(options{predict: path, warmup: unknown}, schedule.Run{}))
 			got := log[0].run
 			if len(log) != 1 || len(log[0].Notes) > 0 || !slices.Equal(got.Steps, want.Steps) || !slices.Equal(got.Losses, want.Losses) {
 				t.Errorf("%s was read as %d logs, with the notes %q and the losses %v", path, len(log), log[0].Notes, got.Losses)

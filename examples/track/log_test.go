@@ -44,6 +44,8 @@ func TestHarmlessChangesToALog(t *testing.T) {
 		"NaN for a norm":              with("null", "NaN"),
 		"Infinity for a norm":         with("null", "Infinity"),
 		"lines of evaluation":         with("\n", "\n"+`{"step": 50, "eval_loss": 0.3}`+"\n"),
+		"printed lines":               with("\n", "\nSaving step 1, loss 2\n"),
+		"CSV cut in a norm":           "step,workers,row_size,mean_squared_norm,squared_norm_of_mean\n0,4,1,18.5,1.3e+01\n1,2,1.5,,\n2,4,1,18.5,1.3e+01\n3,4,1,18.5,1.3",
 		"a line of settings":          `{"workers": 4, "row_size": 1}` + "\n" + clean,
 		"whole numbers with a point":  with(`, "row_size"`, `.0, "row_size"`),
 		"steps with a point":          with(`, "workers"`, `.0, "workers"`),
@@ -66,7 +68,7 @@ func TestBadLinesAreNamed(t *testing.T) {
 	good := fourRows(1).line()
 	with := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
 	for _, c := range []struct{ name, line, want string }{
-		{"text", "epoch 1\n", "not a JSON object"},
+		{"the end of an object", `13}` + "\n", "not a JSON object"},
 		{"missing norm", with("mean_squared_norm", "norm"), `"mean_squared_norm" is missing`},
 		{"two spellings", with(`"workers": 4`, `"WORKERS": 4, "Workers": 8`), `both "WORKERS" and "Workers"`},
 		{"a word for a norm", with("18.5", `"large"`), "mean_squared_norm is `large`"},

@@ -384,7 +384,7 @@ func TestMistakes(t *testing.T) {
 	}{
 		{"empty log", "\n", []string{"-"}, "no step to measure"},
 		{"another log", `{"step": 1, "loss": 2}`, []string{"-"}, "no line gives mean_squared_norm"},
-		{"another table", "step,loss\n1,2\n", []string{"-"}, `the columns are ["step" "workers"`},
+		{"another table", "t,nll\n1,2\n", []string{"-"}, `the columns are ["step" "workers"`},
 		{"only overflows", overflowed, []string{"-", "-every", "1"}, "no step to measure: 1 overflowed"},
 		{"no such file", "", []string{"absent.jsonl"}, "absent.jsonl"},
 		{"a folder", "", []string{"."}, "read ."},

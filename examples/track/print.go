@@ -20,12 +20,11 @@ type printer struct {
 
 func (p *printer) print(r reading) error {
 	if p.json {
-		type keys regime.Report // without the method that would encode it alone
 		return json.NewEncoder(p.w).Encode(struct {
 			TrainingStep int `json:"training_step"`
 			counts
-			keys
-		}{r.step, r.counts, keys(r.report)})
+			regime.Report
+		}{r.step, r.counts, r.report})
 	}
 
 	// The widths are fixed, since later rows are not known yet.

@@ -1,4 +1,4 @@
-package runlog
+package logrow
 
 import (
 	"errors"
@@ -16,10 +16,10 @@ import (
 // rowsOf spells out the step and the loss of each row that has a step.
 func rowsOf(log string) (string, error) {
 	var rows strings.Builder
-	err := Read(iotest.HalfReader(strings.NewReader(log)), Names{}.known, func(row Row) error {
-		step, stepErr := row.Find("step")
-		loss, lossErr := row.Find("loss")
-		if err := errors.Join(stepErr, lossErr); err != nil || step.Empty() {
+	_, err := Read(iotest.HalfReader(strings.NewReader(log)), Given{}, func(row *Row) error {
+		step, stepErr := row.Find(Step, "step")
+		loss, lossErr := row.Find(Loss, "loss")
+		if err := errors.Join(stepErr, lossErr); err != nil || step.Empty() || loss.Name == nil || row.Ending != Whole {
 			return err
 		}
 		count, err := step.Count()
@@ -103,7 +103,7 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 
 func TestNumbersWithThousands(t *testing.T) {
 	for text, want := range map[string]float64{"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234": 1234, "1.234.567": 1234567, "1234,567": 1234.567, "0,001": 0.001} {
-		if got, err := (Cell{Text: text}).Number(); got != want || err != nil {
+		if got, err := (Cell{Text: []byte(text)}).Number(); got != want || err != nil {
 			t.Errorf("%s gave %v, %v; want %v", text, got, err, want)
 		}
 	}
@@ -129,8 +129,7 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"cut, and not the last", cleanLines + firstLine[:9] + "\n\n" + firstLine, "line 3: it ends within"},
 		{"cut, and then resumed", cleanLines + firstLine[:12] + cleanLines, "line 3: it is not JSON"},
 		{"two objects", cleanLines + firstLine + cleanLines, "follows its JSON object"},
-		{"text", cleanLines + "epoch 1 \x1b[2J\n", `line 3: "epoch 1 \x1b[2J" is not a JSON object`},
-		{"text with no line end", cleanLines + "tru", "not a JSON object"},
+		{"the end of an object", cleanLines + "1 \x1b[2J}\n", `line 3: "1 \x1b[2J}" is not a JSON object`},
 		{"a long line", cleanLines + padTo(firstLine, maxRowBytes+1) + "\n", "line 3: the row is longer than the limit of 1 MiB"},
 		{"a long row", cleanTable + padTo("1,2", maxRowBytes+1), "line 4: the row is longer"},
 		{"no line end at all", strings.Repeat("x", 3*maxRowBytes), "line 1: the row is longer"},
@@ -145,11 +144,11 @@ func TestFaultsAreNamed(t *testing.T) {
 		{"a word", cleanTable + "1500,high\n", "line 4: loss is `high`, must be a number"},
 		{"a list", `{"step": 1, "loss": [1,2]}`, "loss is `[1,2]`, must be a number"},
 		{"a column twice", "step,loss,loss\n1,2,3\n", `both "loss" and "loss"`},
-		{"no header", "1,2\n3,4\n", `two known columns in "1,2\n3,4"`},
-		{"too many titles", strings.Repeat("title\n", maxTitleLines+1) + cleanTable, "neither JSON nor a header"},
+		{"no header", "1,2\n3,4\n", `it begins "1,2"`},
+		{"too many titles", strings.Repeat("title\n", maxTitleLines+1) + cleanTable, "no header with two known columns"},
 		{"compressed", "\x1f\x8b\x08\x00\x00", "not plain text"},
 		{"a cut state", cleanState[:60], "it ends within its JSON"},
-		{"a damaged state", strings.Replace(cleanState, "3.125", "3.1.25", 1), "line 5: it is not JSON"},
+		{"a damaged state", strings.Replace(cleanState, "3.125", "3.1 25", 1), "entry 2: it is not JSON"},
 		{"a bad entry", strings.Replace(cleanState, "3.125", "true", 1), "entry 2: loss is `true`"},
 		{"an array of numbers", "[\n1]", `entry 1: "1" is not a JSON object`},
 	} {
@@ -161,7 +160,7 @@ func TestTheErrorOfAReaderEndsTheLog(t *testing.T) {
 	broken := errors.New("broken")
 	for _, start := range []string{"", cleanTable + "1500,3", cleanLines, cleanState} {
 		log := io.MultiReader(strings.NewReader(start), iotest.ErrReader(broken))
-		if err := Read(log, Names{}.known, func(Row) error { return nil }); !errors.Is(err, broken) {
+		if _, err := Read(log, Given{}, func(*Row) error { return nil }); !errors.Is(err, broken) {
 			t.Errorf("after %q: got %v", start, err)
 		}
 	}
