@@ -110,16 +110,10 @@ func meanSquaredNorm(s Sample) (Interval, error) {
 		return Interval{}, err
 	}
 	n := float64(len(norms))
-	var mean, relativeSquares float64
-	for _, norm := range norms {
-		mean += norm / n
-	}
+	mean, sd := margin.MeanSD(norms)
 	if mean == 0 {
 		return Interval{}, nil
 	}
-	for _, norm := range norms {
-		relativeSquares += (norm/mean - 1) * (norm/mean - 1)
-	}
-	m := skewedMargins(margin.Student(0.975, n-1) * math.Sqrt(relativeSquares/(n*(n-1))))
+	m := skewedMargins(margin.Student(0.975, n-1) * sd / mean / math.Sqrt(n-1))
 	return Interval{Estimate: mean, Low: mean * (1 - m.below), High: mean * (1 + m.above)}, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -91,20 +90,16 @@ func (l Layer) blame(err error) error { return fmt.Errorf("layer %.80q: %w", l.N
 // String returns a table with a line for each layer and one for the whole, with
 // no final newline. Control characters in a name are spelled out as in Go source.
 func (b Breakdown) String() string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "layer\tcolumns\tshare of variance\tnoise scale\twarnings")
+	lines := [][]string{{"layer", "columns", "share of variance", "noise scale", "warnings"}}
 	whole := LayerNoise{Name: "(all)", Noise: b.Whole}
 	for _, l := range b.Layers {
-		l.print(table)
+		lines = append(lines, l.cells())
 		whole.Columns, whole.VarianceShare = whole.Columns+l.Columns, whole.VarianceShare+l.VarianceShare
 	}
-	whole.print(table)
-	table.Flush() // writing to a Builder cannot fail
-	return text.String()
+	return strings.TrimSuffix(encode.Table(append(lines, whole.cells())), "\n")
 }
 
-func (l LayerNoise) print(table *tabwriter.Writer) {
+func (l LayerNoise) cells() []string {
 	var doubts []string
 	if l.Noise.Tail == TailHeavy {
 		doubts = append(doubts, "heavy tail")
@@ -112,6 +107,5 @@ func (l LayerNoise) print(table *tabwriter.Writer) {
 	for _, w := range l.Noise.Warnings {
 		doubts = append(doubts, strings.ReplaceAll(warningGlossary.Keys().String(w), "_", " "))
 	}
-	fmt.Fprintf(table, "\n%s\t%d\t%.1f%%\t%v\t%s", encode.Text(l.Name), l.Columns, 100*l.VarianceShare,
-		l.Noise.NoiseScale, cmp.Or(strings.Join(doubts, ", "), "none"))
+	return []string{encode.Text(l.Name), fmt.Sprint(l.Columns), fmt.Sprintf("%.1f%%", 100*l.VarianceShare), l.Noise.NoiseScale.String(), cmp.Or(strings.Join(doubts, ", "), "none")}
 }

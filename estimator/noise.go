@@ -8,13 +8,7 @@ import (
 
 // A Float is a figure of a result that may be +Inf. JSON has no infinity, and
 // writes it as null.
-type Float float64
-
-// MarshalJSON writes +Inf as null.
-func (f Float) MarshalJSON() ([]byte, error) { return encode.Float(f).MarshalJSON() }
-
-// UnmarshalJSON reads null as +Inf.
-func (f *Float) UnmarshalJSON(data []byte) error { return (*encode.Float)(f).UnmarshalJSON(data) }
+type Float = encode.Float
 
 // An Interval is an estimate with its 95% bounds. Estimate and High are +Inf
 // where the data set no limit; JSON writes that as null.

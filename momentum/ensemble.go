@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -110,23 +110,10 @@ func (e Ensemble) Simulate(ctx context.Context, g *seeds.Generator) ([]Outcome, 
 	return outcomes, nil
 }
 
-// summarise works in units of the largest loss, so that squares stay in range,
-// and sums in order, so that the bits do not depend on the slice's alignment.
 func summarise(losses []float64) Outcome {
-	largest := slices.Max(losses) // NaN where an overflow met its opposite
-	if !check.IsFinite(largest) {
+	mean, sd := margin.MeanSD(losses)
+	if !check.IsFinite(mean) {
 		return Outcome{math.Inf(1), math.Inf(1)}
 	}
-	if largest == 0 {
-		return Outcome{}
-	}
-	var mean, scatter float64
-	for i, loss := range losses {
-		x := loss / largest
-		gap := x - mean
-		mean += gap / float64(i+1)
-		scatter += float64(gap * (x - mean))
-	}
-	n := float64(len(losses))
-	return Outcome{Loss: largest * mean, StandardError: largest * math.Sqrt(scatter/(n-1)/n)}
+	return Outcome{Loss: mean, StandardError: sd / math.Sqrt(float64(len(losses)-1))}
 }

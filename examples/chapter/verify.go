@@ -9,9 +9,9 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/estimator"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 // fullTolerance is relative. It allows for sums taken in another order than NumPy's.
@@ -89,8 +89,7 @@ func printsAs(value float64, printed string) bool {
 
 // verify prints every claim, and returns an error that names those that fail.
 func verify(w io.Writer, claims []claim) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "claim\tprinted\tfull\tcomputed\tverdict")
+	lines := [][]string{{"claim", "printed", "full", "computed", "verdict"}}
 	var failed []string
 	for _, c := range claims {
 		full, got, verdict := digits(c.full), digits(c.got.value), "ok"
@@ -103,11 +102,10 @@ func verify(w io.Writer, claims []claim) error {
 		if err := c.check(); err != nil {
 			failed, verdict = append(failed, c.name), "MISMATCH: "+err.Error()
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", c.name, cmp.Or(strings.Join(c.printed, ", "), "-"), full, got, verdict)
+		lines = append(lines, []string{c.name, cmp.Or(strings.Join(c.printed, ", "), "-"), full, got, verdict})
 	}
-	table.Flush()
-	fmt.Fprintf(w, "\n%d of %d claims hold: printed values to their last digit, full values to %g relative.\n",
-		len(claims)-len(failed), len(claims), fullTolerance)
+	fmt.Fprintf(w, "%s\n%d of %d claims hold: printed values to their last digit, full values to %g relative.\n",
+		encode.Table(lines), len(claims)-len(failed), len(claims), fullTolerance)
 	if len(failed) > 0 {
 		return fmt.Errorf("the computed value differs from the chapter's for %s", strings.Join(failed, ", "))
 	}

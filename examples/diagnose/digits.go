@@ -124,7 +124,7 @@ func (d digitsDiagnosis) String() string {
 	fmt.Fprintf(&text, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n", digits.Step, digits.Batch)
 	fmt.Fprintf(&text, "Where %d gradients set no upper limit, a probe draws micro-batches of %d until its\n", sampleRows, probeRowSize)
 	fmt.Fprintf(&text, "interval spans a factor of %d. The exact noise scale uses each of the %d examples once.\n\n", probeRatio, digits.Examples)
-	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", formatTable(table), last.TrainingSteps, last.Report)
+	fmt.Fprintf(&text, "%s\nThe report at step %d:\n%v\n", encode.Table(table), last.TrainingSteps, last.Report)
 	fmt.Fprintf(&text, "\nFrom there, at a loss of %s: keep going, decay the step, or grow the batch?\n%v\n",
 		encode.Number(last.Loss), d.Forecast)
 	return text.String()

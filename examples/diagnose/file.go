@@ -129,7 +129,7 @@ func (d fileDiagnosis) layerTable() string {
 		table = append(table, layer.cells(encode.Text(layer.Name)))
 		notes = append(notes, notesOn(layer.Report)...)
 	}
-	return formatTable(append(table, d.cells("(all)"))) + formatLegend(notes) + "\n"
+	return encode.Table(append(table, d.cells("(all)"))) + formatLegend(notes) + "\n"
 }
 
 func (f finding) cells(label string) []string {

@@ -3,25 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf16"
 )
-
-func formatTable(rows [][]string) string {
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	table.Flush() // writing to a Builder cannot fail
-	return trailingSpaces.ReplaceAllString(text.String(), "")
-}
-
-// An empty last cell leaves the padding of the one before.
-var trailingSpaces = regexp.MustCompile(`(?m) +$`)
 
 func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 

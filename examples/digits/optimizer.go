@@ -14,7 +14,7 @@ import (
 // Adam's usual β₂ and ε.
 const (
 	adamDecay   = 0.999
-	AdamEpsilon = 1e-8
+	adamEpsilon = 1e-8
 )
 
 // An Optimizer moves weights as PyTorch's SGD or Adam does. Its settings may
@@ -56,7 +56,7 @@ func (o *Optimizer) Update(weights, gradient []float64) {
 		}
 		if o.Adam {
 			o.squares[j] = beta2*o.squares[j] + (1-beta2)*g*g
-			direction /= math.Sqrt(o.squares[j]*correction) + AdamEpsilon
+			direction /= math.Sqrt(o.squares[j]*correction) + adamEpsilon
 		}
 		weights[j] = keep*weights[j] - step*direction
 	}
@@ -68,7 +68,7 @@ func (o *Optimizer) correction() float64 { return 1 / (1 - math.Pow(o.beta2(), f
 
 // State returns a copy of Adam's state, for gradients of the given batch size.
 func (o *Optimizer) State(batch int) estimator.Adam {
-	return estimator.Adam{SecondMoments: slices.Clone(o.squares), Beta2: o.beta2(), Clip: o.Clip, Epsilon: AdamEpsilon, Steps: o.updates, Batch: batch}
+	return estimator.Adam{SecondMoments: slices.Clone(o.squares), Beta2: o.beta2(), Clip: o.Clip, Epsilon: adamEpsilon, Steps: o.updates, Batch: batch}
 }
 
 // Clone returns a copy that shares nothing with o.

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"go/doc/comment"
 	"io"
-	"math"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/examples/internal/figure"
+	"github.com/gradregime/gradregime/internal/encode"
 )
 
 type answer struct {
@@ -36,19 +35,13 @@ func (p part) print(w io.Writer) {
 	if p.header == nil {
 		return
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "  "+strings.Join(p.header, "\t"))
+	lines := [][]string{append([]string{"  " + p.header[0]}, p.header[1:]...)}
 	for _, r := range p.rows {
-		fmt.Fprint(table, "  "+r.label)
+		cells := []string{"  " + r.label}
 		for _, value := range r.values {
-			if math.IsNaN(value) {
-				fmt.Fprint(table, "\tundefined")
-			} else {
-				fmt.Fprintf(table, "\t%.4g", value)
-			}
+			cells = append(cells, strings.Replace(fmt.Sprintf("%.4g", value), "NaN", "undefined", 1))
 		}
-		fmt.Fprintln(table)
+		lines = append(lines, cells)
 	}
-	table.Flush()
-	fmt.Fprintln(w)
+	fmt.Fprintln(w, encode.Table(lines))
 }

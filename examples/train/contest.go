@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"text/tabwriter"
 
+	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime/forecast"
 )
 
@@ -34,14 +34,12 @@ func (c *contest) hold(ctx context.Context, s forecast.Spectrum, weights []float
 }
 
 func (c contest) print(w io.Writer) {
-	fmt.Fprintf(w, "\nChange of the loss over %d %ss\n", c.size, c.unit)
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "lever\tstep\tbatch\tdrift\tnoise\tforecast\tmeasured")
+	lines := [][]string{{"lever", "step", "batch", "drift", "noise", "forecast", "measured"}}
 	for i, f := range c.forecast.Results {
-		fmt.Fprintf(table, "%s\t%g\t%d\t%+.4f\t%+.4f\t%v\t%v\n", f.Setting.Name, f.Setting.Method.Step, f.Setting.Batch,
-			f.Drift, f.Noise, f.Change, c.measured.Results[i].Change)
+		lines = append(lines, []string{f.Setting.Name, fmt.Sprint(f.Setting.Method.Step), fmt.Sprint(f.Setting.Batch),
+			fmt.Sprintf("%+.4f", f.Drift), fmt.Sprintf("%+.4f", f.Noise), f.Change.String(), c.measured.Results[i].Change.String()})
 	}
-	table.Flush()
+	fmt.Fprintf(w, "\nChange of the loss over %d %ss\n%s", c.size, c.unit, encode.Table(lines))
 	fmt.Fprintf(w, "The forecast picks %s, and the trial finds %s.\n", contenders(c.forecast), contenders(c.measured))
 	for _, r := range c.forecast.Results {
 		for _, warning := range r.Warnings {

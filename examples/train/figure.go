@@ -64,14 +64,14 @@ func (e experiment) pathPanel(ctx context.Context, c contest) (figure.Panel, err
 
 	var lines, points []figure.Mark
 	for lever, r := range c.forecast.Results {
-		path, err := e.spectrum.Path(1, momentum.Stage{Method: r.Setting.Method, Batch: r.Setting.Batch, Steps: r.Steps})
-		if err != nil {
-			return figure.Panel{}, err
-		}
 		// Decay and grow can coincide; dashes and rings let both show.
 		last := regime.Lever(lever) == regime.Grow
 		line := figure.Line{Name: r.Setting.Name, Color: figure.Series(lever), Dashed: last}
-		for _, o := range path {
+		for steps := range r.Steps + 1 {
+			o, err := e.spectrum.Predict(momentum.Stage{Method: r.Setting.Method, Batch: r.Setting.Batch, Steps: steps})
+			if err != nil {
+				return figure.Panel{}, err
+			}
 			line.X, line.Y = append(line.X, float64(o.Steps*c.size/r.Steps)), append(line.Y, o.Change.Estimate)
 		}
 		dots := figure.Dots{Color: figure.Series(lever), Hollow: last && c.unit == "example"}

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/examples/digits"
 	"github.com/gradregime/gradregime/internal/encode"
@@ -56,8 +55,7 @@ func (t *training) diagnose(r regime.Run) (regime.Report, error) {
 }
 
 func printHistory(w io.Writer, history []record) {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "step\tloss\tχ, from the monitor\tover the last\texact χ\tregime")
+	lines := [][]string{{"step", "loss", "χ, from the monitor", "over the last", "exact χ", "regime"}}
 	var held int
 	for i, r := range history {
 		chi := r.report.NoiseToSignal
@@ -65,9 +63,8 @@ func printHistory(w io.Writer, history []record) {
 			held++
 		}
 		if i&(i+1) == 0 || i == len(history)-1 { // at doubling intervals
-			fmt.Fprintf(table, "%d\t%.3f\t%v\t%d steps\t%.3g\t%v\n", r.step, r.loss, encode.Interval(chi), r.report.RecentSteps, r.exactChi, r.report.Regime)
+			lines = append(lines, []string{fmt.Sprint(r.step), fmt.Sprintf("%.3f", r.loss), chi.String(), fmt.Sprint(r.report.RecentSteps, " steps"), fmt.Sprintf("%.3g", r.exactChi), r.report.Regime.String()})
 		}
 	}
-	table.Flush()
-	fmt.Fprintf(w, "The interval held the exact χ in %d of %d reports.\n", held, len(history))
+	fmt.Fprintf(w, "%sThe interval held the exact χ in %d of %d reports.\n", encode.Table(lines), held, len(history))
 }

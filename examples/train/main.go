@@ -21,6 +21,7 @@ import (
 	"github.com/gradregime/gradregime/examples/internal/figure"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/forecast"
+	"github.com/gradregime/gradregime/seeds"
 )
 
 const usage = `usage: train [-out DIR]
@@ -90,8 +91,11 @@ func runExperiment(ctx context.Context, p plan) (e experiment, err error) {
 	if e.spectrum, err = survey(ctx, t.Weights, p.steps); err != nil {
 		return e, err
 	}
-	modes := e.spectrum.Modes()
-	if e.report, err = t.diagnose(regime.Run{Batch: digits.Batch, Step: digits.Step, Smoothness: modes[len(modes)-1].Curvature}); err != nil {
+	curvature, err := regime.TopCurvature(ctx, regime.Products(digits.Network{}.GaussNewton(t.Weights, digits.All()), digits.Dim), 100, seeds.New(0))
+	if err != nil {
+		return e, err
+	}
+	if e.report, err = t.diagnose(regime.Run{Batch: digits.Batch, Step: digits.Step, Smoothness: curvature.Top}); err != nil {
 		return e, err
 	}
 	examples := p.horizon * leverRatio * digits.Batch
@@ -112,7 +116,7 @@ func (e experiment) print(w io.Writer) {
 	fmt.Fprintf(w, "Softmax regression on handwritten digits, by SGD with step size %v and batch %d.\n\n", digits.Step, digits.Batch)
 	printHistory(w, e.history)
 	fmt.Fprintf(w, "\nThe report at the checkpoint, step %d:\n%v\n", e.steps, e.report)
-	fmt.Fprintf(w, "\nFrom there, a survey of %d modes forecasts %d settings.\n%v\n", len(e.spectrum.Modes()), len(e.grid.Results), e.grid)
+	fmt.Fprintf(w, "\nFrom there, a survey forecasts %d settings.\n%v\n", len(e.grid.Results), e.grid)
 	fmt.Fprintf(w, "\nLast, the three levers: forecast, and measured in %d paired runs, with 95%% intervals.\n", e.runs)
 	for _, c := range e.contests {
 		c.print(w)

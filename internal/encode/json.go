@@ -4,9 +4,10 @@ import (
 	"encoding/json"
 	"math"
 	"reflect"
+	"unsafe"
 )
 
-// A Float is a float64 whose JSON for +Inf is null. An estimator.Float converts to it.
+// A Float is a float64 whose JSON for +Inf is null.
 type Float float64
 
 // MarshalJSON writes +Inf as null.
@@ -26,6 +27,9 @@ func (f *Float) UnmarshalJSON(data []byte) error {
 	*f = Float(x)
 	return nil
 }
+
+// Floats views a slice as one of [Float].
+func Floats[S ~[]float64](values *S) *[]Float { return (*[]Float)(unsafe.Pointer(values)) }
 
 // MarshalJSON encodes a struct as if its float64 fields were of type [Float]. The
 // struct's own MarshalJSON is not called, so that method can be one call to this

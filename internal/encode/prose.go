@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 )
 
 // Number gives three significant digits, or a whole number of up to six.
@@ -15,6 +16,20 @@ func Number(x float64) string {
 		return fmt.Sprintf("%.0f", x)
 	}
 	return fmt.Sprintf("%.3g", x)
+}
+
+// Table aligns lines of cells, and ends each with a newline.
+func Table(lines [][]string) string {
+	var aligned, text strings.Builder
+	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	for _, cells := range lines {
+		fmt.Fprintln(w, strings.Join(cells, "\t"))
+	}
+	w.Flush() // writing to a Builder cannot fail
+	for line := range strings.Lines(aligned.String()) {
+		text.WriteString(strings.TrimRight(line, " \n") + "\n") // an empty last cell leaves padding
+	}
+	return text.String()
 }
 
 // An Interval is an estimate with its bounds. An estimator.Interval converts to it.

@@ -9,7 +9,7 @@ func OverParts[T any](n int, work func(from, to int) T) []T {
 		return []T{work(0, n)}
 	}
 	results := make([]T, min(1+n/cachedValues, maxTasks))
-	inParallel(len(results), struct{}{}, func(_ *struct{}, i int) {
+	Each(len(results), func(i int) {
 		part := share(n, i, len(results))
 		results[i] = work(part.from, part.to)
 	})

@@ -101,6 +101,11 @@ func (p *plan) each(n int, task func(w *worker, i int)) {
 	inParallel(n, worker{design: p.design}, task)
 }
 
+// Each runs tasks 0 to n−1, of any kind, as the tasks of a plan are run.
+func Each(n int, task func(i int)) {
+	inParallel(n, struct{}{}, func(_ *struct{}, i int) { task(i) })
+}
+
 // inParallel is each for any kind of worker. Every goroutine has a copy of blank.
 func inParallel[W any](n int, blank W, task func(w *W, i int)) {
 	var shared struct {

@@ -23,7 +23,7 @@ func Zeros(count, columns int) [][]float64 {
 	const pageValues = 512
 	vectors := make([][]float64, count)
 	tasks := min(count, max(1, columns/minTaskColumns))
-	inParallel(tasks, struct{}{}, func(_ *struct{}, task int) {
+	Each(tasks, func(task int) {
 		for k := task; k < count; k += tasks {
 			vectors[k] = make([]float64, columns)
 			for j := 0; j < columns; j += pageValues {

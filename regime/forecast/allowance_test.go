@@ -26,7 +26,7 @@ func requireInterval(t *testing.T, name string, got estimator.Interval, estimate
 // α²/2 − α and the noise α²/2b.
 func TestAllowanceForTheModel(t *testing.T) {
 	const loss, stepSum = 4, 10
-	s := exactWith(forecast.Options{Loss: loss, StepSum: stepSum}, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+	s := exactWith(forecast.Options{Loss: loss, StepSum: stepSum}, mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
 	c := testkit.Must(s.Compare(forecast.Budget{Steps: 1}, []forecast.Setting{setting(0.5, 1), setting(1, 1), setting(0.25, 1)}))
 	further := func(step float64) float64 { return 0.15 * loss * math.Log(1+step/stepSum) }
 
@@ -43,7 +43,7 @@ func TestAllowanceForTheModel(t *testing.T) {
 // one, nor where its age is unknown. A shorter step is ruled out on all.
 func TestAgeDecidesWhatIsRuledOut(t *testing.T) {
 	for stepSum, ruledOut := range map[float64]bool{1000: true, 0.5: false, 0: false} {
-		s := exactWith(forecast.Options{Loss: 40, StepSum: stepSum}, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+		s := exactWith(forecast.Options{Loss: 40, StepSum: stepSum}, mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
 		c := testkit.Must(s.Compare(forecast.Budget{Steps: 1}, []forecast.Setting{setting(0.5, 1), setting(1.4, 1), setting(0.01, 1)}))
 		if c.Leader != 0 || c.Results[1].RuledOut != ruledOut || !c.Results[2].RuledOut || math.IsInf(c.ByBatch[0].Step.High, 1) == ruledOut {
 			t.Errorf("with a StepSum of %v:\n%v\n%v", stepSum, c, c.ByBatch)
@@ -53,7 +53,7 @@ func TestAgeDecidesWhatIsRuledOut(t *testing.T) {
 
 // Claim: momentum takes a setting further at the same step, and the allowance favours it.
 func TestMomentumCountsAsGoingFurther(t *testing.T) {
-	s := exactWith(forecast.Options{Loss: 400, StepSum: 1}, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+	s := exactWith(forecast.Options{Loss: 400, StepSum: 1}, mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
 	heavy := forecast.Setting{Method: momentum.Method{Step: 0.1, Beta: 0.9}, Batch: 1}
 	r := testkit.Must(s.Compare(forecast.Budget{Steps: 200}, []forecast.Setting{setting(0.1, 1), heavy})).Results[1]
 	if r.RuledOut || r.Behind.Estimate <= 0 || r.Behind.Low > -100 {
@@ -64,7 +64,7 @@ func TestMomentumCountsAsGoingFurther(t *testing.T) {
 // Claim: values worked by hand. With the age unknown, the loss may fall at today's
 // slope G for the whole run, down to 0.
 func TestUnknownAgeBoundsTheChangeByTheSlope(t *testing.T) {
-	s := exactWith(forecast.Options{Loss: 3}, forecast.Mode{Curvature: 1, Signal: 1})
+	s := exactWith(forecast.Options{Loss: 3}, mode{Curvature: 1, Signal: 1})
 	for steps, lowest := range map[int]float64{2: -2.1, 9: -3} {
 		o := testkit.Must(s.Predict(stage(1, 0, 1, steps)))
 		requireInterval(t, "change", o.Change, -0.5, -lowest-0.5, 0.1)
@@ -74,10 +74,10 @@ func TestUnknownAgeBoundsTheChangeByTheSlope(t *testing.T) {
 // Claim: values worked by hand. Two steps of 1/2 with β = 1/2 move a flat mode by 5/4
 // from rest, and by 2 at full speed. That lag of 3/4 and a fifth of the drift add in quadrature.
 func TestAllowanceForKeptVelocity(t *testing.T) {
-	requireInterval(t, "flat", testkit.Must(exact(ample, forecast.Mode{Signal: 1}).Predict(stage(0.5, 0.5, 1, 2))).Change, -1.25, math.Hypot(0.75, 0.25), 0.25)
+	requireInterval(t, "flat", testkit.Must(exact(ample, mode{Signal: 1}).Predict(stage(0.5, 0.5, 1, 2))).Change, -1.25, math.Hypot(0.75, 0.25), 0.25)
 
 	// The lag is 1/2 of one step's distance at β = 1/3, and 1 at β = 1/2.
-	noisy := exact(ample, forecast.Mode{Curvature: 1, ExampleVariance: 1})
+	noisy := exact(ample, mode{Curvature: 1, ExampleVariance: 1})
 	for beta, above := range map[float64]float64{0.33: 0.4, 0.5: math.Hypot(0.4, 4*0.5)} {
 		o := testkit.Must(noisy.Predict(stage(1, beta, 1, 1)))
 		requireInterval(t, "noisy", o.Change, 0.5, 0.2+o.Sampling, 0.5*above+o.Sampling)
@@ -88,7 +88,7 @@ func TestAllowanceForKeptVelocity(t *testing.T) {
 // one must be ahead by 2% of the other.
 func TestASmallLeadDecidesNothing(t *testing.T) {
 	for step, want := range map[float64]forecast.Verdict{1.0199: forecast.TooClose, 1.0201: forecast.Decided} {
-		c := testkit.Must(exact(ample, forecast.Mode{Signal: 1}).Compare(forecast.Budget{Steps: 1}, []forecast.Setting{setting(1, 1), setting(step, 1)}))
+		c := testkit.Must(exact(ample, mode{Signal: 1}).Compare(forecast.Budget{Steps: 1}, []forecast.Setting{setting(1, 1), setting(step, 1)}))
 		if c.Verdict != want {
 			t.Errorf("got %v", c)
 		}
@@ -114,7 +114,7 @@ func TestAllowanceForCrowdingByHand(t *testing.T) {
 	} {
 		high := func(examples int) float64 {
 			o := forecast.Options{Loss: c.loss, CrossEntropy: c.crossEntropy, StepSum: old, CurvatureExamples: examples}
-			return testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: c.variance}).Predict(stage(1, 0, 1, 1))).Change.High
+			return testkit.Must(exactWith(o, mode{Curvature: 1, Signal: 1, ExampleVariance: c.variance}).Predict(stage(1, 0, 1, 1))).Change.High
 		}
 		testkit.Close(t, fmt.Sprint(c), 1+high(c.examples)-high(forecast.AllExamples), 1+0.5*c.crowding/(1+c.crowding), 1e-12)
 	}

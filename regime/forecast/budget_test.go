@@ -71,7 +71,7 @@ func TestShapesUnderEachBudget(t *testing.T) {
 // step at the rates of package schedule.
 func TestShapesOfACrossEntropy(t *testing.T) {
 	s := exactWith(forecast.Options{Loss: 4, CrossEntropy: true},
-		forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}, forecast.Mode{Curvature: 0.01, Signal: 0.02, ExampleVariance: 1})
+		mode{Curvature: 1, Signal: 1, ExampleVariance: 1}, mode{Curvature: 0.01, Signal: 0.02, ExampleVariance: 1})
 	for _, shape := range []schedule.Shape{schedule.Cosine(0.1).WithWarmup(0.1), schedule.SqrtCooldown(0.2)} {
 		var updates []momentum.Stage
 		for _, rate := range testkit.Must(shape.Rates(0.02, 1000)) {
@@ -87,7 +87,7 @@ func TestShapesOfACrossEntropy(t *testing.T) {
 // Claim: noise that was large on the way is remembered after a cooldown has removed it.
 func TestACooldownKeepsItsWarnings(t *testing.T) {
 	now := forecast.Setting{Method: momentum.Method{Step: 1.4}, Batch: 1, StepBy: schedule.Cooldown(0.5)}
-	r := testkit.Must(exact(2, forecast.Mode{Curvature: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1000}, []forecast.Setting{now})).Results[0]
+	r := testkit.Must(exact(2, mode{Curvature: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1000}, []forecast.Setting{now})).Results[0]
 	if requireWarnings(t, r.Warnings, forecast.WarnLargeNoise); r.Noise > 0.1 {
 		t.Errorf("the noise is %v", r.Noise)
 	}
@@ -125,9 +125,9 @@ func TestShapesRefused(t *testing.T) {
 // Claim: against stages of one step, to rounding at 2,048 updates, and to the
 // documented 0.1% beyond, where updates are merged.
 func TestLongShapes(t *testing.T) {
-	var modes []forecast.Mode
+	var modes []mode
 	for _, curvature := range []float64{1e-5, 1e-3, 0.1, 10} {
-		modes = append(modes, forecast.Mode{Curvature: curvature, Signal: curvature, ExampleVariance: 1})
+		modes = append(modes, mode{Curvature: curvature, Signal: curvature, ExampleVariance: 1})
 	}
 	s := exact(ample, modes...)
 	for steps, tolerance := range map[int]float64{2048: 1e-12, 2049: 1e-3, 10_000: 1e-3} {
@@ -149,6 +149,6 @@ func TestReportListsEverySchedule(t *testing.T) {
 	for i := range settings {
 		settings[i].StepBy = schedule.Cooldown(float64(i+1) / 20)
 	}
-	c := testkit.Must(exact(ample, forecast.Mode{Curvature: 1, Signal: 1}).Compare(forecast.Budget{Steps: 40}, settings))
+	c := testkit.Must(exact(ample, mode{Curvature: 1, Signal: 1}).Compare(forecast.Budget{Steps: 40}, settings))
 	requireMentions(t, c.String(), "last 5%", "last 35%", "last 65%")
 }

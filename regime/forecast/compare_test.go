@@ -67,7 +67,7 @@ func TestBehindIsPaired(t *testing.T) {
 }
 
 func TestVerdicts(t *testing.T) {
-	known := exact(100, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+	known := exact(100, mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
 	// With no sign of a gradient, sampling cannot tell whether a longer step gains.
 	unsure := survey(diagonal(0.01), normalRows(16, 1, 0, stream("verdicts")), estimator.Contract{})
 	for name, c := range map[string]struct {
@@ -77,12 +77,12 @@ func TestVerdicts(t *testing.T) {
 		sentence string
 	}{
 		"clear":           {known, setting(0.5, 1).Levers(4), forecast.Decided, "The best is grow."},
-		"one setting":     {exact(100, forecast.Mode{Curvature: 1, ExampleVariance: 1}), []forecast.Setting{setting(1.4, 1)}, forecast.Decided, "The best is step 1.4 at batch 1, though the loss rises even so."},
+		"one setting":     {exact(100, mode{Curvature: 1, ExampleVariance: 1}), []forecast.Setting{setting(1.4, 1)}, forecast.Decided, "The best is step 1.4 at batch 1, though the loss rises even so."},
 		"twice the same":  {known, []forecast.Setting{setting(0.5, 1), setting(0.5, 1)}, forecast.TooClose, "the margins cannot tell it from step 0.5 at batch 1."},
 		"no signal":       {unsure, []forecast.Setting{setting(0.5, 99), setting(1, 99)}, forecast.TooClose, "paired trial can settle it."},
 		"a rival warns":   {known, []forecast.Setting{setting(3, 1), setting(0.5, 1)}, forecast.InDoubt, "step 0.5 at batch 1 leads, but warnings leave the place of step 3 at batch 1 in doubt."},
 		"the least warns": {known, []forecast.Setting{setting(1.6, 1000), setting(0.01, 1)}, forecast.InDoubt, "step 0.01 at batch 1 leads"},
-		"all warn":        {exact(0, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}), setting(0.5, 1).Levers(4), forecast.InDoubt, "Undecided: every setting has a warning."},
+		"all warn":        {exact(0, mode{Curvature: 1, Signal: 1, ExampleVariance: 1}), setting(0.5, 1).Levers(4), forecast.InDoubt, "Undecided: every setting has a warning."},
 		"all overflow":    {known, setting(1e300, 1).Levers(4), forecast.InDoubt, "Warning (unstable)"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -122,7 +122,7 @@ func TestGridAgainstOneStep(t *testing.T) {
 	for i := range steps {
 		steps[i] *= 1.4
 	}
-	c := testkit.Must(exact(ample, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 16}).Compare(forecast.Budget{Steps: 1}, grid(steps, batches...)))
+	c := testkit.Must(exact(ample, mode{Curvature: 1, Signal: 1, ExampleVariance: 16}).Compare(forecast.Budget{Steps: 1}, grid(steps, batches...)))
 	if len(c.Results) != 1000 || len(c.ByBatch) != len(batches) {
 		t.Fatalf("%d results and %d batches", len(c.Results), len(c.ByBatch))
 	}
@@ -152,7 +152,7 @@ func TestGridAgainstOneStep(t *testing.T) {
 
 // Claim: the grid's answers are open on each side where they were cut short.
 func TestGridLimits(t *testing.T) {
-	mode, oneStep := forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 16}, forecast.Budget{Steps: 1}
+	mode, oneStep := mode{Curvature: 1, Signal: 1, ExampleVariance: 16}, forecast.Budget{Steps: 1}
 	wide, batches := powers(-32, 8, 4), []int{16, 64, 256, 1024, 4096}
 	for name, c := range map[string]struct {
 		loss           float64
@@ -183,7 +183,7 @@ func TestGridLimits(t *testing.T) {
 // α² − α. The best is 1/2, and its |drift| + noise of 1/2 is a quarter of a loss of 2.
 func TestGridTrustsOnlyAShortReach(t *testing.T) {
 	for loss, want := range map[float64]float64{1.99: inf, 2.01: 0.5} {
-		c := testkit.Must(exact(loss, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1}, grid([]float64{0.1, 0.5, 1}, 1)))
+		c := testkit.Must(exact(loss, mode{Curvature: 1, Signal: 1, ExampleVariance: 1}).Compare(forecast.Budget{Steps: 1}, grid([]float64{0.1, 0.5, 1}, 1)))
 		if got := c.ByBatch[0].Step; got != (estimator.Interval{Estimate: 0.5, Low: 0.5, High: want}) {
 			t.Errorf("at a loss of %v the best step is %#v", loss, got)
 		}
@@ -211,7 +211,7 @@ func TestGridLeavesShallowForecastsOpen(t *testing.T) {
 // number of steps. Beside a batch of 100, one of 111 gains 90.1% and one of 112 gains 89.3%.
 // Those two are within the least error of a difference, and 105 and 200 are not.
 func TestCriticalBatchAtEqualExamples(t *testing.T) {
-	s := exact(ample, forecast.Mode{Signal: 1}, forecast.Mode{Curvature: 1, Signal: 1})
+	s := exact(ample, mode{Signal: 1}, mode{Curvature: 1, Signal: 1})
 	c := testkit.Must(s.Compare(forecast.Budget{Examples: 1e6}, grid([]float64{0.5, 1, 1.9, 4}, 100, 105, 111, 112, 200)))
 	if c.CriticalBatch != (estimator.Interval{Estimate: 111, Low: 105, High: 112}) {
 		t.Errorf("the critical batch is %+v", c.CriticalBatch)
@@ -221,7 +221,7 @@ func TestCriticalBatchAtEqualExamples(t *testing.T) {
 func TestReportKeepsNamesAsText(t *testing.T) {
 	named := setting(0.5, 1)
 	named.Name = "a\tb\x1b[2J\n"
-	c := testkit.Must(exact(9, forecast.Mode{Curvature: 1, Signal: 1}).Compare(forecast.Budget{Steps: 1}, []forecast.Setting{named}))
+	c := testkit.Must(exact(9, mode{Curvature: 1, Signal: 1}).Compare(forecast.Budget{Steps: 1}, []forecast.Setting{named}))
 	if text := c.String(); strings.Count(text, `a\tb\x1b[2J\n`) != 2 || strings.ContainsAny(text, "\t\x1b") {
 		t.Errorf("got %q", text)
 	}
@@ -229,7 +229,7 @@ func TestReportKeepsNamesAsText(t *testing.T) {
 }
 
 func TestCompareRefuses(t *testing.T) {
-	s, good := exact(1, forecast.Mode{Curvature: 1, Signal: 1}), setting(0.5, 8)
+	s, good := exact(1, mode{Curvature: 1, Signal: 1}), setting(0.5, 8)
 	with := func(b forecast.Budget, settings ...forecast.Setting) error {
 		return testkit.Err(s.Compare(b, settings))
 	}

@@ -73,26 +73,10 @@ type Result struct {
 type Losses []float64
 
 // MarshalJSON writes +Inf as null.
-func (l Losses) MarshalJSON() ([]byte, error) {
-	losses := make([]encode.Float, len(l))
-	for i, loss := range l {
-		losses[i] = encode.Float(loss)
-	}
-	return json.Marshal(losses)
-}
+func (l Losses) MarshalJSON() ([]byte, error) { return json.Marshal(encode.Floats(&l)) }
 
 // UnmarshalJSON reads null as +Inf.
-func (l *Losses) UnmarshalJSON(data []byte) error {
-	var losses []encode.Float
-	if err := json.Unmarshal(data, &losses); err != nil {
-		return err
-	}
-	*l = make(Losses, len(losses))
-	for i, loss := range losses {
-		(*l)[i] = float64(loss)
-	}
-	return nil
-}
+func (l *Losses) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, encode.Floats(l)) }
 
 // A Verdict says whether a [Comparison] found the best setting, or why not.
 type Verdict int

@@ -3,9 +3,8 @@ package forecast
 import (
 	"context"
 	"iter"
-	"runtime"
-	"sync"
 
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/momentum"
 )
 
@@ -24,16 +23,7 @@ const (
 // unfinished if ctx ends.
 func (s *Spectrum) followAll(ctx context.Context, courses []course) []finding {
 	findings := make([]finding, len(courses))
-	var running sync.WaitGroup
-	workers := min(len(courses), runtime.GOMAXPROCS(0))
-	for first := range workers {
-		running.Go(func() {
-			for i := first; i < len(courses); i += workers {
-				findings[i] = s.follow(ctx, courses[i])
-			}
-		})
-	}
-	running.Wait()
+	sweep.Each(len(courses), func(i int) { findings[i] = s.follow(ctx, courses[i]) })
 	return findings
 }
 

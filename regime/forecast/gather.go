@@ -12,6 +12,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/adam"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
@@ -154,15 +155,11 @@ func (g *gathered) describe(o Options) rotated {
 }
 
 // spread returns the variance of the values, over the square of their mean.
-func spread(values []float64) (relativeVariance float64) {
-	centre := mean(values)
-	if centre == 0 {
-		return 0
+func spread(values []float64) float64 {
+	if mean, sd := margin.MeanSD(values); sd > 0 {
+		return (sd / mean) * (sd / mean)
 	}
-	for _, x := range values {
-		relativeVariance += (x/centre - 1) * (x/centre - 1) / float64(len(values))
-	}
-	return relativeVariance
+	return 0
 }
 
 // fewRowsDominate reports whether rows not seen could overturn a forecast. That

@@ -1,7 +1,6 @@
 package forecast_test
 
 import (
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -34,8 +33,8 @@ func TestSurveyDeepensToItsHorizon(t *testing.T) {
 			o := forecast.Options{Loss: ample, Horizon: forecast.Budget{Steps: c.steps}, Settings: []forecast.Setting{c.now}, Depth: c.depth, CurvatureExamples: forecast.AllExamples}
 			o.Progress = func(d, t int) { done, total = d, t }
 			s := testkit.Must(forecast.Survey(t.Context(), h, estimator.Rows(sample), estimator.Contract{}, o))
-			if products < c.fewest || products > c.most || !slices.Equal([]int{done, total, len(s.Modes())}, []int{products, products, products}) {
-				t.Errorf("%d products give %d modes, with progress at %d of %d", products, len(s.Modes()), done, total)
+			if products < c.fewest || products > c.most || done != products || total != products {
+				t.Errorf("%d products, with progress at %d of %d", products, done, total)
 			}
 			r := testkit.Must(s.Compare(o.Horizon, o.Settings)).Results[0]
 			requireWarnings(t, r.Warnings, c.want...)

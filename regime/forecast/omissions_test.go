@@ -87,7 +87,7 @@ func TestAForgottenClipOrDecayWarns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			adam := estimator.Adam{SecondMoments: []float64{0.5}, Beta2: 0.9, Steps: 1000, Batch: 1, Clip: c.adamClip}
-			s := exactWith(forecast.Options{Loss: ample, Adam: &adam, Parameters: c.parameters}, forecast.Mode{Curvature: 1, Signal: 1})
+			s := exactWith(forecast.Options{Loss: ample, Adam: &adam, Parameters: c.parameters}, mode{Curvature: 1, Signal: 1})
 			results := testkit.Must(s.Compare(forecast.Budget{Steps: 1}, c.settings)).Results
 			requireWarnings(t, results[len(results)-1].Warnings, c.want...)
 			if got := testkit.Must(s.Predict(stage(0.1, 0, 1, 1))).Warnings; slices.Contains(got, noDecay) != (c.parameters != nil) {

@@ -73,13 +73,15 @@ func survey(h regime.Hessian, sample [][]float64, c estimator.Contract) forecast
 	return testkit.Must(forecast.Survey(context.Background(), h, estimator.Rows(sample), c, forecast.Options{Loss: ample, StepSum: old, CurvatureExamples: forecast.AllExamples}))
 }
 
+type mode struct{ Curvature, Signal, ExampleVariance float64 }
+
 // exact returns the spectrum of a quadratic with these modes, from a population
 // whose examples each stray from the mean along one of them.
-func exact(loss float64, modes ...forecast.Mode) forecast.Spectrum {
+func exact(loss float64, modes ...mode) forecast.Spectrum {
 	return exactWith(forecast.Options{Loss: loss, StepSum: old}, modes...)
 }
 
-func exactWith(o forecast.Options, modes ...forecast.Mode) forecast.Spectrum {
+func exactWith(o forecast.Options, modes ...mode) forecast.Spectrum {
 	o.CurvatureExamples = cmp.Or(o.CurvatureExamples, forecast.AllExamples)
 	var curvatures, mean []float64
 	for _, m := range modes {

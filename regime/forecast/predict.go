@@ -47,63 +47,28 @@ func (a allowance) outlook(f finding, steps int) Outlook {
 //
 // An unstable stage is no error, but a [WarnUnstable].
 func (s Spectrum) Predict(schedule ...momentum.Stage) (Outlook, error) {
-	r, _, err := s.startSchedule(schedule)
-	if err != nil {
+	if err := cmp.Or(s.check(), check.AtLeast("len(schedule)", len(schedule), 1)); err != nil {
 		return Outlook{}, err
 	}
-	for _, stage := range schedule {
-		r.advance(stage)
-		r.endStage()
-	}
-	return s.allowance.outlook(r.ended, r.steps), nil
-}
-
-const maxPath = 1 << 16
-
-// Path returns the outlook all along a schedule: at the start, at each multiple
-// of every ≥ 1 updates, and at the end. Each is what [Spectrum.Predict] gives for
-// the schedule up to there. There may be up to 65,536 after the start.
-func (s Spectrum) Path(every int, schedule ...momentum.Stage) ([]Outlook, error) {
-	r, total, err := s.startSchedule(schedule)
-	if err := cmp.Or(err, check.AtLeast("every", every, 1)); err != nil {
-		return nil, err
-	}
-	if least := (total-1)/maxPath + 1; every < least {
-		return nil, check.Invalidf("every is %d, must be at least %d for a path of %d updates", every, least, total)
-	}
-	path := []Outlook{s.allowance.outlook(r.find(), 0)}
-	for _, stage := range schedule {
-		for left := stage.Steps; left > 0; left -= stage.Steps {
-			stage.Steps = min(left, every-r.steps%every)
-			r.advance(stage)
-			if r.steps%every == 0 || r.steps == total {
-				path = append(path, s.allowance.outlook(r.find(), r.steps))
-			}
-		}
-		r.endStage()
-	}
-	return path, nil
-}
-
-// startSchedule checks a schedule, and also returns its number of updates.
-func (s *Spectrum) startSchedule(schedule []momentum.Stage) (r *run, total int, err error) {
-	if err := cmp.Or(s.check(), check.AtLeast("len(schedule)", len(schedule), 1)); err != nil {
-		return nil, 0, err
-	}
+	var total int
 	var largestStep, clip float64
 	for i, stage := range schedule {
 		if err := dynamics.Method(stage.Method).CheckStage(stage.Batch, stage.Steps); err != nil {
-			return nil, 0, fmt.Errorf("%w, in schedule[%d]", err, i)
+			return Outlook{}, fmt.Errorf("%w, in schedule[%d]", err, i)
 		}
 		if stage.Steps > math.MaxInt-total {
-			return nil, 0, check.Invalidf("the schedule's total of Steps does not fit an int")
+			return Outlook{}, check.Invalidf("the schedule's total of Steps does not fit an int")
 		}
 		total, largestStep = total+stage.Steps, max(largestStep, stage.Method.Step)
 	}
 	if s.sample.Adam != nil {
 		clip = s.sample.Adam.Clip
 	}
-	r = s.start(largestStep, 0, clip)
+	r := s.start(largestStep, 0, clip)
+	for _, stage := range schedule {
+		r.advance(stage)
+		r.endStage()
+	}
 	r.ended.warnings.addIf(s.sample.Weights != nil, WarnDecayLeftOut)
-	return r, total, nil
+	return s.allowance.outlook(r.ended, r.steps), nil
 }

@@ -1,6 +1,7 @@
 package forecast_test
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,12 +18,12 @@ import (
 // Claim: a rounding tolerance against momentum.ExpectedLoss, whose own rounding
 // is that of the loss and not of its change.
 func TestAccuracyAgainstExpectedLoss(t *testing.T) {
-	var modes []forecast.Mode
+	var modes []mode
 	var twins []momentum.Mode
 	var loss float64
 	for j, curvature := range []float64{1e-3, 0.03, 0.3, 1} {
 		start, variance := 1+float64(j), 4-float64(j)
-		modes = append(modes, forecast.Mode{Curvature: curvature, Signal: curvature * curvature * start * start, ExampleVariance: variance})
+		modes = append(modes, mode{Curvature: curvature, Signal: curvature * curvature * start * start, ExampleVariance: variance})
 		twins = append(twins, momentum.Mode{Curvature: curvature, Start: start, EstimatorVariance: variance / 64})
 		loss += curvature * start * start / 2
 	}
@@ -47,32 +48,26 @@ func TestSchedules(t *testing.T) {
 	})
 	testkit.Property(t, func(t *rapid.T) {
 		curvature := rapid.SampledFrom([]float64{0, 1e-200, 1e-17, 1e-6, 0.1, 0.25, 1}).Draw(t, "curvature")
-		schedule, every := rapid.SliceOfN(anyStage, 1, 4).Draw(t, "schedule"), rapid.IntRange(1, 30).Draw(t, "every")
-		s := exact(ample, forecast.Mode{Curvature: curvature, Signal: 1, ExampleVariance: 1})
+		schedule := rapid.SliceOfN(anyStage, 1, 4).Draw(t, "schedule")
+		s := exact(ample, mode{Curvature: curvature, Signal: 1, ExampleVariance: 1})
 		var updates []momentum.Stage
 		for _, stage := range schedule {
 			for range stage.Steps {
 				updates = append(updates, momentum.Stage{Method: stage.Method, Batch: stage.Batch, Steps: 1})
 			}
 		}
-		path := testkit.Must(s.Path(every, schedule...))
-		if want := (len(updates)+every-1)/every + 1; len(path) != want {
-			t.Fatalf("the path has %d entries, want %d", len(path), want)
+		o := testkit.Must(s.Predict(schedule...))
+		phi, psi := byStepping(curvature, updates)
+		if o.Steps != len(updates) || math.Abs(o.Drift-phi) > 1e-12*(1+math.Abs(phi)) || o.Change.Estimate != o.Drift+o.Noise {
+			t.Errorf("got %+v, want drift %v after %d steps", o, phi, len(updates))
 		}
-		for i, o := range append(path, testkit.Must(s.Predict(schedule...))) {
-			steps := min(i*every, len(updates))
-			phi, psi := byStepping(curvature, updates[:steps])
-			if o.Steps != steps || math.Abs(o.Drift-phi) > 1e-12*(1+math.Abs(phi)) || o.Change.Estimate != o.Drift+o.Noise {
-				t.Errorf("entry %d is %+v, want drift %v after %d steps", i, o, phi, steps)
-			}
-			testkit.Close(t, "noise", o.Noise, psi, 1e-11)
-		}
+		testkit.Close(t, "noise", o.Noise, psi, 1e-11)
 	})
 }
 
 // Claim: a rounding tolerance. On a flat mode momentum settles at the speed α/(1 − β).
 func TestFlatModeAtAnyHorizon(t *testing.T) {
-	s := exact(ample, forecast.Mode{Signal: 1, ExampleVariance: 1})
+	s := exact(ample, mode{Signal: 1, ExampleVariance: 1})
 	o := testkit.Must(s.Predict(stage(1, 0.5, 1, 1e18), stage(3, 0.75, 1, 2e18)))
 	testkit.Close(t, "change", o.Change.Estimate, -2e18-24e18, 1e-14)
 }
@@ -81,7 +76,7 @@ func TestFlatModeAtAnyHorizon(t *testing.T) {
 // descent on the loss e⁻ʷ itself. A quadratic is off by several times that.
 func TestCrossEntropyFollowsAnExponentialTail(t *testing.T) {
 	const loss = 0.01
-	tail := forecast.Mode{Curvature: loss, Signal: loss * loss}
+	tail := mode{Curvature: loss, Signal: loss * loss}
 	for name, s := range map[string]momentum.Stage{"plain": stage(0.2, 0, 1, 400), "momentum": stage(0.02, 0.9, 1, 400)} {
 		t.Run(name, func(t *testing.T) {
 			w, v := -math.Log(loss), 0.0
@@ -102,7 +97,7 @@ func TestCrossEntropyFollowsAnExponentialTail(t *testing.T) {
 // a fresh scale. Momentum that gathers speed outruns the scale, by the 5% of the godoc.
 func TestCrossEntropyAgainstAFreshScaleEachStep(t *testing.T) {
 	s := exactWith(forecast.Options{Loss: 4, CrossEntropy: true},
-		forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1}, forecast.Mode{Curvature: 0.01, Signal: 0.02, ExampleVariance: 1})
+		mode{Curvature: 1, Signal: 1, ExampleVariance: 1}, mode{Curvature: 0.01, Signal: 0.02, ExampleVariance: 1})
 	for whole, tolerance := range map[momentum.Stage]float64{
 		stage(1e-3, 0, 1, 400): 0.02, stage(1e-3, 0.9, 1, 4000): 0.02, stage(0.1, 0, 1, 4000): 0.02, stage(0.01, 0.99, 8, 4000): 0.05,
 	} {
@@ -117,22 +112,16 @@ func TestCrossEntropyAgainstAFreshScaleEachStep(t *testing.T) {
 // Claim: a rounding tolerance. A first step of 1 takes all the drift of 1/2, and leaves
 // the scale s = 3/4. Noise then settles at the quadratic's αV/(2(2 − αλ)), for sλ and sV.
 func TestCrossEntropyScalesTheNoise(t *testing.T) {
-	s := exactWith(forecast.Options{Loss: 2, CrossEntropy: true}, forecast.Mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
+	s := exactWith(forecast.Options{Loss: 2, CrossEntropy: true}, mode{Curvature: 1, Signal: 1, ExampleVariance: 1})
 	o := testkit.Must(s.Predict(stage(1, 0, 1, math.MaxInt)))
 	testkit.Close(t, "drift", o.Drift, -0.5, 1e-12)
 	testkit.Close(t, "noise", o.Noise, 0.75/(2*(2-0.75)), 1e-12)
 }
 
-// Claim: a rounding tolerance. A path ends where Predict does however it is cut,
-// and beside a vast loss a cross-entropy is a quadratic.
-func TestCrossEntropyPaths(t *testing.T) {
-	modes := []forecast.Mode{{Curvature: 1, Signal: 0.1, ExampleVariance: 1}, {Curvature: -0.01, Signal: 0.001, ExampleVariance: 1}}
+// Claim: a rounding tolerance. Beside a vast loss a cross-entropy is a quadratic.
+func TestAVastCrossEntropy(t *testing.T) {
+	modes := []mode{{Curvature: 1, Signal: 0.1, ExampleVariance: 1}, {Curvature: -0.01, Signal: 0.001, ExampleVariance: 1}}
 	schedule := []momentum.Stage{stage(0.1, 0.9, 8, 61), stage(1, 0, 1, 0), stage(0.02, 0.5, 4, 40)}
-	s := exactWith(forecast.Options{Loss: 0.5, CrossEntropy: true}, modes...)
-	for _, every := range []int{1, 7, 61, 1000} {
-		path := testkit.Must(s.Path(every, schedule...))
-		requireSame(t, path[len(path)-1], testkit.Must(s.Predict(schedule...)), 1e-12)
-	}
 	vast := exactWith(forecast.Options{Loss: 1e20, CrossEntropy: true}, modes...)
 	requireSame(t, testkit.Must(vast.Predict(schedule...)), testkit.Must(exact(1e20, modes...).Predict(schedule...)), 1e-12)
 }
@@ -141,16 +130,16 @@ func TestCrossEntropyPaths(t *testing.T) {
 func TestCrossEntropyScaleIsBounded(t *testing.T) {
 	o := forecast.Options{Loss: 1e-9, CrossEntropy: true, CurvatureExamples: forecast.AllExamples}
 	// After a first step of 1/2, a quarter of the gradient's square is left to gain 1/(2λ/4) on.
-	testkit.Close(t, "drift", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(0.5, 0, 1, 1000))).Drift, -0.375-0.5, 1e-12)
+	testkit.Close(t, "drift", testkit.Must(exactWith(o, mode{Curvature: 1, Signal: 1}).Predict(stage(0.5, 0, 1, 1000))).Drift, -0.375-0.5, 1e-12)
 	// Steps of 2.5 multiply the gradient by −1.5, and the loss rises.
-	testkit.Close(t, "rise", testkit.Must(exactWith(o, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(2.5, 0, 1, 2))).Drift, (2.25*2.25-1)/2, 1e-12)
+	testkit.Close(t, "rise", testkit.Must(exactWith(o, mode{Curvature: 1, Signal: 1}).Predict(stage(2.5, 0, 1, 2))).Drift, (2.25*2.25-1)/2, 1e-12)
 }
 
 func TestInstability(t *testing.T) {
 	// These rows have no mean, so that the signal is estimated below zero.
 	s := survey(diagonal(1), slices.Repeat([][]float64{{1}, {-1}}, 4), estimator.Contract{})
-	if signal := s.Modes()[0].Signal; signal >= 0 {
-		t.Fatalf("the signal is %v", signal)
+	if drift := testkit.Must(s.Predict(stage(0.1, 0, 1, 1))).Drift; drift <= 0 {
+		t.Fatalf("a short step has the drift %v", drift)
 	}
 	if o := testkit.Must(s.Predict(stage(3, 0, 1e6, 50))); !(o.Change.Estimate > 1e20) || math.IsInf(o.Change.High, 1) {
 		t.Errorf("50 unstable steps give %v", o)
@@ -172,12 +161,12 @@ func TestInstability(t *testing.T) {
 
 // Claim: each threshold warns just beyond its documented value, and not just short of it.
 func TestPredictWarns(t *testing.T) {
-	sharp, flat := exact(ample, forecast.Mode{Curvature: 2, Signal: 1}), exact(10, forecast.Mode{Signal: 1})
+	sharp, flat := exact(ample, mode{Curvature: 2, Signal: 1}), exact(10, mode{Signal: 1})
 	nesterov := func(step float64) momentum.Stage {
 		return momentum.Stage{Method: momentum.Method{Step: step, Beta: 0.5, Nesterov: true}, Steps: 1}
 	}
 	// One step of α changes the loss by G(λα²/2 − α) + Vλα²/2.
-	noisy, concave := exact(2, forecast.Mode{Curvature: 1, ExampleVariance: 1}), exact(ample, forecast.Mode{Curvature: -1, Signal: 1, ExampleVariance: 1})
+	noisy, concave := exact(2, mode{Curvature: 1, ExampleVariance: 1}), exact(ample, mode{Curvature: -1, Signal: 1, ExampleVariance: 1})
 	for name, c := range map[string]struct {
 		spectrum forecast.Spectrum
 		at       func(x float64) momentum.Stage
@@ -199,10 +188,7 @@ func TestPredictWarns(t *testing.T) {
 	}
 	t.Run("a stage that is over", func(t *testing.T) {
 		schedule := []momentum.Stage{stage(1.4, 0, 1, 20), stage(0.1, 0, 1, 500)}
-		path := testkit.Must(noisy.Path(1000, schedule...))
-		requireWarnings(t, path[0].Warnings)
-		requireWarnings(t, path[1].Warnings, forecast.WarnLargeNoise)
-		requireSame(t, testkit.Must(noisy.Predict(schedule...)), path[1], 0)
+		requireWarnings(t, testkit.Must(noisy.Predict(schedule...)).Warnings, forecast.WarnLargeNoise)
 	})
 	t.Run("a stage with no steps", func(t *testing.T) {
 		requireWarnings(t, testkit.Must(sharp.Predict(stage(9, 0, 1, 0))).Warnings)
@@ -210,22 +196,17 @@ func TestPredictWarns(t *testing.T) {
 }
 
 func TestPredictRefuses(t *testing.T) {
-	s := exact(1, forecast.Mode{Curvature: 1, Signal: 1})
+	s := exact(1, mode{Curvature: 1, Signal: 1})
 	for mention, err := range map[string]error{
-		"zero value":                     testkit.Err(forecast.Spectrum{}.Predict(usual)),
-		"len(schedule) is 0":             testkit.Err(s.Predict()),
-		"Method.Step is NaN":             testkit.Err(s.Predict(stage(math.NaN(), 0, 1, 1))),
-		"Method.Beta is 1":               testkit.Err(s.Predict(stage(1, 1, 1, 1))),
-		"Stage.Batch is -1":              testkit.Err(s.Predict(stage(1, 0, -1, 1))),
-		"at least 0, in schedule[1]":     testkit.Err(s.Predict(usual, stage(1, 0, 1, -1))),
-		"does not fit":                   testkit.Err(s.Predict(usual, stage(1, 0, 1, math.MaxInt))),
-		"every is 0":                     testkit.Err(s.Path(0, usual)),
-		"every is 1, must be at least 2": testkit.Err(s.Path(1, stage(1, 0, 1, 1<<16+1))),
+		"zero value":                 testkit.Err(forecast.Spectrum{}.Predict(usual)),
+		"len(schedule) is 0":         testkit.Err(s.Predict()),
+		"Method.Step is NaN":         testkit.Err(s.Predict(stage(math.NaN(), 0, 1, 1))),
+		"Method.Beta is 1":           testkit.Err(s.Predict(stage(1, 1, 1, 1))),
+		"Stage.Batch is -1":          testkit.Err(s.Predict(stage(1, 0, -1, 1))),
+		"at least 0, in schedule[1]": testkit.Err(s.Predict(usual, stage(1, 0, 1, -1))),
+		"does not fit":               testkit.Err(s.Predict(usual, stage(1, 0, 1, math.MaxInt))),
 	} {
 		t.Run(mention, func(t *testing.T) { testkit.Fails(t, err, estimator.ErrInvalidArgument, mention) })
-	}
-	if path := testkit.Must(s.Path(1, stage(1, 0, 1, 1<<16))); len(path) != 1<<16+1 {
-		t.Errorf("the longest path has %d entries", len(path))
 	}
 }
 
@@ -235,7 +216,7 @@ func TestHardInputs(t *testing.T) {
 		crossEntropy = !crossEntropy
 		sample := estimator.Rows([][]float64{{x[0], 1}, {0, 2}, {1, -x[0]}})
 		s, err := forecast.Survey(t.Context(), diagonal(x[1], 1), sample, estimator.Contract{}, forecast.Options{Loss: 1, CrossEntropy: crossEntropy, CurvatureExamples: forecast.AllExamples})
-		testkit.Sound(t, s.Modes(), err, x)
+		testkit.Sound(t, 0, cmp.Or(err, testkit.Err(s.MarshalJSON())), x) // which refuses NaN and ±Inf
 		for _, steps := range testkit.HardCounts() {
 			o, err := s.Predict(stage(x[2], 0.9, 1, steps), stage(0.1, 0, 1, 0))
 			testkit.Sound(t, o, err, x, steps)

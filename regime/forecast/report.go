@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/internal/encode"
 	"github.com/gradregime/gradregime/regime/schedule"
@@ -241,19 +240,12 @@ func explain(set []Warning) (text string) {
 
 // table aligns lines of cells, and leaves out columns that hold only their heading.
 func table(lines [][]string) string {
-	var aligned, text strings.Builder
-	w := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, line := range lines {
-		for column, cell := range line {
-			if slices.ContainsFunc(lines[1:], func(other []string) bool { return other[column] != "" }) {
-				fmt.Fprint(w, cell, "\t")
+	for column := len(lines[0]) - 1; column >= 0; column-- {
+		if !slices.ContainsFunc(lines[1:], func(line []string) bool { return line[column] != "" }) {
+			for i := range lines {
+				lines[i] = slices.Delete(lines[i], column, column+1)
 			}
 		}
-		fmt.Fprintln(w)
 	}
-	w.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		text.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return text.String()
+	return encode.Table(lines)
 }

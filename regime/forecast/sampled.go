@@ -33,11 +33,8 @@ func newSampled(estimate float64, values []float64, scale float64) sampled {
 // student returns Student's t for the 95% margin of n values.
 func student(n int) float64 { return margin.Student(0.975, float64(n-1)) }
 
-// mean sums in order, so that its bits do not depend on the slice's alignment.
-func mean(values []float64) (mean float64) {
-	for i, x := range values {
-		mean += (x - mean) / float64(i+1)
-	}
+func mean(values []float64) float64 {
+	mean, _ := margin.MeanSD(values)
 	return mean
 }
 

@@ -102,7 +102,7 @@ func TestSpectrumSurvivesEncoding(t *testing.T) {
 	}
 	for name, s := range map[string]forecast.Spectrum{
 		"ordinary":      survey(diagonal(decaying(50)...), normalRows(40, 50, 1, stream("encoding")), estimator.Contract{Population: 99, RowSize: 2}),
-		"cross-entropy": exactWith(forecast.Options{Loss: 1, CrossEntropy: true}, forecast.Mode{Curvature: 1, Signal: 1}),
+		"cross-entropy": exactWith(forecast.Options{Loss: 1, CrossEntropy: true}, mode{Curvature: 1, Signal: 1}),
 		"no modes":      survey(diagonal(1), slices.Repeat([][]float64{{0}}, 3), estimator.Contract{}),
 		"zero":          {},
 	} {
@@ -150,7 +150,7 @@ func TestDamagedSpectrumIsRefused(t *testing.T) {
 		"null":                    {`[6]`, `[null]`},
 	} {
 		t.Run(mention, func(t *testing.T) {
-			s := exact(1, forecast.Mode{Curvature: 1, Signal: 1})
+			s := exact(1, mode{Curvature: 1, Signal: 1})
 			before := s
 			testkit.Fails(t, json.Unmarshal([]byte(strings.Replace(saved, swap[0], swap[1], 1)), &s), estimator.ErrInvalidArgument, mention)
 			if !reflect.DeepEqual(s, before) {
@@ -178,7 +178,7 @@ func FuzzSpectrum(f *testing.F) {
 }
 
 func TestResultsInJSON(t *testing.T) {
-	o := testkit.Must(exact(1, forecast.Mode{Curvature: 1, Signal: 1}).Predict(stage(3, 0, 1, 5000)))
+	o := testkit.Must(exact(1, mode{Curvature: 1, Signal: 1}).Predict(stage(3, 0, 1, 5000)))
 	testkit.JSON(t, o, `{"change":{"estimate":null,"low":null,"high":null},"drift":0,"noise":0,"steps":5000,"warnings":["unstable","large_drift","large_noise"]}`)
 	testkit.RoundTrips(t, struct {
 		forecast.Outlook

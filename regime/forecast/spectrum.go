@@ -27,24 +27,8 @@ type Spectrum struct {
 	warnings  warnings // those that touch every forecast
 }
 
-// A Mode is one curvature of a [Spectrum]. It stands for all the directions of
-// about that curvature, and so need not be an eigenvalue of the Hessian.
-type Mode struct {
-	Curvature       float64 `json:"curvature"`        // λ, with its sign
-	Signal          float64 `json:"signal"`           // G; being unbiased, it can be negative
-	ExampleVariance float64 `json:"example_variance"` // V
-}
-
-// Modes returns the modes by rising curvature. There is one for each product
-// of the survey's iteration.
-func (s Spectrum) Modes() []Mode {
-	modes := make([]Mode, len(s.modes))
-	for j, m := range s.modes {
-		modes[j] = Mode{m.curvature, m.signal.estimate, m.variance.estimate}
-	}
-	return modes
-}
-
+// A mode stands for all the directions of about its curvature, which need not be an
+// eigenvalue of the Hessian.
 type mode struct {
 	curvature, weight         float64 // λ and w
 	signal, variance, overlap sampled // G, V and gw

@@ -224,10 +224,11 @@ func TestFoldingIgnoresTheOrderOfAPopulation(t *testing.T) {
 			for i := range sample {
 				sample[i] = []float64{float64(i%period/(period/2)) * 2}
 			}
-			m := survey(diagonal(1), sample, estimator.Contract{Population: len(sample)}).Modes()[0]
-			testkit.Close(t, "signal", m.Signal, 1, 1e-13)
-			if m.ExampleVariance < 0.25 || m.ExampleVariance > 4 {
-				t.Errorf("the variance is %v, want about 1", m.ExampleVariance)
+			// One step of 1/λ has the drift −G/2 and the noise V/2.
+			o := testkit.Must(survey(diagonal(1), sample, estimator.Contract{Population: len(sample)}).Predict(stage(1, 0, 1, 1)))
+			testkit.Close(t, "signal", -2*o.Drift, 1, 1e-13)
+			if variance := 2 * o.Noise; variance < 0.25 || variance > 4 {
+				t.Errorf("the variance is %v, want about 1", variance)
 			}
 		})
 	}

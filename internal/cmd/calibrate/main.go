@@ -13,10 +13,9 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"runtime"
 	"slices"
-	"sync"
 
+	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/seeds"
 )
 
@@ -46,19 +45,13 @@ func main() {
 // calibrate runs the experiments, prints their table, and reports whether all bars are met.
 func calibrate(w io.Writer, experiments []experiment) bool {
 	readings := make([][]reading, len(experiments))
-	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	var running sync.WaitGroup
-	for i, e := range experiments {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			readings[i] = e.run(seeds.New(seeds.Derive("calibration: " + e.name)))
-			for r := range readings[i] {
-				readings[i][r].setting = e.name + readings[i][r].setting
-			}
-		})
-	}
-	running.Wait()
+	sweep.Each(len(experiments), func(i int) {
+		e := experiments[i]
+		readings[i] = e.run(seeds.New(seeds.Derive("calibration: " + e.name)))
+		for r := range readings[i] {
+			readings[i][r].setting = e.name + readings[i][r].setting
+		}
+	})
 	return printTable(w, slices.Concat(readings...))
 }
 

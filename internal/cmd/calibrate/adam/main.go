@@ -11,7 +11,8 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"sync"
+
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 func main() {
@@ -20,16 +21,12 @@ func main() {
 
 	all := append(models(), recommender())
 	studies := make([]study, len(all))
-	var running sync.WaitGroup
-	for i, m := range all {
-		running.Go(func() {
-			studies[i] = study{trials: 30, heldOut: i == len(all)-1}
-			studies[i].train(m, 0.95)
-			studies[i].train(m, 0.999)
-			fmt.Fprintln(os.Stderr, "finished", m.name)
-		})
-	}
-	running.Wait()
+	sweep.Each(len(all), func(i int) {
+		studies[i] = study{trials: 30, heldOut: i == len(all)-1}
+		studies[i].train(all[i], 0.95)
+		studies[i].train(all[i], 0.999)
+		fmt.Fprintln(os.Stderr, "finished", all[i].name)
+	})
 
 	var readings []reading
 	for _, s := range studies {

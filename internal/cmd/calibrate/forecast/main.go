@@ -13,9 +13,9 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
-	"sync"
+
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 func main() {
@@ -24,17 +24,10 @@ func main() {
 
 	runs := trainingRuns()
 	byRun := make([][]contest, len(runs))
-	slots := make(chan struct{}, runtime.GOMAXPROCS(0))
-	var running sync.WaitGroup
-	for i, r := range runs {
-		slots <- struct{}{}
-		running.Go(func() {
-			defer func() { <-slots }()
-			byRun[i] = r.contests(folder(*keep))
-			fmt.Fprintln(os.Stderr, "finished", r.name)
-		})
-	}
-	running.Wait()
+	sweep.Each(len(runs), func(i int) {
+		byRun[i] = runs[i].contests(folder(*keep))
+		fmt.Fprintln(os.Stderr, "finished", runs[i].name)
+	})
 
 	met := true
 	for _, f := range []*family{small, languages} {
