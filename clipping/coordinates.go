@@ -9,11 +9,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/sweep"
 )
 
 const (
 	// tileWidth is the number of columns that are copied at a time.
-	tileWidth = 512
+	tileWidth = 2048
 
 	// Below this share of the mean weight a row has none, since a batch divides by its weight.
 	leastWeight = 1e-100
@@ -53,18 +54,19 @@ func coordinates(ctx context.Context, v rows.View, d rows.Design, unit float64) 
 	}
 
 	// Measuring from the first row keeps the digits of weak noise.
-	products, buffer := mat.NewSymDense(n, nil), make([]float64, n*tileWidth)
+	products, buffer := make([]float64, n*n), make([]float64, n*tileWidth)
 	for from := 0; from < cols; from += tileWidth {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
 		tile := read(buffer, from, min(from+tileWidth, cols))
 		for _, point := range tile[1:] {
 			floats.Sub(point, tile[0])
 		}
-		products.SymRankK(products, 1, mat.NewDense(n, len(tile[0]), buffer[:n*len(tile[0])]))
+		part, err := sweep.Dots(ctx, tile, tile)
+		if err != nil {
+			return nil, err
+		}
+		floats.Add(products, slices.Concat(part...))
 	}
-	points := withProducts(products)
+	points := withProducts(mat.NewSymDense(n, products))
 	for _, point := range points[1:] {
 		floats.Add(point, points[0])
 	}

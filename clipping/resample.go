@@ -17,56 +17,65 @@ type row struct {
 
 // A cloud is n rows whose weights average 1, with their deviations dᵢ = wᵢ(gᵢ − ḡ).
 type cloud struct {
-	rows       []row
+	weights    []float64
 	mean       []float64 // ḡ
 	deviations [][]float64
 	distances  []float64 // ‖dᵢ‖²
+	along      []float64 // ⟨dᵢ, ḡ⟩
 	squares    float64   // Σ‖dᵢ‖²
 	drawn      float64   // the share of the population's examples that it holds
 }
 
 func newCloud(sample []row, drawn float64) cloud {
 	n, dim := len(sample), len(sample[0].gradient)
-	c := cloud{rows: slices.Clone(sample), distances: make([]float64, n), drawn: drawn}
+	c := cloud{weights: make([]float64, n), mean: make([]float64, dim), distances: make([]float64, n), along: make([]float64, n), drawn: drawn}
+	c.deviations = slices.AppendSeq(make([][]float64, 0, n), slices.Chunk(make([]float64, n*dim), dim))
 	var total float64
-	for _, r := range sample {
+	for i, r := range sample { // which lies scattered in memory, and so is read only once
+		copy(c.deviations[i], r.gradient)
 		total += r.weight
 	}
-	for i := range c.rows {
-		c.rows[i].weight /= total / float64(n)
+	for i, g := range c.deviations {
+		c.weights[i] = sample[i].weight / (total / float64(n))
+		floats.AddScaled(c.mean, c.weights[i]/float64(n), g)
 	}
-	c.mean = c.meanUnder(slices.Repeat([]float64{1}, n))
-	c.deviations = slices.Collect(slices.Chunk(make([]float64, n*dim), dim))
 	for i, d := range c.deviations {
-		floats.SubTo(d, c.rows[i].gradient, c.mean)
-		floats.Scale(c.rows[i].weight, d)
-		c.distances[i] = floats.Dot(d, d)
+		floats.Sub(d, c.mean)
+		floats.Scale(c.weights[i], d)
+		c.distances[i], c.along[i] = floats.Dot(d, d), floats.Dot(d, c.mean)
 		c.squares += c.distances[i]
 	}
 	return c
 }
 
-// meanUnder returns the mean of aᵢwᵢgᵢ.
-func (c cloud) meanUnder(a []float64) []float64 {
-	mean := make([]float64, len(c.rows[0].gradient))
-	for i, r := range c.rows {
-		floats.AddScaled(mean, a[i]*r.weight/float64(len(c.rows)), r.gradient)
-	}
-	return mean
+// A scaled cloud is the rows aᵢwᵢgᵢ, which are aᵢ(dᵢ + wᵢḡ).
+type scaled struct {
+	gains          []float64
+	mean, weighted []float64 // of those rows, and of them times wᵢ
 }
 
-// product estimates ⟨E aᵢwᵢgᵢ, E bᵢwᵢgᵢ⟩ without bias, as the signal does ‖∇f‖²: it
-// is the product of the two means, less the covariance that sampling gives them.
-func (c cloud) product(a, b []float64) float64 {
-	meanA, meanB := c.meanUnder(a), c.meanUnder(b)
-	var scatter float64
-	for i, r := range c.rows {
-		for j, g := range r.gradient {
-			scatter += r.weight * r.weight * (a[i]*g - meanA[j]) * (b[i]*g - meanB[j])
-		}
+func (c cloud) scaledBy(a []float64) scaled {
+	s, n := scaled{a, make([]float64, len(c.mean)), make([]float64, len(c.mean))}, float64(len(a))
+	var ofMean, ofWeighted float64
+	for i, w := range c.weights {
+		floats.AddScaled(s.mean, a[i]/n, c.deviations[i])
+		floats.AddScaled(s.weighted, a[i]*w/n, c.deviations[i])
+		ofMean, ofWeighted = ofMean+a[i]*w, ofWeighted+a[i]*w*w
 	}
-	n := float64(len(c.rows))
-	return floats.Dot(meanA, meanB) - (1-c.drawn)*scatter/(n*(n-1))
+	floats.AddScaled(s.mean, ofMean/n, c.mean)
+	floats.AddScaled(s.weighted, ofWeighted/n, c.mean)
+	return s
+}
+
+// product estimates ⟨E aᵢwᵢgᵢ, E bᵢwᵢgᵢ⟩ without bias, as the signal does ‖∇f‖²: it is the
+// product of the two means A and B, less Σwᵢ²⟨aᵢgᵢ − A, bᵢgᵢ − B⟩/n(n − 1) for their sampling.
+func (c cloud) product(a, b scaled) float64 {
+	n, AB, ḡḡ := float64(len(c.weights)), floats.Dot(a.mean, b.mean), floats.Dot(c.mean, c.mean)
+	scatter := -n * (floats.Dot(a.weighted, b.mean) + floats.Dot(a.mean, b.weighted))
+	for i, w := range c.weights {
+		scatter += a.gains[i]*b.gains[i]*(c.distances[i]+2*w*c.along[i]+w*w*ḡḡ) + w*w*AB
+	}
+	return AB - (1-c.drawn)*scatter/(n*(n-1))
 }
 
 // addSignal moves the rows along their mean, whose squared norm grows by more.
@@ -96,13 +105,12 @@ type batch struct {
 }
 
 func newBatch(c cloud, k, population int, seen float64) *batch {
-	n, dim := len(c.rows), len(c.mean)
+	n, dim := len(c.weights), len(c.mean)
 	b := &batch{
 		cloud: c, size: float64(k), seen: seen, picks: picker{counts: make([]float64, n)},
 		mean: make([]float64, dim), firstOrderNoise: make([]float64, dim), noise: make([]float64, dim), gradient: make([]float64, dim),
 	}
-	one := slices.Repeat([]float64{1}, n)
-	if signal := c.product(one, one); signal > 0 {
+	if signal := floats.Dot(c.mean, c.mean) - (1-c.drawn)*c.squares/float64(n)/float64(n-1); signal > 0 {
 		floats.ScaleTo(b.mean, math.Sqrt(signal/floats.Dot(c.mean, c.mean)), c.mean)
 	}
 	b.variance = c.squares / float64(n-1) / b.size
@@ -120,7 +128,7 @@ func (b *batch) draw(random *rand.Rand) {
 	var weight float64
 	clear(b.firstOrderNoise)
 	for _, i := range b.picks.rows {
-		weight += b.picks.counts[i] * b.cloud.rows[i].weight
+		weight += b.picks.counts[i] * b.cloud.weights[i]
 		floats.AddScaled(b.firstOrderNoise, b.picks.counts[i]/b.size, b.cloud.deviations[i])
 	}
 	floats.Scale(b.correction(), b.firstOrderNoise)
@@ -140,7 +148,7 @@ func (b *batch) draw(random *rand.Rand) {
 // squared norm. Different examples would do so only cᵢ times, and the norm would
 // vary less from batch to batch.
 func (b *batch) correction() float64 {
-	c, k, n := b.cloud, b.size, float64(len(b.cloud.rows))
+	c, k, n := b.cloud, b.size, float64(len(b.cloud.weights))
 	repeated, distinct := k*k/(n*n)*c.squares, 0.0
 	for _, i := range b.picks.rows {
 		count := b.picks.counts[i]

@@ -82,10 +82,11 @@ func (s simulation) run(ctx context.Context, sample []row, draws int) (BatchAudi
 // means returns the figures that concern ∇f = E ρᵢwᵢgᵢ and μ = E γᵢwᵢgᵢ, for the
 // rows' gains ρ before clipping and γ after. Without weights every ρᵢ is 1.
 // The cosine is a ratio of estimates, and can pass ±1.
-func means(c cloud, ρ, γ twice, threshold float64) BatchAudit {
-	var δ twice
+func means(c cloud, before, after twice, threshold float64) BatchAudit {
+	var ρ, γ, δ [2]scaled
 	for half := range δ {
-		δ[half] = floats.SubTo(make([]float64, len(c.rows)), γ[half], ρ[half])
+		ρ[half], γ[half] = c.scaledBy(before[half]), c.scaledBy(after[half])
+		δ[half] = c.scaledBy(floats.SubTo(make([]float64, len(c.weights)), after[half], before[half]))
 	}
 	gradNorm := root(c.product(ρ[0], ρ[1]))
 	clippedNorm := min(root(c.product(γ[0], γ[1])), threshold)
@@ -112,7 +113,7 @@ type tally struct {
 }
 
 func newTally(b *batch, typical float64, draws int) *tally {
-	n, dim := len(b.cloud.rows), len(b.mean)
+	n, dim := len(b.cloud.weights), len(b.mean)
 	return &tally{
 		spread:  spread{sum: make([]float64, dim)},
 		gains:   twice{slices.Repeat([]float64{typical}, n), slices.Repeat([]float64{typical}, n)},
