@@ -37,8 +37,10 @@ type Products struct {
 
 // Start sets centre to Gain[0]·Row[0], and sum to zero.
 func Start(q *Quad, centre, sum []float64) {
-	sum = sum[:len(centre)]
-	done := startVector(q, centre, sum)
+	sum, done := sum[:len(centre)], vectorColumns(centre)
+	if done > 0 {
+		startVector(q, &centre[0], &sum[0], done)
+	}
 	if q.Float32 {
 		start[float32](q, centre, sum, done)
 	} else {
@@ -47,9 +49,11 @@ func Start(q *Quad, centre, sum []float64) {
 }
 
 // Accumulate adds Σᵣ Weight[r]·eᵣ to sum, and returns Σᵣ Weight[r]·‖scale∘eᵣ‖².
-func Accumulate(q *Quad, centre, scale, sum []float64) float64 {
-	scale, sum = matching(scale, centre), sum[:len(centre)]
-	squares, done := accumulateVector(q, centre, scale, sum)
+func Accumulate(q *Quad, centre, scale, sum []float64) (squares float64) {
+	scale, sum, done := matching(scale, centre), sum[:len(centre)], vectorColumns(centre)
+	if done > 0 {
+		squares = accumulateVector(q, &centre[0], unsafe.SliceData(scale), &sum[0], done)
+	}
 	switch {
 	case done == len(centre):
 		return squares
@@ -63,7 +67,10 @@ func Accumulate(q *Quad, centre, scale, sum []float64) float64 {
 // Project sets out to the products of the rows' deviations from mean.
 func Project(q *Quad, mean, scale []float64, out *Products) {
 	scale, *out = matching(scale, mean), Products{}
-	done := projectVector(q, mean, scale, out)
+	done := vectorColumns(mean)
+	if done > 0 {
+		projectVector(q, &mean[0], unsafe.SliceData(scale), done, out)
+	}
 	switch {
 	case done == len(mean):
 	case q.Float32:
@@ -75,9 +82,11 @@ func Project(q *Quad, mean, scale []float64, out *Products) {
 
 // Advance takes Row[0] alone. It sets next, which may be sum or centre, to
 // sum + Weight[0]·e₀, and returns ‖scale∘(e₀ − inverseWeight·sum)‖².
-func Advance(q *Quad, centre, scale, sum, next []float64, inverseWeight float64) float64 {
-	scale, sum, next = matching(scale, centre), sum[:len(centre)], next[:len(centre)]
-	distance, done := advanceVector(q, centre, scale, sum, next, inverseWeight)
+func Advance(q *Quad, centre, scale, sum, next []float64, inverseWeight float64) (distance float64) {
+	scale, sum, next, done := matching(scale, centre), sum[:len(centre)], next[:len(centre)], vectorColumns(centre)
+	if done > 0 {
+		distance = advanceVector(q, &centre[0], unsafe.SliceData(scale), &sum[0], &next[0], done, inverseWeight)
+	}
 	if q.Float32 {
 		return distance + advance[float32](q, centre, scale, sum, next, inverseWeight, done)
 	}
@@ -86,8 +95,10 @@ func Advance(q *Quad, centre, scale, sum, next []float64, inverseWeight float64)
 
 // Finish returns ‖scale∘sum‖² and ‖scale∘(centre + sum/weight)‖².
 func Finish(centre, scale, sum []float64, weight float64) (sumSquare, meanSquare float64) {
-	scale, sum = matching(scale, centre), sum[:len(centre)]
-	sumSquare, meanSquare, done := finishVector(centre, scale, sum, 1/weight)
+	scale, sum, done := matching(scale, centre), sum[:len(centre)], vectorColumns(centre)
+	if done > 0 {
+		sumSquare, meanSquare = finishVector(&centre[0], unsafe.SliceData(scale), &sum[0], done, 1/weight)
+	}
 	sumRest, meanRest := finish(centre, scale, sum, 1/weight, done)
 	return sumSquare + sumRest, meanSquare + meanRest
 }
@@ -95,8 +106,11 @@ func Finish(centre, scale, sum []float64, weight float64) (sumSquare, meanSquare
 // Powers adds the first, second and fourth powers of the four rows to their columns'
 // sums. It ignores the gains.
 func Powers(q *Quad, first, second, fourth []float64) {
-	second, fourth = second[:len(first)], fourth[:len(first)]
-	if done := powersVector(q, first, second, fourth); q.Float32 {
+	second, fourth, done := second[:len(first)], fourth[:len(first)], vectorColumns(first)
+	if done > 0 {
+		powersVector(q, &first[0], &second[0], &fourth[0], done)
+	}
+	if q.Float32 {
 		powers[float32](q, first, second, fourth, done)
 	} else {
 		powers[float64](q, first, second, fourth, done)
@@ -108,13 +122,22 @@ func Powers(q *Quad, first, second, fourth []float64) {
 
 // Dots returns the inner products of the four rows with a, and with b.
 func Dots(q *Quad, a, b []float64) (out [2][4]float64) {
-	b = b[:len(a)]
-	dots(q, a, b, &out, dotsVector(q, a, b, &out))
+	b, done := b[:len(a)], vectorColumns(a)
+	if done > 0 {
+		dotsVector(q, &a[0], &b[0], done, &out)
+	}
+	dots(q, a, b, &out, done)
 	return out
 }
 
 // Mix sets sum to keep·sum + Σᵣ Weight[r]·Row[r].
-func Mix(q *Quad, keep float64, sum []float64) { mix(q, keep, sum, mixVector(q, keep, sum)) }
+func Mix(q *Quad, keep float64, sum []float64) {
+	done := vectorColumns(sum)
+	if done > 0 {
+		mixVector(q, keep, &sum[0], done)
+	}
+	mix(q, keep, sum, done)
+}
 
 // matching has Go check the length of scale before assembly relies on it.
 func matching(scale, centre []float64) []float64 {

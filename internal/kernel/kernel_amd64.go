@@ -5,85 +5,31 @@
 package kernel
 
 //go:noescape
-func finishAVX2(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
+func startVector(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
-func dotsAVX2(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
+func accumulateVector(q *Quad, centre *float64, scale *float64, sum *float64, n int) float64
 
 //go:noescape
-func mixAVX2(q *Quad, keep float64, sum *float64, n int)
+func projectVector(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
-func startFloat32AVX2(q *Quad, centre *float64, sum *float64, n int)
+func powersVector(q *Quad, first *float64, second *float64, fourth *float64, n int)
 
 //go:noescape
-func accumulateFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float64, n int) float64
+func advanceVector(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
 
 //go:noescape
-func projectFloat32AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
+func finishVector(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
 
 //go:noescape
-func powersFloat32AVX2(q *Quad, first *float64, second *float64, fourth *float64, n int)
+func dotsVector(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
 
 //go:noescape
-func advanceFloat32AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
+func mixVector(q *Quad, keep float64, sum *float64, n int)
 
 //go:noescape
-func accumulateStripFloat32AVX2(s *strip, gain *float64, weight *float64, n int)
+func accumulateStripVector(s *strip, gain *float64, weight *float64, n int)
 
 //go:noescape
-func projectStripFloat32AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
-
-//go:noescape
-func startFloat64AVX2(q *Quad, centre *float64, sum *float64, n int)
-
-//go:noescape
-func accumulateFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float64, n int) float64
-
-//go:noescape
-func projectFloat64AVX2(q *Quad, mean *float64, scale *float64, n int, out *Products)
-
-//go:noescape
-func powersFloat64AVX2(q *Quad, first *float64, second *float64, fourth *float64, n int)
-
-//go:noescape
-func advanceFloat64AVX2(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) float64
-
-//go:noescape
-func accumulateStripFloat64AVX2(s *strip, gain *float64, weight *float64, n int)
-
-//go:noescape
-func projectStripFloat64AVX2(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)
-
-//go:noescape
-func finishAVX512(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
-
-//go:noescape
-func dotsAVX512(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
-
-//go:noescape
-func mixAVX512(q *Quad, keep float64, sum *float64, n int)
-
-//go:noescape
-func startFloat32AVX512(q *Quad, centre *float64, sum *float64, n int)
-
-//go:noescape
-func accumulateFloat32AVX512(q *Quad, centre *float64, scale *float64, sum *float64, n int) float64
-
-//go:noescape
-func projectFloat32AVX512(q *Quad, mean *float64, scale *float64, n int, out *Products)
-
-//go:noescape
-func powersFloat32AVX512(q *Quad, first *float64, second *float64, fourth *float64, n int)
-
-//go:noescape
-func startFloat64AVX512(q *Quad, centre *float64, sum *float64, n int)
-
-//go:noescape
-func accumulateFloat64AVX512(q *Quad, centre *float64, scale *float64, sum *float64, n int) float64
-
-//go:noescape
-func projectFloat64AVX512(q *Quad, mean *float64, scale *float64, n int, out *Products)
-
-//go:noescape
-func powersFloat64AVX512(q *Quad, first *float64, second *float64, fourth *float64, n int)
+func projectStripVector(s *strip, gain *float64, square *float64, along *float64, neighbour *float64, n int)

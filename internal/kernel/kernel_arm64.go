@@ -5,40 +5,25 @@
 package kernel
 
 //go:noescape
-func finishNEON(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
+func startVector(q *Quad, centre *float64, sum *float64, n int)
 
 //go:noescape
-func dotsNEON(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
+func accumulateVector(q *Quad, centre *float64, scale *float64, sum *float64, n int) (squares float64)
 
 //go:noescape
-func mixNEON(q *Quad, keep float64, sum *float64, n int)
+func projectVector(q *Quad, mean *float64, scale *float64, n int, out *Products)
 
 //go:noescape
-func startFloat32NEON(q *Quad, centre *float64, sum *float64, n int)
+func advanceVector(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
 
 //go:noescape
-func accumulateFloat32NEON(q *Quad, centre *float64, scale *float64, sum *float64, n int) (squares float64)
+func finishVector(centre *float64, scale *float64, sum *float64, n int, inverseWeight float64) (sumSquare float64, meanSquare float64)
 
 //go:noescape
-func projectFloat32NEON(q *Quad, mean *float64, scale *float64, n int, out *Products)
+func powersVector(q *Quad, first *float64, second *float64, fourth *float64, n int)
 
 //go:noescape
-func advanceFloat32NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
+func dotsVector(q *Quad, a *float64, b *float64, n int, out *[2][4]float64)
 
 //go:noescape
-func powersFloat32NEON(q *Quad, first *float64, second *float64, fourth *float64, n int)
-
-//go:noescape
-func startFloat64NEON(q *Quad, centre *float64, sum *float64, n int)
-
-//go:noescape
-func accumulateFloat64NEON(q *Quad, centre *float64, scale *float64, sum *float64, n int) (squares float64)
-
-//go:noescape
-func projectFloat64NEON(q *Quad, mean *float64, scale *float64, n int, out *Products)
-
-//go:noescape
-func advanceFloat64NEON(q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64) (distance float64)
-
-//go:noescape
-func powersFloat64NEON(q *Quad, first *float64, second *float64, fourth *float64, n int)
+func mixVector(q *Quad, keep float64, sum *float64, n int)

@@ -12,8 +12,16 @@ const (
 	neon
 )
 
-// chosen is the widest path of this processor. Only tests change it.
+// chosen is the widest path of this processor. The assembly reads it, and only tests change it.
 var chosen = slices.Max(supportedPaths())
 
 // stride is the number of columns in an iteration of the assembly.
 const stride = 16
+
+// vectorColumns returns how many of the columns the assembly takes.
+func vectorColumns(columns []float64) int {
+	if chosen == twin {
+		return 0
+	}
+	return len(columns) &^ (stride - 1)
+}

@@ -19,7 +19,8 @@ func (r *Run) Accumulate(weight, centre, scale, sum []float64) (squares float64)
 		var s strip
 		s.set(r, j, centre, scale)
 		switch {
-		case accumulateStripVector(r, &s, weight):
+		case hasStrips && chosen != twin:
+			accumulateStripVector(&s, &r.Gain[0], &weight[0], len(weight))
 		case r.Float32:
 			accumulateStrip[float32](r, &s, weight)
 		default:
@@ -42,7 +43,8 @@ func (r *Run) Project(mean, scale, square, along, neighbour []float64) {
 		var s strip
 		s.set(r, j, mean, scale)
 		switch {
-		case projectStripVector(r, &s, square, along, neighbour):
+		case hasStrips && chosen != twin:
+			projectStripVector(&s, &r.Gain[0], &square[0], &along[0], &neighbour[0], n)
 		case r.Float32:
 			projectStrip[float32](r, &s, square, along, neighbour)
 		default:
@@ -74,6 +76,7 @@ type strip struct {
 	first         unsafe.Pointer
 	step          int // bytes from one row to the next
 	width         int
+	Float32       bool
 	present       [4]int64 // all ones for a column that may be read
 	centre, scale [4]float64
 
@@ -86,7 +89,7 @@ func (s *strip) set(r *Run, from int, centre, scale []float64) {
 	if r.Float32 {
 		size = 4
 	}
-	s.first, s.step, s.width = unsafe.Add(r.First, from*size), r.Stride*size, min(4, len(centre)-from)
+	s.first, s.step, s.width, s.Float32 = unsafe.Add(r.First, from*size), r.Stride*size, min(4, len(centre)-from), r.Float32
 	for k := range s.width {
 		s.present[k], s.centre[k], s.scale[k] = -1, centre[from+k], 1
 		if scale != nil {

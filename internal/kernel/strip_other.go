@@ -2,8 +2,7 @@
 
 package kernel
 
-// Only amd64 has assembly for the strips of a run.
+const hasStrips = false // only amd64 has assembly for the strips of a run
 
-func accumulateStripVector(*Run, *strip, []float64) (done bool) { return false }
-
-func projectStripVector(_ *Run, _ *strip, _, _, _ []float64) (done bool) { return false }
+func accumulateStripVector(_ *strip, _, _ *float64, _ int)    {}
+func projectStripVector(_ *strip, _, _, _, _ *float64, _ int) {}

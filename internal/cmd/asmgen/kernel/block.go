@@ -7,14 +7,12 @@ import (
 )
 
 func (t target) dots() {
-	t.text("dots", "func(q *Quad, a, b *float64, n int, out *[2][4]float64)")
 	q := Dereference(Param("q"))
 	rows, ahead, others := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 1), []reg.Register{pointer("a"), pointer("b")}
 	var sums [2][4]reg.VecVirtual
 	for r := range rows {
 		sums[0][r], sums[1][r] = t.zero(), t.zero()
 	}
-	t.size = 8
 	t.loop(newCursor(), "loop", ahead, func(at position) {
 		a, b := t.loadRow(others[0], at), t.loadRow(others[1], at)
 		for r, row := range rows {
@@ -27,18 +25,15 @@ func (t target) dots() {
 	for k := range sums {
 		VMOVUPD(t.sumLanesOfFour(sums[k]), Mem{Base: out, Disp: 32 * k})
 	}
-	leave()
 }
 
 func (t target) mix() {
-	t.text("mix", "func(q *Quad, keep float64, sum *float64, n int)")
 	q := Dereference(Param("q"))
 	rows, ahead, keep, sum := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 1), t.broadcast(Param("keep")), pointer("sum")
 	var weights [4]reg.VecVirtual
 	for r := range rows {
 		weights[r] = t.broadcast(q.Field("Weight").Index(r))
 	}
-	t.size = 8
 	t.loop(newCursor(), "loop", ahead, func(at position) {
 		s := t.vector()
 		VMULPD(at.column(sum), keep, s)
@@ -47,5 +42,4 @@ func (t target) mix() {
 		}
 		VMOVUPD(s, at.column(sum))
 	})
-	leave()
 }

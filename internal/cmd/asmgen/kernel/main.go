@@ -20,27 +20,22 @@ func main() {
 	}
 	Package(".")
 	ConstraintExpr("amd64,!purego")
-	for _, set := range []target{{name: "AVX2", lanes: 4}, {name: "AVX512", lanes: 8}} {
-		set.finish()
-		set.dots()
-		set.mix()
-		for _, set.size = range []int{4, 8} {
-			set.start()
-			set.accumulate()
-			set.project()
-			set.powers()
-			if set.name == "AVX2" {
-				set.advance()
-				set.accumulateStrip()
-				set.projectStrip()
-			}
-		}
-	}
+	both := []target{{lanes: 8}, {lanes: 4}}
+	avx2 := both[1:]
+	routine("start", "func(q *Quad, centre, sum *float64, n int)", "q", both, target.start)
+	routine("accumulate", "func(q *Quad, centre, scale, sum *float64, n int) float64", "q", both, target.accumulate)
+	routine("project", "func(q *Quad, mean, scale *float64, n int, out *Products)", "q", both, target.project)
+	routine("powers", "func(q *Quad, first, second, fourth *float64, n int)", "q", both, target.powers)
+	routine("advance", "func(q *Quad, centre, scale, sum, next *float64, n int, inverseWeight float64) float64", "q", avx2, target.advance) // it waits on the cache
+	routine("finish", "func(centre, scale, sum *float64, n int, inverseWeight float64) (sumSquare, meanSquare float64)", "", both, target.finish)
+	routine("dots", "func(q *Quad, a, b *float64, n int, out *[2][4]float64)", "", both, target.dots)
+	routine("mix", "func(q *Quad, keep float64, sum *float64, n int)", "", both, target.mix)
+	routine("accumulateStrip", "func(s *strip, gain, weight *float64, n int)", "s", avx2, target.accumulateStrip)
+	routine("projectStrip", "func(s *strip, gain, square, along, neighbour *float64, n int)", "s", avx2, target.projectStrip)
 	Generate()
 }
 
 func (t target) start() {
-	t.text("start", "func(q *Quad, centre, sum *float64, n int)")
 	q := Dereference(Param("q"))
 	row := pointers(q.Field("Row"), 1)[0]
 	gain := t.broadcast(q.Field("Gain").Index(0))
@@ -51,11 +46,9 @@ func (t target) start() {
 		VMOVUPD(x, at.column(centre))
 		VMOVUPD(zero, at.column(sum))
 	})
-	leave()
 }
 
 func (t target) accumulate() {
-	t.text("accumulate", "func(q *Quad, centre, scale, sum *float64, n int) float64")
 	q := Dereference(Param("q"))
 	rows, ahead := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 4)
 	var gains, weights, squares [4]reg.VecVirtual
@@ -79,11 +72,9 @@ func (t target) accumulate() {
 		VFMADD231PD(weights[r], squares[r], total)
 	}
 	Store(t.sumLanes(total), ReturnIndex(0))
-	leave()
 }
 
 func (t target) project() {
-	t.text("project", "func(q *Quad, mean, scale *float64, n int, out *Products)")
 	q := Dereference(Param("q"))
 	rows, ahead := pointers(q.Field("Row"), 5), pointers(q.Field("Ahead"), 4)
 	var gains [5]Op
@@ -117,11 +108,9 @@ func (t target) project() {
 	for field, sums := range [][4]reg.VecVirtual{square, along, neighbour} {
 		VMOVUPD(t.sumLanesOfFour(sums), Mem{Base: out, Disp: 32 * field})
 	}
-	leave()
 }
 
 func (t target) powers() {
-	t.text("powers", "func(q *Quad, first, second, fourth *float64, n int)")
 	q := Dereference(Param("q"))
 	rows, ahead := pointers(q.Field("Row"), 4), pointers(q.Field("Ahead"), 4)
 	first, second, fourth := pointer("first"), pointer("second"), pointer("fourth")
@@ -138,11 +127,9 @@ func (t target) powers() {
 		VMOVUPD(s2, at.column(second))
 		VMOVUPD(s4, at.column(fourth))
 	})
-	leave()
 }
 
 func (t target) advance() {
-	t.text("advance", "func(q *Quad, centre, scale, sum, next *float64, n int, inverseWeight float64) float64")
 	q := Dereference(Param("q"))
 	row, ahead := pointers(q.Field("Row"), 1)[0], pointers(q.Field("Ahead"), 1)
 	gain, weight := t.broadcast(q.Field("Gain").Index(0)), t.broadcast(q.Field("Weight").Index(0))
@@ -159,11 +146,9 @@ func (t target) advance() {
 	})
 	VADDPD(distances[1], distances[0], distances[0])
 	Store(t.sumLanes(distances[0]), ReturnIndex(0))
-	leave()
 }
 
 func (t target) finish() {
-	t.text("finish", "func(centre, scale, sum *float64, n int, inverseWeight float64) (sumSquare, meanSquare float64)")
 	centre, sum, inverseWeight := pointer("centre"), pointer("sum"), t.broadcast(Param("inverseWeight"))
 	// Alternating between two sets of sums hides the latency of each.
 	sums, means := [2]reg.VecVirtual{t.zero(), t.zero()}, [2]reg.VecVirtual{t.zero(), t.zero()}
@@ -179,5 +164,4 @@ func (t target) finish() {
 		VADDPD(pair[1], pair[0], pair[0])
 		Store(t.sumLanes(pair[0]), ReturnIndex(i))
 	}
-	leave()
 }

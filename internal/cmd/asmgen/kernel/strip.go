@@ -55,8 +55,8 @@ func (s strip) next(at position) reg.VecVirtual {
 }
 
 // eachRows emits body for count rows at a time, while c has so many left.
-func eachRows(c cursor, count int, body func(position)) {
-	label, last := fmt.Sprint("rows", count), GP64()
+func (t target) eachRows(c cursor, count int, body func(position)) {
+	label, last := t.label(fmt.Sprint("rows", count)), GP64()
 	LEAQ(Mem{Base: c.end, Disp: -count}, last)
 	JMP(LabelRef(label + "test"))
 	Label(label)
@@ -68,12 +68,11 @@ func eachRows(c cursor, count int, body func(position)) {
 }
 
 func (t target) accumulateStrip() {
-	t.text("accumulateStrip", "func(s *strip, gain, weight *float64, n int)")
 	s, c, weight := t.strip(), newCursor(), pointer("weight")
 	// Alternating between two sets of sums hides the latency of each.
 	sums, squares := [2]reg.VecVirtual{t.zero(), t.zero()}, [2]reg.VecVirtual{t.zero(), t.zero()}
 	for _, count := range []int{2, 1} {
-		eachRows(c, count, func(at position) {
+		t.eachRows(c, count, func(at position) {
 			for at.offset = range count {
 				e, w := s.next(at), YMM()
 				VBROADCASTSD(at.column(weight), w)
@@ -88,11 +87,9 @@ func (t target) accumulateStrip() {
 	VADDPD(squares[1], squares[0], squares[0])
 	VMOVUPD(sums[0], s.array("sum"))
 	VMOVSD(t.sumLanes(squares[0]), address(s.fields.Field("squares")))
-	leave()
 }
 
 func (t target) projectStrip() {
-	t.text("projectStrip", "func(s *strip, gain, square, along, neighbour *float64, n int)")
 	s, c, scaledMean := t.strip(), newCursor(), YMM()
 	outputs := []reg.Register{pointer("square"), pointer("along"), pointer("neighbour")}
 	VMULPD(s.scale, s.centre, scaledMean)
@@ -100,7 +97,7 @@ func (t target) projectStrip() {
 	VMULPD(s.scale, e, e)
 	// The rows that are left over add their lanes in the same order as the others.
 	for _, count := range []int{4, 1} {
-		eachRows(c, count, func(at position) {
+		t.eachRows(c, count, func(at position) {
 			rows := []reg.VecVirtual{e}
 			for r := 1; r <= count; r++ {
 				rows = append(rows, s.next(position{at.index, r}))
@@ -125,5 +122,4 @@ func (t target) projectStrip() {
 			VMOVAPD(rows[count], e)
 		})
 	}
-	leave()
 }

@@ -11,27 +11,44 @@ import (
 
 const (
 	stride    = 16 // columns an iteration, as in package kernel
+	avx512    = 2  // the path of that name, as in package kernel
 	cacheLine = 64
 )
 
 // A target is an instruction set and the type of the rows.
 type target struct {
-	name  string
 	lanes int // float64 values in a register
-	size  int // bytes in a value of a row; 0 for a routine that reads no rows
+	size  int // bytes in a value of a row
 }
 
-func (t target) text(routine, signature string) {
-	if t.size > 0 {
-		routine += fmt.Sprintf("Float%d", 8*t.size)
-	}
-	TEXT(routine+t.name, NOSPLIT, signature)
+func (t target) label(name string) string { return fmt.Sprintf("%s_%d_%d", name, t.lanes, t.size) }
+
+// routine emits a body for each instruction set, and for rows of each type if a parameter
+// says which they are. Each falls through to the next unless it is the one to run.
+func routine(name, signature, typed string, sets []target, body func(target)) {
+	TEXT(name+"Vector", NOSPLIT, signature)
 	Pragma("noescape")
-}
-
-func leave() {
-	VZEROUPPER()
-	RET()
+	for _, t := range sets {
+		for t.size = 4; t.size <= 8; t.size += 4 {
+			if t.size == 4 && typed == "" {
+				continue
+			}
+			if t.lanes == 8 {
+				CMPQ(NewDataAddr(Symbol{Name: "·chosen"}, 0), Imm(avx512))
+				JNE(LabelRef(t.label("other")))
+			}
+			if t.size == 4 {
+				CMPB(address(Dereference(Param(typed)).Field("Float32")), Imm(0))
+				JEQ(LabelRef(t.label("other")))
+			}
+			body(t)
+			VZEROUPPER()
+			RET()
+			if t.lanes == 8 || t.size == 4 {
+				Label(t.label("other"))
+			}
+		}
+	}
 }
 
 func pointer(param string) reg.Register { return Load(Param(param), GP64()) }
@@ -121,7 +138,7 @@ func newCursor() cursor {
 // loop emits body for every register's worth of columns, and prefetches the
 // same columns of the rows ahead.
 func (t target) loop(c cursor, label string, ahead []reg.Register, body func(position)) {
-	Label(label)
+	Label(t.label(label))
 	for offset := 0; offset < stride; offset += t.lanes {
 		at := position{c.index, offset}
 		if offset*t.size%cacheLine == 0 {
@@ -133,7 +150,7 @@ func (t target) loop(c cursor, label string, ahead []reg.Register, body func(pos
 	}
 	ADDQ(Imm(stride), c.index)
 	CMPQ(c.index, c.end)
-	JLT(LabelRef(label))
+	JLT(LabelRef(t.label(label)))
 }
 
 // A shortcut is how a loop's body multiplies by what may be all ones.
@@ -150,21 +167,21 @@ func (t target) loops(quad gotypes.Component, ahead []reg.Register, body func(po
 	gained := func(gain Op, centre, e reg.VecVirtual) { VFMSUB132PD(gain, centre, e) }
 	unscaled := func(reg.VecVirtual) {}
 	TESTQ(scale, scale)
-	JNZ(LabelRef("scaled"))
+	JNZ(LabelRef(t.label("scaled")))
 	if quad != nil {
 		CMPB(address(quad.Field("UnitGains")), Imm(0))
-		JEQ(LabelRef("plain"))
+		JEQ(LabelRef(t.label("plain")))
 		t.loop(c, "bare", ahead, func(at position) {
 			body(at, shortcut{func(_ Op, centre, e reg.VecVirtual) { VSUBPD(centre, e, e) }, unscaled})
 		})
-		JMP(LabelRef("done"))
+		JMP(LabelRef(t.label("done")))
 	}
 	t.loop(c, "plain", ahead, func(at position) { body(at, shortcut{gained, unscaled}) })
-	JMP(LabelRef("done"))
+	JMP(LabelRef(t.label("done")))
 	t.loop(c, "scaled", ahead, func(at position) {
 		body(at, shortcut{gained, func(v reg.VecVirtual) { VMULPD(at.column(scale), v, v) }})
 	})
-	Label("done")
+	Label(t.label("done"))
 }
 
 // fourLanes folds v to four lanes. avo allocates from the lowest free register,

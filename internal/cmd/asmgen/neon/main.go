@@ -18,23 +18,20 @@ func main() {
 	flag.Parse()
 
 	p := newProgram()
-	p.finish()
-	p.dots()
-	p.mix()
-	for _, size := range []int{4, 8} {
-		p.start(size)
-		p.accumulate(size)
-		p.project(size)
-		p.advance(size)
-		p.powers(size)
-	}
+	p.routine("start", "q *Quad, centre *float64, sum *float64, n int", "", true, p.start)
+	p.routine("accumulate", "q *Quad, centre *float64, scale *float64, sum *float64, n int", "squares float64", true, p.accumulate)
+	p.routine("project", "q *Quad, mean *float64, scale *float64, n int, out *Products", "", true, p.project)
+	p.routine("advance", "q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64", "distance float64", true, p.advance)
+	p.routine("finish", "centre *float64, scale *float64, sum *float64, n int, inverseWeight float64", "sumSquare float64, meanSquare float64", false, p.finish)
+	p.routine("powers", "q *Quad, first *float64, second *float64, fourth *float64, n int", "", true, p.powers)
+	p.routine("dots", "q *Quad, a *float64, b *float64, n int, out *[2][4]float64", "", false, p.dots)
+	p.routine("mix", "q *Quad, keep float64, sum *float64, n int", "", false, p.mix)
 	if err := errors.Join(os.WriteFile(*out, p.assembly.Bytes(), 0o666), os.WriteFile(*stubs, p.stubs.Bytes(), 0o666)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func (p *program) start(size int) {
-	p.text("start", size, "q *Quad, centre *float64, sum *float64, n int", "")
+func (p *program) start() {
 	q, centre, sum := p.argument("q"), p.argument("centre"), p.argument("sum")
 	row, gain := p.pointers(q, "Quad_Row", 1)[0], p.broadcasts(q, "Quad_Gain", 1)[0]
 	x, zero := p.pair(), p.zeroPair()
@@ -44,11 +41,9 @@ func (p *program) start(size int) {
 		p.store(x, centre)
 		p.store(zero, sum)
 	})
-	p.emit("RET")
 }
 
-func (p *program) accumulate(size int) {
-	p.text("accumulate", size, "q *Quad, centre *float64, scale *float64, sum *float64, n int", "squares float64")
+func (p *program) accumulate() {
 	q, centre, sum := p.argument("q"), p.argument("centre"), p.argument("sum")
 	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 4)
 	gains, weights, squares := p.broadcasts(q, "Quad_Gain", 4), p.broadcasts(q, "Quad_Weight", 4), p.sums(4)
@@ -70,11 +65,9 @@ func (p *program) accumulate(size int) {
 		p.emit("VFMLA %v, %v, %v", weights[r][0], squares[r][0], total[0])
 	}
 	p.result("squares", total)
-	p.emit("RET")
 }
 
-func (p *program) project(size int) {
-	p.text("project", size, "q *Quad, mean *float64, scale *float64, n int, out *Products", "")
+func (p *program) project() {
 	q, mean, out := p.argument("q"), p.argument("mean"), p.argument("out")
 	rows, ahead, gains := p.pointers(q, "Quad_Row", 5), p.pointers(q, "Quad_Ahead", 4), p.broadcasts(q, "Quad_Gain", 5)
 	square, along, neighbour := p.sums(4), p.sums(4), p.sums(4)
@@ -98,11 +91,9 @@ func (p *program) project(size int) {
 		}
 	})
 	p.storeTotals(out, x, square, along, neighbour)
-	p.emit("RET")
 }
 
-func (p *program) advance(size int) {
-	p.text("advance", size, "q *Quad, centre *float64, scale *float64, sum *float64, next *float64, n int, inverseWeight float64", "distance float64")
+func (p *program) advance() {
 	q, centre, sum, next := p.argument("q"), p.argument("centre"), p.argument("sum"), p.argument("next")
 	row, ahead := p.pointers(q, "Quad_Row", 1)[0], p.pointers(q, "Quad_Ahead", 1)
 	gain, weight, inverseWeight := p.broadcasts(q, "Quad_Gain", 1)[0], p.broadcasts(q, "Quad_Weight", 1)[0], p.broadcastArgument("inverseWeight")
@@ -120,11 +111,9 @@ func (p *program) advance(size int) {
 		p.addProduct(e, e, distance)
 	})
 	p.result("distance", distance)
-	p.emit("RET")
 }
 
 func (p *program) finish() {
-	p.text("finish", 0, "centre *float64, scale *float64, sum *float64, n int, inverseWeight float64", "sumSquare float64, meanSquare float64")
 	centre, sum, inverseWeight := p.argument("centre"), p.argument("sum"), p.broadcastArgument("inverseWeight")
 	m, s, sums, means := p.pair(), p.pair(), p.zeroPair(), p.zeroPair()
 	p.loops(nil, nil, func(by shortcut) {
@@ -138,11 +127,9 @@ func (p *program) finish() {
 	})
 	p.result("sumSquare", sums)
 	p.result("meanSquare", means)
-	p.emit("RET")
 }
 
-func (p *program) powers(size int) {
-	p.text("powers", size, "q *Quad, first *float64, second *float64, fourth *float64, n int", "")
+func (p *program) powers() {
 	q, first, second, fourth := p.argument("q"), p.argument("first"), p.argument("second"), p.argument("fourth")
 	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 4)
 	x, s1, s2, s4 := p.pair(), p.pair(), p.pair(), p.pair()
@@ -161,15 +148,12 @@ func (p *program) powers(size int) {
 		p.store(s2, second)
 		p.store(s4, fourth)
 	})
-	p.emit("RET")
 }
 
 func (p *program) dots() {
-	p.text("dots", 0, "q *Quad, a *float64, b *float64, n int, out *[2][4]float64", "")
 	q, first, second := p.argument("q"), p.argument("a"), p.argument("b")
 	rows, ahead := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 1)
 	x, a, b, withA, withB := p.pair(), p.pair(), p.pair(), p.sums(4), p.sums(4)
-	p.size = 8
 	p.loop("loop", p.argument("n"), ahead, func() {
 		p.load(first, a)
 		p.load(second, b)
@@ -180,15 +164,12 @@ func (p *program) dots() {
 		}
 	})
 	p.storeTotals(p.argument("out"), x, withA, withB)
-	p.emit("RET")
 }
 
 func (p *program) mix() {
-	p.text("mix", 0, "q *Quad, keep float64, sum *float64, n int", "")
 	q, keep, sum := p.argument("q"), p.broadcastArgument("keep"), p.argument("sum")
 	rows, ahead, weights := p.pointers(q, "Quad_Row", 4), p.pointers(q, "Quad_Ahead", 1), p.broadcasts(q, "Quad_Weight", 4)
 	x, s := p.pair(), p.pair()
-	p.size = 8
 	p.loop("loop", p.argument("n"), ahead, func() {
 		p.peek(sum, s)
 		p.words(fmul, s, keep, s)
@@ -198,5 +179,4 @@ func (p *program) mix() {
 		}
 		p.store(s, sum)
 	})
-	p.emit("RET")
 }

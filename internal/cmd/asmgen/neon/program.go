@@ -19,7 +19,7 @@ type program struct {
 	assembly, stubs bytes.Buffer
 
 	// The routine in hand.
-	size       int      // bytes in a value of a row; 0 for a routine that reads no rows
+	size       int      // bytes in a value of a row
 	frame      []string // its arguments and results, of eight bytes each
 	nextScalar scalar
 	nextVector vector
@@ -50,23 +50,31 @@ func (p *program) emit(format string, args ...any) {
 	fmt.Fprintf(&p.assembly, "\t"+format+"\n", args...)
 }
 
-func (p *program) label(name string) { fmt.Fprintf(&p.assembly, "\n%s:\n", name) }
+func (p *program) label(name string) { fmt.Fprintf(&p.assembly, "\n%s%d:\n", name, p.size) }
 
-// text begins a routine.
-func (p *program) text(routine string, size int, arguments, results string) {
-	if size > 0 {
-		routine += fmt.Sprintf("Float%d", 8*size)
-	}
-	signature, fields := fmt.Sprintf("func %sNEON(%s)", routine, arguments), arguments
+// routine emits a body for rows of float64, and if it is typed, first one for a quad of float32.
+func (p *program) routine(name, arguments, results string, typed bool, body func()) {
+	signature, fields := fmt.Sprintf("func %sVector(%s)", name, arguments), arguments
 	if results != "" {
 		signature, fields = signature+" ("+results+")", fields+", "+results
 	}
-	p.size, p.frame, p.nextScalar, p.nextVector = size, nil, 0, 0
+	p.frame = nil
 	for field := range strings.SplitSeq(fields, ", ") {
 		p.frame = append(p.frame, strings.Fields(field)[0])
 	}
 	fmt.Fprintf(&p.stubs, "\n//go:noescape\n%s\n", signature)
-	fmt.Fprintf(&p.assembly, "\n// %s\nTEXT ·%sNEON(SB), NOSPLIT, $0-%d\n", signature, routine, 8*len(p.frame))
+	fmt.Fprintf(&p.assembly, "\n// %s\nTEXT ·%sVector(SB), NOSPLIT, $0-%d\n", signature, name, 8*len(p.frame))
+	variant := func(size int) {
+		p.size, p.nextScalar, p.nextVector = size, 0, 0
+		p.label("rows")
+		body()
+		p.emit("RET")
+	}
+	if typed {
+		p.emit("MOVD q+0(FP), R0\n\tMOVBU Quad_Float32(R0), R0\n\tCBZ R0, rows8")
+		variant(4)
+	}
+	variant(8)
 }
 
 func (p *program) slot(name string) string {
@@ -227,7 +235,7 @@ func (p *program) loop(label string, left scalar, ahead []scalar, body func()) {
 		p.emit("ADD $%d, %v", stride*p.size, row)
 	}
 	p.emit("SUBS $%d, %v", stride, left)
-	p.emit("BNE %s", label)
+	p.emit("BNE %s%d", label, p.size)
 }
 
 // A shortcut is how a loop's body multiplies by what may be all ones.
@@ -246,17 +254,17 @@ func (p *program) loops(quad *scalar, ahead []scalar, body func(shortcut)) {
 	}
 	unscaled := func(pair) {}
 	left := p.argument("n")
-	p.emit("CBNZ %v, scaled", scale)
+	p.emit("CBNZ %v, scaled%d", scale, p.size)
 	if quad != nil {
 		unitGains := p.scalar("MOVBU", fmt.Sprintf("Quad_UnitGains(%v)", quad))
-		p.emit("CBZ %v, plain", unitGains)
+		p.emit("CBZ %v, plain%d", unitGains, p.size)
 		p.loop("bare", left, ahead, func() {
 			body(shortcut{func(_, x, centre, e pair) { p.words(fsub, x, centre, e) }, unscaled})
 		})
-		p.emit("B done")
+		p.emit("B done%d", p.size)
 	}
 	p.loop("plain", left, ahead, func() { body(shortcut{gained, unscaled}) })
-	p.emit("B done")
+	p.emit("B done%d", p.size)
 	p.loop("scaled", left, ahead, func() {
 		p.load(scale, factors)
 		body(shortcut{gained, func(v pair) { p.words(fmul, v, factors, v) }})
