@@ -100,7 +100,7 @@ func probe(weights []float64, g *seeds.Generator) (noise estimator.Noise, exampl
 // at equal examples. The survey deals all of the data into 16 rows.
 func forecastLevers(weights []float64, steps int) (forecast.Comparison, error) {
 	all := digits.All()
-	hessian := regime.Products(func(dst, v []float64) { digits.HessianVector(dst, weights, v, all) }, digits.Dim)
+	hessian := regime.Products(digits.Network{}.GaussNewton(weights, all), digits.Dim)
 	spectrum, err := forecast.Survey(context.Background(), hessian, estimator.Flat(digits.Rows(nil, weights, all), digits.Dim),
 		estimator.Contract{Population: digits.Examples}, forecast.Options{Loss: digits.Loss(weights, all), CrossEntropy: true, StepSum: float64(steps) * digits.Step, CurvatureExamples: forecast.AllExamples})
 	if err != nil {

@@ -52,10 +52,12 @@ func TestAccuracyAgainstFiniteDifferences(t *testing.T) {
 			return digits.Gradient(nil, floats.AddScaledTo(make([]float64, digits.Dim), weights, offset, v), batch)
 		}
 		floats.Scale(1/(2*h), floats.SubTo(want, gradientAt(h), gradientAt(-h)))
-		products.Record(relativeDistance(digits.HessianVector(nil, weights, v, batch), want), "weights of sd %v", sd)
+		product := make([]float64, digits.Dim)
+		digits.Network{}.GaussNewton(weights, batch)(product, v) // for softmax regression, the Hessian
+		products.Record(relativeDistance(product, want), "weights of sd %v", sd)
 	}
 	gradients.Require(t, "digits.Gradient against central differences", 1e-7)
-	products.Require(t, "digits.HessianVector against central differences", 1e-7)
+	products.Require(t, "digits.Network.GaussNewton against central differences", 1e-7)
 }
 
 // Identical bits, also when dst is reused.
@@ -107,7 +109,6 @@ func TestMisusePanics(t *testing.T) {
 		"digits: the batch is empty":                  func() { digits.Loss(weights, nil) },
 		"digits: weights has length 1, must have 650": func() { digits.Gradient(nil, weights[:1], []int{0}) },
 		"digits: dst has length 650, must have 1300":  func() { digits.Rows(weights, weights, []int{0, 1}) },
-		"digits: v has length 0, must have 650":       func() { digits.HessianVector(nil, weights, nil, []int{0}) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			defer func() {

@@ -30,12 +30,9 @@ func requireNear(t *testing.T, name string, got, want []float64, tolerance float
 // Rounding tolerance.
 func TestZeroNetworkIsSoftmaxRegression(t *testing.T) {
 	g := seeds.New(seeds.Derive("digits zero network"))
-	n, weights, v, batch := digits.Network{}, normalVector(g, 1), normalVector(g, 1), digits.Draw(9, g)
+	n, weights, batch := digits.Network{}, normalVector(g, 1), digits.Draw(9, g)
 	testkit.Close(t, "loss", n.Loss(weights, batch), digits.Loss(weights, batch), 1e-14)
 	requireNear(t, "rows", n.Rows(nil, weights, batch, 1), digits.Rows(nil, weights, batch), 1e-14)
-	product := make([]float64, digits.Dim)
-	n.GaussNewton(weights, batch)(product, v)
-	requireNear(t, "product", product, digits.HessianVector(nil, weights, v, batch), 1e-14)
 }
 
 // Central differences of width 1e-6 err by about 1e-9; the rest is rounding.

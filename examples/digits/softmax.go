@@ -51,26 +51,6 @@ func ExactMoments(weights []float64) (estimator.Moments, error) {
 	return estimator.Measure(estimator.Flat(Rows(nil, weights, All()), Dim), estimator.Contract{Population: Examples})
 }
 
-// HessianVector writes the exact product of the Hessian of [Loss] with v to
-// dst and returns it. A nil dst is allocated. For one example with features x
-// and class probabilities p, the Hessian is (diag p − ppᵀ) ⊗ xxᵀ.
-func HessianVector(dst, weights, v []float64, batch []int) []float64 {
-	requireProblem(weights, batch)
-	requireLength("v", v, Dim)
-	dst = zeroed(dst, Dim)
-	data := examples()
-	for _, i := range batch {
-		p, change := data[i].probabilities(weights), data[i].logits(v)
-		meanChange := floats.Dot(p[:], change[:])
-		for c := range change {
-			change[c] = p[c] * (change[c] - meanChange)
-		}
-		data[i].addOuter(dst, change)
-	}
-	floats.Scale(1/float64(len(batch)), dst)
-	return dst
-}
-
 type perClass = [classes]float64
 
 func (e *example) logits(weights []float64) (logits perClass) {
