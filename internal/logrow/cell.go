@@ -18,7 +18,7 @@ type Cell struct {
 }
 
 // Empty says whether the cell holds nothing, or a word for nothing.
-func (c Cell) Empty() bool {
+func (c *Cell) Empty() bool {
 	if len(c.Text) > 4 || len(c.Text) > 0 && isDigit(c.Text[0]) {
 		return false
 	}
@@ -76,7 +76,7 @@ func plainNumber(text []byte) bool {
 
 // Number returns the cell's value, which may be NaN or infinite. It takes a
 // decimal comma, separators of thousands, and a list or tensor of one number.
-func (c Cell) Number() (float64, error) {
+func (c *Cell) Number() (float64, error) {
 	if c.decimal != ',' {
 		if x, err := strconv.ParseFloat(string(c.Text), 64); err == nil {
 			return x, nil
@@ -100,7 +100,7 @@ func (c Cell) Number() (float64, error) {
 }
 
 // Count returns the cell's value as a whole number that is not negative.
-func (c Cell) Count() (int, error) {
+func (c *Cell) Count() (int, error) {
 	n, digits := 0, 0
 	for ; digits < len(c.Text) && isDigit(c.Text[digits]); digits++ {
 		n = 10*n + int(c.Text[digits]-'0')
@@ -120,6 +120,6 @@ func (c Cell) Count() (int, error) {
 	return int(x), nil
 }
 
-func (c Cell) ambiguous() error {
+func (c *Cell) ambiguous() error {
 	return fmt.Errorf("%s is %#q, which may have thousands or decimals; save the log with one decimal mark and no separator of thousands", c.Name.Text, c.Text)
 }

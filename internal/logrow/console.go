@@ -53,15 +53,16 @@ func (r *reader) parsePrinted(line []byte) bool {
 }
 
 // parsePairs adds each number to the row, named by the words before it. It says
-// whether any words speak of evaluation.
+// whether any words before the first loss speak of evaluation.
 func (r *reader) parsePairs(line []byte) (evaluates bool) {
 	start, end, place := 0, 0, 0 // of the words so far
+	beforeLoss := true
 	takeName := func() *Name {
 		if start == end {
 			return nameless
 		}
 		name := r.names.at(place, line[start:end])
-		start, place, evaluates = end, place+1, evaluates || name.HeldOut
+		start, place, evaluates = end, place+1, evaluates || beforeLoss && name.HeldOut
 		return name
 	}
 	assigned := false
@@ -77,7 +78,9 @@ func (r *reader) parsePairs(line []byte) (evaluates bool) {
 		case number != nil && start == end && isShare:
 			r.row.add(r.names.find([]byte(bareName)), number)
 		case number != nil:
-			r.row.add(takeName(), number)
+			name := takeName()
+			r.row.add(name, number)
+			beforeLoss = beforeLoss && name.Role != Loss
 		case !isLetter(token[0]) || string(token) == "at" || string(token) == "on":
 			takeName()
 		default:

@@ -38,9 +38,9 @@ func (t *tail) add(text []byte) {
 }
 
 // ending judges a cell at which the text ends.
-func (c Cell) ending() Ending {
+func (c *Cell) ending() Ending {
 	t := &c.recent
-	above, higher := c, c
+	above, higher := *c, *c
 	above.Text, higher.Text = t.texts[t.count%2], t.texts[(t.count+1)%2]
 	previous, err := above.Number()
 	switch {

@@ -172,7 +172,7 @@ func (d *document) readMembers() error {
 			return d.readEntries()
 		}
 		err := d.nextValue()
-		if len(members.Cells) > MaxColumns {
+		if len(members.Cells) > maxColumns {
 			return errManyColumns
 		}
 		if name.Role != Other && len(d.value) <= maxNameBytes {

@@ -1,7 +1,6 @@
 package logrow
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -117,8 +116,8 @@ func wordsOf(name string) words {
 	return strings.Fields(glued.Replace(strings.ToLower(strings.Join(word.FindAllString(name, -1), " "))))
 }
 
-func (w words) has(any ...string) bool {
-	return slices.ContainsFunc(w, func(word string) bool { return slices.Contains(any, word) })
+func (w words) has(some ...string) bool {
+	return slices.ContainsFunc(w, func(word string) bool { return slices.Contains(some, word) })
 }
 
 // only says whether every word is in one of the lists.
@@ -183,17 +182,27 @@ func usualMeaning(name string) Meaning {
 	return m
 }
 
+// The ranks of losses. A loss of the test set comes one after each.
+const (
+	plainLoss = 0
+	wholeLoss = 2 // such as lm_loss
+	epochLoss = 4
+	otherLoss = 8
+)
+
 func lossRank(w words, heldOut bool) (Role, int) {
-	rank := 0
+	rank, spans := plainLoss, []string{"step", "epoch"}
 	switch {
 	case w.has("ppl", "perplexity", "grad", "coef", "aux", "z", "kl", "reg", "router", "balancing"):
 		return Other, 0
 	case heldOut && w.has("step"): // Lightning numbers these by batches of validation
 		return Other, 0
-	case !w.only(lossWords, kindWords, strings.Fields("lm total value cross entropy step epoch")):
-		rank = 4
+	case !w.only(lossWords, kindWords, spans, strings.Fields("lm total value cross entropy")):
+		rank = otherLoss
 	case !heldOut && w.has("epoch"):
-		rank = 2
+		rank = epochLoss
+	case !w.only(lossWords, kindWords, spans):
+		rank = wholeLoss
 	}
 	if w.has("test") {
 		rank++
@@ -202,8 +211,11 @@ func lossRank(w words, heldOut bool) (Role, int) {
 }
 
 func rateRank(w words) (Role, int) {
+	after := w[slices.Index(w, "lr")+1:]
 	switch {
-	case w.has("momentum", "decay", "scheduler", "warmup", "init", "initial", "final", "end", "mult", "factor"):
+	case w.has("momentum", "warmup", "init", "initial", "final", "end", "mult", "factor"):
+		return Other, 0
+	case len(after) > 0 && after[:1].has("decay", "scheduler") && w[len(w)-1] != "lr":
 		return Other, 0
 	case w.only(trainingWords, strings.Fields("lr optim optimizer current")):
 		return Rate, 0
@@ -240,62 +252,4 @@ func stepRank(name string, w words) (Role, int) {
 		return Step, plainStep
 	}
 	return Step, otherStep
-}
-
-// A Name heads a column. Rows share one Name for each text.
-type Name struct {
-	Text string
-	Meaning
-	Index int // counts the names that have a role, from 0
-
-	recent  tail
-	lastRow int   // of events, to tell when a tag comes again
-	heldOut *Name // what it is called in a row of evaluation
-}
-
-const (
-	// MaxColumns limits the names that have a role. A rate for each layer of a large model is fewer.
-	MaxColumns = 2000
-
-	maxNames     = 20_000 // that are remembered
-	maxNameBytes = 300
-)
-
-var errManyColumns = fmt.Errorf("over %d columns could be the step, the rate, the loss or the batch; name the ones to read", MaxColumns)
-
-// A dictionary works out each name's meaning once.
-type dictionary struct {
-	given    Given
-	byText   map[string]*Name
-	headings []string
-	known    int
-	atPlace  [32]*Name // most rows repeat the names of the one before
-}
-
-var nameless = &Name{}
-
-// at returns the name of a text, which is at that place in its row.
-func (d *dictionary) at(place int, text []byte) *Name {
-	guess := &d.atPlace[place%len(d.atPlace)]
-	if *guess == nil || (*guess).Text != string(text) {
-		*guess = d.find(text)
-	}
-	return *guess
-}
-
-func (d *dictionary) find(text []byte) *Name {
-	if name := d.byText[string(text)]; name != nil {
-		return name
-	}
-	if len(text) > maxNameBytes {
-		return nameless
-	}
-	name := &Name{Text: string(text), Meaning: d.given.Meaning(string(text)), Index: d.known}
-	if name.Role != Other {
-		d.known++
-	}
-	if name.Role != Other || len(d.byText) < maxNames {
-		d.byText[name.Text], d.headings = name, append(d.headings, name.Text)
-	}
-	return name
 }

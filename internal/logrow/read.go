@@ -7,6 +7,7 @@ package logrow
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,6 +28,8 @@ type reader struct {
 	begun bool // one of them had a step and a measure
 
 	in      *lines
+	inJSON  bool  // the log is of JSON lines
+	cut     error // of a line that ended too soon, which is no fault unless more follows
 	scratch []byte
 }
 
@@ -49,7 +52,7 @@ func Read(log io.Reader, given Given, use func(*Row) error) (headings []string, 
 
 // emit hands over the row.
 func (r *reader) emit() error {
-	if r.names.known > MaxColumns {
+	if r.names.known > maxColumns {
 		return errManyColumns
 	}
 	for i := range r.row.Cells {
@@ -86,22 +89,20 @@ func (r *reader) holdOut() {
 func (r *reader) readText() error {
 	var (
 		in     = r.in
-		titles []byte
+		first  []byte
 		header *table
-		json   bool // the log's own rows are JSON, so other lines only comment on them
-		broken error
 	)
 	for count := 0; in.next(); count++ {
 		line := bytes.TrimSpace(in.text)
 		if count == 0 {
-			titles = bytes.Clone(line[:min(len(line), 200)])
+			first = bytes.Clone(line[:min(len(line), 200)])
 		}
 		var err error
 		switch {
-		case broken != nil:
-			return broken
+		case r.cut != nil:
+			return r.cut
 		case r.rows == 0 && bytes.IndexByte(line, 0) >= 0:
-			return fmt.Errorf("%w: it is not plain text; is it compressed, a workbook, or UTF-16 with no byte-order mark?", ErrNoRows)
+			return errors.New("it is not plain text; is it compressed, a workbook, or UTF-16 with no byte-order mark?")
 		case !r.begun && opensDocument(line):
 			// Among printed lines, it may be no JSON at all.
 			if err = r.readDocument(); count > 0 && !r.begun && errors.Is(err, errSyntax) {
@@ -109,39 +110,40 @@ func (r *reader) readText() error {
 			}
 		case in.long():
 			err = in.fault(errLongRow)
-		case json && in.comment():
-		case json && (line[0] == '{' || line[len(line)-1] == '}'), startsJSON(line):
-			r.row.begin("line", in.number)
-			switch err = r.parseWhole(line); {
-			case err == nil:
-				json = json || r.row.placed()
-				err = r.emit()
-			case !json && (count > 0 || r.begun):
-				err = nil
-			case err == errCut || in.last && line[0] == '{': // no fault unless more follows
-				broken, err = in.fault(errCut), nil
-			default:
-				err = in.fault(err)
-			}
-		case json:
+		case startsJSON(line), r.inJSON && (line[0] == '{' || line[len(line)-1] == '}' && bytes.IndexByte(line, '{') < 0 && !in.comment()):
+			err = r.readJSONLine(line, count == 0)
+		case r.inJSON && line[len(line)-1] != '}': // it only comments on the rows
 		case header != nil && header.fits(in.text):
 			return header.read()
-		default:
-			printed := r.parsePrinted(line)
-			if !printed && count <= maxTitleLines {
-				if t := r.newTable(in.text); t != nil {
-					header = t
-				}
-			} else if printed && !in.comment() {
+		case r.parsePrinted(line):
+			if !in.comment() {
 				err = r.emit()
 			}
+		case count <= maxTitleLines:
+			header = cmp.Or(r.newTable(in.text), header)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if in.err != nil || r.rows > 0 || header != nil || titles == nil || broken != nil {
+	if in.err != nil || r.rows > 0 || header != nil || first == nil || r.cut != nil {
 		return in.err
 	}
-	return fmt.Errorf("%w; it begins %q", ErrNoRows, titles)
+	return fmt.Errorf("%w; it begins %q", ErrNoRows, first)
+}
+
+// readJSONLine reads an object. A bad one is a fault in a log of JSON, and not among printed lines.
+func (r *reader) readJSONLine(line []byte, first bool) error {
+	r.row.begin("line", r.in.number)
+	switch err := r.parseWhole(line); {
+	case err == nil:
+		r.inJSON = r.inJSON || !r.begun && (r.row.Has(Step) || r.row.Has(Loss))
+		return r.emit()
+	case !r.inJSON && !first:
+	case err == errCut || r.in.last && line[0] == '{':
+		r.cut = r.in.fault(errCut)
+	default:
+		return r.in.fault(err)
+	}
+	return nil
 }

@@ -103,7 +103,7 @@ func TestEveryFormGivesTheSameRows(t *testing.T) {
 
 func TestNumbersWithThousands(t *testing.T) {
 	for text, want := range map[string]float64{"1,234.5": 1234.5, "1.234,5": 1234.5, "1 234,5": 1234.5, "1'234": 1234, "1.234.567": 1234567, "1234,567": 1234.567, "0,001": 0.001} {
-		if got, err := (Cell{Text: []byte(text)}).Number(); got != want || err != nil {
+		if got, err := (&Cell{Text: []byte(text)}).Number(); got != want || err != nil {
 			t.Errorf("%s gave %v, %v; want %v", text, got, err, want)
 		}
 	}

@@ -40,19 +40,21 @@ func (r *Row) Find(role Role, usual string) (Cell, error) {
 }
 
 func (r *Row) begin(unit string, number int) {
-	*r = Row{Cells: r.Cells[:0], unit: unit, number: number}
+	r.Cells, r.Ending, r.Restart, r.unit, r.number = r.Cells[:0], Whole, false, unit, number
 }
 
 func (r *Row) add(name *Name, text []byte) {
 	if name.Role != Other {
-		r.Cells = append(r.Cells, Cell{Name: name, Text: text, decimal: '.'})
+		r.Cells = append(r.Cells, Cell{}) // setting the fields in place is faster than copying them there
+		c := &r.Cells[len(r.Cells)-1]
+		c.Name, c.Text, c.decimal = name, text, '.'
 	}
 }
 
 // Has says whether the row has a cell of a role.
 func (r *Row) Has(role Role) bool {
-	for _, c := range r.Cells {
-		if c.Role == role {
+	for i := range r.Cells {
+		if r.Cells[i].Role == role {
 			return true
 		}
 	}

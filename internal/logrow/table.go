@@ -65,7 +65,7 @@ func (t *table) fits(line []byte) bool {
 		return false
 	}
 	for i, field := range t.fields[:min(len(t.fields), len(t.header))] {
-		if _, err := (Cell{Name: t.header[i], Text: field}).Number(); err == nil && t.header[i].Role != Other {
+		if _, err := (&Cell{Name: t.header[i], Text: field}).Number(); err == nil && t.header[i].Role != Other {
 			return true
 		}
 	}
@@ -170,7 +170,8 @@ func (t *table) fill() error {
 	}
 	for i, name := range t.header[:named] {
 		if name.Role != Other {
-			t.row.Cells = append(t.row.Cells, Cell{Name: name, Text: t.fields[i], decimal: cmp.Or(t.decimals[i], t.decimal)})
+			t.row.add(name, t.fields[i])
+			t.row.Cells[len(t.row.Cells)-1].decimal = cmp.Or(t.decimals[i], t.decimal)
 		}
 	}
 	if name := t.header[named-1]; len(t.fields) == len(t.header) && name.Role != Other {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradregime/gradregime/internal/logrow"
 )
@@ -17,28 +18,24 @@ func near(a, b, share float64) bool { return math.Abs(a-b) <= share*max(a, b) }
 func (l loader) batchColumn(t *table, steps *column, inTokens bool) *column {
 	// A batch that the user names is the only one, whatever its unit.
 	inUnit := func(c *column) bool { return (c.Tokens && !c.Given) == inTokens }
-	placed := func(c *column) bool { shared, _ := c.compare(steps); return shared || c.err != nil }
 	size := l.choose(t, func(c *column) bool {
-		return c.Role == logrow.Batch && inUnit(c) && placed(c) && (c.Given || l.forSchedule || c.name != "batch" && c.name != "Batch" || !c.countsBatches(steps))
+		if c.Role != logrow.Batch || !inUnit(c) {
+			return false
+		}
+		placed, _ := c.compare(steps)
+		return c.Given || placed && (l.forSchedule || !strings.EqualFold(c.name, "batch") || !c.counts(steps))
 	})
-	if size != nil && size.Given && l.given().Meaning(size.name).Given && (logrow.Given{}).Meaning(size.name).Role == logrow.Count {
-		return size.rises(steps)
+	if size != nil && size.Given && !l.forSchedule && size.counts(steps) {
+		return cmp.Or(size.rises(steps), size)
 	}
 	if size != nil {
-		for i := range size.rows.len {
-			if size.at(i) == 0 && size.err == nil {
-				size.err = fmt.Errorf("%s is 0 in some row, must be positive; name the batch with %s", size.name, l.naming(logrow.Batch))
-			}
-		}
 		return size
 	}
 	workers, rowSize := l.choose(t, ofRole(logrow.Workers)), l.choose(t, ofRole(logrow.RowSize))
 	if !inTokens && workers != nil && rowSize != nil {
 		product := &column{name: workers.name + " × " + rowSize.name, err: cmp.Or(workers.err, rowSize.err)}
 		for i, j := range workers.beside(rowSize) {
-			if batch := workers.at(i) * rowSize.at(j); batch > 0 {
-				product.put(workers.rows.at(i), batch)
-			}
+			product.put(workers.rows.at(i), workers.at(i)*rowSize.at(j))
 		}
 		return product
 	}
@@ -50,8 +47,8 @@ func (l loader) batchColumn(t *table, steps *column, inTokens bool) *column {
 	return nil
 }
 
-// countsBatches says whether a column numbers the batches, and is not their size.
-func (c *column) countsBatches(steps *column) bool {
+// counts says whether a column counts batches or what is in them, and is not their size.
+func (c *column) counts(steps *column) bool {
 	rows, rising := 0, 0
 	var before, stepBefore float64
 	for i, j := range c.beside(steps) {
@@ -64,7 +61,7 @@ func (c *column) countsBatches(steps *column) bool {
 		}
 		before, stepBefore = batch, step
 	}
-	return c.err != nil || rising > 3 && 2*rising > rows
+	return rising > 3 && 2*rising > rows
 }
 
 // rises returns the batches that a running count shows, or nil if it does not run.
@@ -103,87 +100,65 @@ func constant(name string, batch float64) *series {
 
 // settleBatches gives a batch to every history or to none, in one unit.
 func (o Options) settleBatches(histories []*history) error {
-	var with [kinds][]*history
-	var without []*history
-	for _, h := range histories {
-		for _, unit := range []int{examples, tokens} {
-			if s := h.series[unit]; s != nil && (s.len() > 0 || s.err != nil) {
-				with[unit] = append(with[unit], h)
-			}
-		}
-		if !slices.Contains(with[examples], h) && !slices.Contains(with[tokens], h) {
-			without = append(without, h)
-		}
+	gives := func(h *history, unit int) bool {
+		return h.has(unit) && (h.series[unit].len() > 0 || h.series[unit].err != nil)
 	}
-	if len(without) == len(histories) {
-		return settleUnknown(histories)
-	}
+	var with, without []*history
 	unit := examples
-	if len(with[tokens]) > len(with[examples]) {
-		unit = tokens
-	}
-	first := with[unit][0]
 	for _, h := range histories {
-		if !slices.Contains(with[unit], h) && !slices.Contains(without, h) {
-			return h.fault(fmt.Errorf("of it and %s, one gives its batch in tokens and the other in examples; %s, or name columns of one unit with %s",
-				first.origin, addBatches, o.naming(logrow.Batch)))
+		if !gives(h, examples) && !gives(h, tokens) {
+			without = append(without, h)
+		} else if with = append(with, h); !gives(h, examples) {
+			unit = tokens
 		}
 	}
-	for _, h := range with[unit] {
+	derived, err := batchesFromEpochs(without)
+	if err != nil || with == nil {
+		takeBatches(without, derived)
+		return err
+	}
+	for _, h := range with {
+		if !gives(h, unit) {
+			return h.fault(fmt.Errorf("it gives its batch in examples, and another log in tokens; %s, or name columns of one unit with %s", addBatches, o.naming(logrow.Batch)))
+		}
 		if h.batch = h.series[unit]; h.batch.err != nil {
 			return h.fault(h.batch.err)
 		}
-		if len(without) > 0 && !near(h.batch.usual(h.series[rates].lastStep()), first.batch.usual(first.series[rates].lastStep()), 0) {
-			return without[0].fault(fmt.Errorf("it gives no batch, and the batch of %s is not the same throughout the logs; %s", h.origin, addBatches))
-		}
 	}
-	if len(without) > 0 {
-		if err := checkSameBatch(without); err != nil {
-			return err
+	if without == nil {
+		return nil
+	}
+	if derived != nil && slices.Min(derived) != slices.Max(derived) {
+		return unknownRatio(without)
+	}
+	batch := with[0].usualBatch()
+	for _, h := range with {
+		if h.usualBatch() != batch {
+			return without[0].fault(fmt.Errorf("it gives no batch, and the other logs do not keep to one, as %s shows; %s", h.origin, addBatches))
 		}
 	}
 	for _, h := range without {
-		h.batch = constant("", first.batch.usual(first.series[rates].lastStep()))
-		h.note("It gives no batch, so it is taken to have that of %s, %g.", first.origin, h.batch.values[0])
+		h.batch = constant("", batch)
+		h.note("It gives no whole batch, so it is taken to have that of %s, %g.", with[0].origin, batch)
 	}
 	return nil
 }
 
-// usual returns the batch of nearly all the updates, which allows for the short one that ends an epoch, or else NaN.
-func (s *series) usual(updates int) float64 {
-	largest, held := slices.Max(s.values), 0
+// usualBatch returns the batch of nearly all the updates, which allows for the short one that ends an epoch, or else NaN.
+func (h *history) usualBatch() float64 {
+	s, updates := h.batch, h.series[rates].lastStep()
+	largest, others := slices.Max(s.values), 0
 	for i, batch := range s.values {
-		from, to := s.steps.at(i), max(updates, s.lastStep()+1)
+		until := max(updates, s.lastStep())
 		if i+1 < s.len() {
-			to = s.steps.at(i + 1)
+			until = s.steps.at(i + 1)
 		}
 		if batch != largest {
-			held += to - from
+			others += until - s.steps.at(i)
 		}
 	}
-	if 20*held > updates {
+	if 20*others > updates {
 		return math.NaN()
 	}
 	return largest
-}
-
-func settleUnknown(histories []*history) error {
-	if len(histories) == 0 {
-		return nil
-	}
-	_, err := batchesFromEpochs(histories)
-	return err
-}
-
-// checkSameBatch refuses logs with no batch whose epochs show that they differ in it.
-func checkSameBatch(histories []*history) error {
-	trial := make([]*history, len(histories))
-	for i, h := range histories {
-		trial[i] = &history{origin: h.origin, series: h.series, trainer: h.trainer, epochs: h.epochs}
-	}
-	derived, err := batchesFromEpochs(trial)
-	if derived && slices.ContainsFunc(trial, func(h *history) bool { return h.batch.values[0] != trial[0].batch.values[0] }) {
-		return unknownRatio(histories)
-	}
-	return err
 }

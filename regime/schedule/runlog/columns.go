@@ -70,6 +70,9 @@ func (o Options) rivals(columns []*column) error {
 
 // compare says whether two columns have values in the same rows, and whether all those agree.
 func (c *column) compare(other *column) (shared, same bool) {
+	if c == other {
+		return true, true
+	}
 	for i, j := range c.beside(other) {
 		if a, b := c.at(i), other.at(j); math.Abs(a-b) > 1e-6*math.Abs(a) || !c.isDense() && a != b {
 			return true, false
@@ -133,15 +136,16 @@ func (o Options) checkComplete(h *history, needsLoss bool) error {
 	return nil
 }
 
+const mostListed = 30
+
 // list quotes the first few names.
 func list(names []string) string {
-	const most = 30
 	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names[:min(len(names), mostListed)] {
 		quoted = append(quoted, fmt.Sprintf("%.80q", name))
 	}
-	if len(names) > most {
-		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	if len(names) > mostListed {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-mostListed))
 	}
 	return strings.Join(quoted, ", ")
 }

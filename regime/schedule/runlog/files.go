@@ -1,21 +1,20 @@
 package runlog
 
 import (
-	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/gradregime/gradregime/internal/logrow"
 )
 
 // A loader makes histories of files.
 type loader struct {
 	Options
 	forSchedule bool
+	inFolder    bool // where a file that is no log is passed over
 }
 
 // disk is the operating system's files, under any path that it takes.
@@ -80,12 +79,13 @@ func (l loader) read(name string, m *meter) ([]*history, error) {
 type meter struct {
 	reader     io.Reader
 	read, size int64 // the size is 0 if unknown
-	patience   int64 // if not 0, the file is no log unless it has shown a rate or a loss by then
+	patience   int64 // if not 0, the reading stops there unless the file is a log
+	isLog      bool  // it has shown a rate, a loss or a batch
 }
 
 func (m *meter) Read(p []byte) (int, error) {
-	if 0 < m.patience && m.patience < m.read {
-		return 0, logrow.ErrNoRows
+	if 0 < m.patience && m.patience < m.read && !m.isLog {
+		return 0, io.EOF
 	}
 	n, err := m.reader.Read(p)
 	m.read += int64(n)
@@ -101,16 +101,14 @@ func (m *meter) expect(n int) int {
 	return max(n+n/4, min(MaxSteps+MaxSteps/100, int(1.02*float64(n)*float64(m.size)/float64(m.read))))
 }
 
-const (
-	maxFolderLogs  = 1000
-	folderPatience = 16 << 20 // a folder may also hold the data
-)
+const folderPatience = 16 << 20 // a folder may also hold the data
 
 var logExtensions = []string{"", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".log", ".txt", ".out", ".err"}
 
 // readFolder joins the logs in a folder and beneath it, and passes over its other files.
 func (l loader) readFolder(root string) ([]*history, error) {
 	var parts []*history
+	l.inFolder = true
 	err := fs.WalkDir(l.FS, root, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return origin{file: name}.fault(err)
@@ -131,22 +129,19 @@ func (l loader) readFolder(root string) ([]*history, error) {
 			m.patience = folderPatience
 		}
 		histories, err := l.readFile(name, m)
-		if errors.Is(err, logrow.ErrNoRows) {
-			return nil
-		}
 		for _, h := range histories {
 			if !slices.Contains(h.headings, "forecast") { // plan's own output is no record of the run
 				h.holdOutIf(strings.TrimPrefix(name, path.Clean(root)+"/"))
 				parts = append(parts, h)
 			}
 		}
-		if len(parts) > maxFolderLogs {
-			return errors.New("it holds over 1000 logs, and a folder is read as one run; name the folder of each")
+		if len(parts) > maxRuns {
+			return fmt.Errorf("it holds over %d logs, and a folder is read as one run; name the folder of each", maxRuns)
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return l.joinRuns(root, parts)
+	return joinRuns(root, parts)
 }

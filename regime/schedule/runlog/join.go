@@ -27,7 +27,7 @@ func (h *history) holdOutIf(name string) {
 }
 
 // joinRuns joins the parts of a folder that have the same run's name.
-func (l loader) joinRuns(folder string, parts []*history) (runs []*history, err error) {
+func joinRuns(folder string, parts []*history) (runs []*history, err error) {
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return h.series == [kinds]*series{} })
 	if len(parts) == 0 {
 		return nil, errors.New("it holds no log: no table, JSON, printed lines or events with a rate or a loss")
@@ -41,7 +41,7 @@ func (l loader) joinRuns(folder string, parts []*history) (runs []*history, err 
 				rest = append(rest, h)
 			}
 		}
-		run, err := l.join(origin{folder, parts[0].run}, own)
+		run, err := join(origin{folder, parts[0].run}, own)
 		if err != nil {
 			return nil, err
 		}
@@ -51,27 +51,18 @@ func (l loader) joinRuns(folder string, parts []*history) (runs []*history, err 
 }
 
 // pairHalves joins a lone file of losses with a lone file of rates, as TensorBoard exports them.
-func (o Options) pairHalves(histories []*history) ([]*history, error) {
-	var losses, rest []*history
-	at := -1
-	for _, h := range histories {
-		switch hasLoss := h.has(training) || h.has(heldOut); {
-		case h.has(rates) && hasLoss:
-			rest = append(rest, h)
-		case at < 0:
-			at = len(rest)
-			fallthrough
-		default:
-			losses = append(losses, h)
-		}
-	}
-	if len(losses) != 2 || losses[0].has(rates) == losses[1].has(rates) || losses[0].stepName == "" || losses[1].stepName == "" {
+func pairHalves(histories []*history) ([]*history, error) {
+	isHalf := func(h *history) bool { return !h.has(rates) || !h.has(training) && !h.has(heldOut) }
+	at := slices.IndexFunc(histories, isHalf)
+	halves := slices.DeleteFunc(slices.Clone(histories), func(h *history) bool { return !isHalf(h) })
+	if len(halves) != 2 || halves[0].has(rates) == halves[1].has(rates) || halves[0].stepName == "" || halves[1].stepName == "" {
 		return histories, nil
 	}
-	if losses[0].has(rates) {
-		slices.Reverse(losses)
+	if halves[0].has(rates) {
+		slices.Reverse(halves)
 	}
-	whole, err := o.join(losses[0].origin, losses)
+	rest := slices.DeleteFunc(histories, isHalf)
+	whole, err := join(halves[0].origin, halves)
 	return slices.Insert(rest, at, whole), err
 }
 
@@ -107,9 +98,9 @@ func inOrder(parts []*history) {
 }
 
 // join makes one history of the parts of a run, the later over the earlier.
-func (o Options) join(from origin, parts []*history) (*history, error) {
+func join(from origin, parts []*history) (*history, error) {
 	stepless := func(h *history) bool { return h.stepName == "" }
-	if slices.ContainsFunc(parts, func(h *history) bool { return !stepless(h) && (h.has(training) || h.has(heldOut)) }) {
+	if slices.ContainsFunc(parts, func(h *history) bool { return !stepless(h) && !h.lossless }) {
 		parts = slices.DeleteFunc(parts, stepless)
 	}
 	if i := slices.IndexFunc(parts, stepless); i >= 0 && (len(parts) == 1 || parts[i].has(training)) {
@@ -118,7 +109,7 @@ func (o Options) join(from origin, parts []*history) (*history, error) {
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return stepless(h) && len(parts) > 1 })
 	inOrder(parts)
 	whole := &history{origin: from}
-	for kind := range kinds {
+	for _, kind := range []int{examples, tokens, heldOut, training, rates} {
 		dropLesser(parts, kind)
 	}
 	var files []string
@@ -126,7 +117,7 @@ func (o Options) join(from origin, parts []*history) (*history, error) {
 		if !slices.ContainsFunc(part.series[:], func(s *series) bool { return s != nil }) {
 			continue
 		}
-		if err := o.append(whole, part); err != nil {
+		if err := whole.append(part); err != nil {
 			return nil, from.fault(err)
 		}
 		files = append(files, strings.TrimPrefix(part.file, path.Clean(from.file)+"/"))
@@ -135,63 +126,66 @@ func (o Options) join(from origin, parts []*history) (*history, error) {
 	return whole, nil
 }
 
-// dropLesser keeps, of one kind of series, those that fit best. A table of
-// rates or of batches alone was put there to be read.
+// dropLesser keeps, of one kind of series, those that fit best.
 func dropLesser(parts []*history, kind int) {
-	alone := func(h *history) bool { return !h.has(training) && !h.has(heldOut) }
+	const unfit = 1000
 	rank := func(h *history) int {
-		s := h.series[kind]
-		switch {
-		case kind >= examples || kind == rates:
-			if alone(h) {
-				return s.Rank - 100
+		switch s := h.series[kind]; {
+		case s == nil:
+			return unfit
+		case kind == training || kind == heldOut:
+			if s.len() < 2 && !h.has(rates) { // an evaluation after training
+				return unfit
 			}
-			return 0
-		case s.len() < 2:
-			return 100 // a summary, or an evaluation after training
-		}
-		return s.Rank / 4 // whether its name has other words
-	}
-	best := math.MaxInt
-	ranks := make([]int, len(parts))
-	for i, h := range parts {
-		if h.has(kind) {
-			ranks[i] = rank(h)
-			best = min(best, ranks[i])
+			return s.Rank / 4 // which passes over small differences of wording
+		case !h.lossless:
+			return unfit - 1
+		case s.len() == 0 || s.len() == 1 && s.lastStep() > 1: // a file of settings
+			return unfit
+		default: // a table of rates or of batches was put there to be read
+			return s.Rank
 		}
 	}
-	for i, h := range parts {
-		if h.has(kind) && ranks[i] > best {
+	best := unfit - 1
+	for _, h := range parts {
+		best = min(best, rank(h))
+	}
+	for _, h := range parts {
+		if rank(h) > best {
 			h.series[kind] = nil
-		} else if h.has(kind) && kind == rates {
-			h.ratesApart = alone(h)
+		} else if kind == rates {
+			h.ratesApart = h.lossless
 		}
 	}
 }
 
 // append puts a later part over a history.
-func (o Options) append(whole, part *history) error {
+func (h *history) append(part *history) error {
 	for kind, s := range part.series[:examples] {
-		if err := checkOneRun(whole.series[kind], s, part.file); err != nil {
+		if err := checkOneRun(h.series[kind], s, part.file); err != nil {
 			return err
 		}
 	}
 	if part.resumesAt > 0 {
-		whole.keepBefore(part.resumesAt)
+		h.keepBefore(part.resumesAt)
 	}
-	if rate := part.series[rates]; rate.len() > 0 && !part.ratesApart && whole.series[rates].len() > 0 && rate.steps.at(0) <= whole.series[rates].lastStep() {
-		whole.goBack(rate.steps.at(0))
+	if later, earlier := part.series[rates], h.series[rates]; later.len() > 0 && earlier.len() > 0 && !part.ratesApart {
+		// A second record of the same steps is no return, and may lack what the first has.
+		again := covers(later, earlier) && near(float64(later.lastStep()), float64(earlier.lastStep()), 0.1)
+		if first := later.steps.at(0); first <= earlier.lastStep() && !again {
+			h.goBack(first)
+		}
 	}
 	for kind, s := range part.series {
-		into := whole.series[kind]
+		into := h.series[kind]
 		switch {
 		case s == nil:
 			continue
-		case into.len() == 0 && whole.pending[kind] == nil:
-			whole.series[kind] = s
+		case into.len() == 0 && h.pending[kind] == nil:
+			h.series[kind] = s
 		case s.len() > 0:
-			if whole.pending[kind] != nil {
-				whole.judgeReturn(kind, s.values[0])
+			if h.pending[kind] != nil {
+				h.judgeReturn(kind, s.values[0])
 			}
 			into.keepBefore(s.steps.at(0))
 			for i := range s.len() {
@@ -200,27 +194,37 @@ func (o Options) append(whole, part *history) error {
 			into.added, into.returns = into.added+s.added, into.returns+s.returns
 		}
 		if s.err != nil {
-			whole.series[kind].err = part.fault(s.err)
+			h.series[kind].err = part.fault(s.err)
 		}
-		whole.lossNotes[kind] = part.lossNotes[kind]
+		h.lossNotes[kind] = part.lossNotes[kind]
 	}
 	for _, note := range part.notes {
-		whole.note("%s", note)
+		h.note("%s", note)
 	}
-	whole.headings = append(whole.headings, slices.DeleteFunc(slices.Clone(part.headings), func(name string) bool { return slices.Contains(whole.headings, name) })...)
-	whole.stepName, whole.reset = cmp.Or(whole.stepName, part.stepName), cmp.Or(whole.reset, part.reset)
-	whole.countsCalls, whole.ratesApart = whole.countsCalls || part.countsCalls, whole.ratesApart || part.ratesApart
-	whole.epochs, whole.byEpoch = cmp.Or(part.epochs, whole.epochs), whole.byEpoch || part.byEpoch
-	if part.trainer.deviceBatch > 0 || whole.trainer.deviceBatch == 0 {
-		whole.trainer = part.trainer
+	for _, name := range part.headings {
+		if len(h.headings) <= mostListed && !slices.Contains(h.headings, name) {
+			h.headings = append(h.headings, name)
+		}
+	}
+	h.returned, h.returnedTo, h.end = h.returned || part.returned, cmp.Or(part.returnedTo, h.returnedTo), part.end
+	h.stepName, h.reset = cmp.Or(h.stepName, part.stepName), cmp.Or(h.reset, part.reset)
+	h.countsCalls, h.ratesApart = h.countsCalls || part.countsCalls, h.ratesApart || part.ratesApart
+	h.epochs, h.byEpoch = cmp.Or(part.epochs, h.epochs), h.byEpoch || part.byEpoch
+	if part.trainer.deviceBatch > 0 || h.trainer.deviceBatch == 0 {
+		h.trainer = part.trainer
 	}
 	return nil
+}
+
+// covers says whether a series begins where an earlier one does.
+func covers(later, earlier *series) bool {
+	return earlier.len() > 1 && later.len() > 1 && later.steps.at(0) <= max(earlier.steps.at(0), min(earlier.steps.at(1), earlier.lastStep()/10))
 }
 
 // checkOneRun refuses a later series that covers an earlier one from its start
 // and differs from it, unless the earlier stopped short, as an attempt that failed does.
 func checkOneRun(earlier, later *series, file string) error {
-	if earlier.len() < 2 || later.len() < 2 || later.steps.at(0) > earlier.steps.at(1) || later.steps.at(0) > earlier.lastStep()/10 {
+	if !covers(later, earlier) {
 		return nil
 	}
 	share, tolerance := 0.9, 0.002 // printed losses are rounded

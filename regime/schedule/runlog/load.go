@@ -42,7 +42,7 @@ func Read(o Options, name string, file io.Reader) ([]Log, error) {
 }
 
 func (o Options) logsOf(histories []*history) ([]Log, error) {
-	histories, err := o.pairHalves(histories)
+	histories, err := pairHalves(histories)
 	if err != nil {
 		return nil, err
 	}
@@ -50,6 +50,9 @@ func (o Options) logsOf(histories []*history) ([]Log, error) {
 		if err := o.checkComplete(h, true); err != nil {
 			return nil, h.fault(err)
 		}
+	}
+	if err := checkTotal(histories); err != nil {
+		return nil, err
 	}
 	kind, err := o.commonLoss(histories)
 	if err != nil {
@@ -74,7 +77,7 @@ func (o Options) logOf(h *history, kind int) (Log, error) {
 	}
 	updates := loss.lastStep()
 	if !h.ratesApart { // a table of rates may run ahead of the run
-		updates = max(updates, rate.lastStep())
+		updates = max(updates, rate.lastStep(), h.end)
 	}
 	if err := cmp.Or(h.checkLength(updates), checkResolution(rate), h.cleanLosses(kind)); err != nil {
 		return Log{}, err
@@ -129,7 +132,7 @@ func (o Options) scheduleOf(h *history, past schedule.Run) (Log, error) {
 		return Log{}, err
 	}
 	rate, done := h.series[rates], len(past.Rates)
-	updates := rate.lastStep()
+	updates := max(rate.lastStep(), h.end)
 	if err := cmp.Or(h.checkSteps(o), rate.checkOrder(), checkRates(rate), h.checkLength(updates)); err != nil {
 		return Log{}, err
 	}
@@ -159,6 +162,18 @@ func (o Options) scheduleOf(h *history, past schedule.Run) (Log, error) {
 		fill(log.Batches[copy(log.Batches, past.Batches[:known]):own], past.Batches[known-1])
 	}
 	return log, nil
+}
+
+// checkTotal refuses more updates than memory would hold. A few rows can stand for millions.
+func checkTotal(histories []*history) error {
+	total := 0
+	for _, h := range histories {
+		_, last := h.span()
+		if total += min(last, MaxSteps); total > maxTotalSteps {
+			return h.fault(fmt.Errorf("with it the logs have over %d steps together; load fewer", maxTotalSteps))
+		}
+	}
+	return nil
 }
 
 func (h *history) checkLength(updates int) error {

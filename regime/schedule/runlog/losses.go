@@ -59,8 +59,8 @@ func (h *history) cleanLosses(chosen int) error {
 	if err := h.series[chosen].err; err != nil {
 		return err
 	}
-	if s := h.series[chosen]; s.returns > 0 && h.series[rates].returns == 0 {
-		h.noteReturn(s.returnedTo)
+	if s := h.series[chosen]; h.returned || s.returns > 0 {
+		h.note("The log returns to step %d, as a resumed run does; later rows replace earlier ones.", cmp.Or(h.returnedTo, s.returnedTo))
 	}
 	h.notes = append(h.notes, h.lossNotes[chosen]...)
 	for _, kind := range []int{training, heldOut} {

@@ -3,7 +3,8 @@ package runlog
 import (
 	"fmt"
 	"math"
-	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 func checkRates(s *series) error {
@@ -20,8 +21,18 @@ const fewestLevels = 20
 
 // checkResolution refuses rates that were rounded into stairs of one in their last decimal.
 func checkResolution(s *series) error {
-	peak := slices.Max(s.values)
-	unit := math.Pow(10, math.Ceil(math.Log10(peak/fewestLevels)-1e-9))
+	peak := floats.Max(s.values)
+	for unit := math.Pow(10, math.Ceil(math.Log10(peak/fewestLevels)-1e-9)); 0 < unit && unit/peak <= 1.001; unit *= 10 {
+		if roundedTo(s, unit, peak) {
+			return refuse("its rates are too coarse: %s is rounded to multiples of %.3g, and its peak is %g; log it with more digits, "+
+				"or put a table of step and lr in a folder with this log, with two rows at each true jump", s.name, unit, peak)
+		}
+	}
+	return nil
+}
+
+// roundedTo says whether all rates are multiples of a unit, and move by one in three stairs, or in one down to 0.
+func roundedTo(s *series, unit, peak float64) bool {
 	stairs, endsAtZero := 0, false
 	for i := 1; i < s.len(); i++ {
 		rate, before := s.values[i], s.values[i-1]
@@ -29,29 +40,28 @@ func checkResolution(s *series) error {
 			continue
 		}
 		if levels := rate / unit; math.Abs(levels-math.Round(levels)) > 1e-5 {
-			return nil
+			return false
 		}
-		held := i+1 < s.len() && s.values[i+1] == rate && rate != peak
+		if held := i+1 < s.len() && s.values[i+1] == rate && rate != peak; !held || !near(math.Abs(rate-before), unit, 1e-3) {
+			continue
+		}
 		// Rows on both sides of a jump, and nowhere near, were put there to show it.
-		if held && near(math.Abs(rate-before), unit, 1e-3) && !(s.steps.at(i) == s.steps.at(i-1)+1 && s.steps.at(i+1) > s.steps.at(i)+1) {
+		if step := s.steps.at(i); step > s.steps.at(i-1)+1 || s.steps.at(i+1) == step+1 {
 			stairs, endsAtZero = stairs+1, endsAtZero || rate == 0
 		}
 	}
-	if stairs < 3 && !endsAtZero {
-		return nil
-	}
-	return refuse("its rates are too coarse: %s is rounded to multiples of %g, and its peak is %g; log it with more digits, "+
-		"or put a table of step and lr in a folder with this log, with two rows at each true jump", s.name, unit, peak)
+	return stairs >= 3 || endsAtZero
 }
 
 // fillRates works out the rate of every update. In a log, unlike a schedule, the
 // end of the warm-up may lie between two rows.
 func (h *history) fillRates(o Options, updates int, isLog bool) error {
 	s := h.series[rates]
+	logged := s.steps.at(0)
 	if isLog && loggedLate(s) {
 		s.steps.shift(-1)
 	}
-	start, err := h.beginning(o, s, updates, isLog)
+	start, err := h.beginning(o, s, logged, updates, isLog)
 	if err != nil {
 		return err
 	}
@@ -71,9 +81,9 @@ func (h *history) fillRates(o Options, updates int, isLog bool) error {
 	return nil
 }
 
-// beginning returns corners from step 0 to the first logged rate. Where a guess
+// beginning returns corners from step 0 to the first rate, which was logged at that step. Where a guess
 // at the warm-up could matter, it asks.
-func (h *history) beginning(o Options, s *series, updates int, isLog bool) ([]corner, error) {
+func (h *history) beginning(o Options, s *series, logged, updates int, isLog bool) ([]corner, error) {
 	first := s.corner(0)
 	back := func(step int) corner { return corner{step, first.value} }
 	if isLog {
@@ -83,18 +93,18 @@ func (h *history) beginning(o Options, s *series, updates int, isLog bool) ([]co
 	case first.step <= 1:
 		return []corner{{0, first.value}, first}, nil
 	case o.Warmup == NoWarmup:
-		h.note("It gives no rate before step %d; with no warm-up, the line of its rates is taken from the start.", first.step)
+		h.note("It gives no rate before step %d; with no warm-up, the line of its rates is taken from the start.", logged)
 		return []corner{back(0), first}, nil
 	case 0 < o.Warmup && o.Warmup < first.step:
-		h.note("It gives no rate before step %d; the warm-up is taken to end at step %d.", first.step, o.Warmup)
+		h.note("It gives no rate before step %d; the warm-up is taken to end at step %d.", logged, o.Warmup)
 		return []corner{{}, back(o.Warmup), first}, nil
 	case o.Warmup == 0 && back(0).value > first.value && isRound(back(0).value):
-		h.note("It gives no rate before step %d; its rates lead back to %g at the start, so it is taken to have had no warm-up.", first.step, back(0).value)
+		h.note("It gives no rate before step %d; its rates lead back to %g at the start, so it is taken to have had no warm-up.", logged, back(0).value)
 		return []corner{back(0), first}, nil
 	case o.Warmup > 0, s.len() > 1 && s.values[1] > first.value, first.step <= updates/50:
-		h.note("It gives no rate before step %d; the warm-up is taken as a straight line from 0 to there.", first.step)
+		h.note("It gives no rate before step %d; the warm-up is taken as a straight line from 0 to there.", logged)
 		return []corner{{}, first}, nil
 	}
 	return nil, fmt.Errorf("it gives no rate before step %d, so its warm-up is unknown: give the length with %s, which may be %s; "+
-		"or, if it branches from another run, append it to a copy of that run's log", first.step, o.called(warmupOption), o.called(noWarmupOption))
+		"or, if it branches from another run, append it to a copy of that run's log", logged, o.called(warmupOption), o.called(noWarmupOption))
 }

@@ -4,22 +4,21 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
-// An epochs is what a log shows of its passes over the data.
+// epochs is what a log shows of its passes over the data.
 type epochs struct {
 	steps      float64 // in one; 0 if unknown
 	fractional bool    // they are logged to a fraction, so that the steps in one are exact
+	rounding   float64 // the share by which those may still be off
 }
 
 // clock returns a column of the updates since the start of the run, or nil.
 func (l loader) clock(t *table, h *history) (*column, error) {
-	epoch := cmp.Or(append(t.best(ofRole(logrow.Epoch)), nil)...)
-	if epoch != nil && (epoch.err != nil || epoch.rows.len == 0) {
-		epoch = nil
-	}
+	epoch := cmp.Or(t.best(func(c *column) bool { return c.Role == logrow.Epoch && c.err == nil })...)
 	h.countsEpochs = epoch != nil
 	h.epochs.fractional = epoch != nil && slices.ContainsFunc(epoch.regular.stretches, func(s stretch[float64]) bool {
 		return s.first != math.Trunc(s.first) || s.to-s.from > 1 && s.stride != math.Trunc(s.stride)
@@ -33,9 +32,10 @@ func (l loader) clock(t *table, h *history) (*column, error) {
 	}
 	steps := found[0]
 	for _, other := range found {
-		if _, same := steps.compare(other); other.err != nil {
+		if other.err != nil {
 			return nil, other.err
-		} else if !same {
+		}
+		if _, same := steps.compare(other); !same {
 			return nil, l.rivals(found)
 		}
 		steps = steps.union(other) // one kind of line may say "step", and another "iter"
@@ -133,7 +133,9 @@ func (e *epochs) measure(steps, epoch *column) {
 	for i, j := range steps.beside(epoch) {
 		switch now := epoch.at(j); {
 		case e.fractional && now > 0:
-			e.steps = steps.at(i) / now
+			if e.steps, e.rounding = steps.at(i)/now, 0; near(100*now, math.Round(100*now), 1e-6) {
+				e.rounding = 0.005 / now
+			}
 		case math.IsNaN(first):
 			first, before = min(1, now), now
 		case now > before:
@@ -145,7 +147,7 @@ func (e *epochs) measure(steps, epoch *column) {
 // countsCalls says whether a column is the step of Weights & Biases, which rises by
 // one at each call of log unless it is told otherwise, and whether it does rise so.
 func (t *table) countsCalls(steps *column) (may, does bool) {
-	chart := steps.name == "Step" && slices.ContainsFunc(t.headings, func(name string) bool { return len(name) > 5 && name[len(name)-5:] == "__MIN" })
+	chart := steps.name == "Step" && slices.ContainsFunc(t.headings, func(name string) bool { return strings.HasSuffix(name, "__MIN") })
 	if steps.Given || steps.name != "_step" && !chart {
 		return false, false
 	}

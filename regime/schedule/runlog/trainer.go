@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -18,33 +19,42 @@ type trainer struct {
 	deviceBatch, maxSteps, work float64 // 0 if not given
 }
 
-// passOver takes in a fact, and says whether a cell is no part of the run's course.
-func (t *trainer) passOver(cell *logrow.Cell) bool {
-	switch cell.Role {
-	case logrow.Rate:
-		t.ended = t.ended && cell.Empty()
-	case logrow.Loss: // what follows the summary may be of the best checkpoint
-		return t.ended
-	case logrow.Fact:
-		value, err := cell.Number()
-		if err != nil || !(0 < value && value < math.Inf(1)) {
-			return true
+// follow takes in a row's facts, and says whether its losses come after training.
+// Those are the mean of the whole run, or of the best checkpoint and not the last.
+func (t *trainer) follow(row *logrow.Row) (afterTraining bool) {
+	trains, sumsUp := false, false
+	for i := range row.Cells {
+		switch cell := &row.Cells[i]; cell.Role {
+		case logrow.Rate:
+			trains = trains || !cell.Empty()
+		case logrow.Fact:
+			sumsUp = t.learn(cell) || sumsUp
 		}
-		switch name := cell.Name.Text; name[strings.LastIndex(name, "/")+1:] {
-		case "log_history":
-			t.known = true
-		case "train_runtime":
-			t.known, t.ended = true, true
-		case "train_batch_size":
-			t.deviceBatch = value
-		case "max_steps":
-			t.maxSteps = value
-		case "total_flos":
-			t.work = value
-		}
-		return true
 	}
-	return false
+	afterTraining = !trains && (t.ended || sumsUp)
+	t.ended = afterTraining || sumsUp
+	return afterTraining
+}
+
+// learn takes in a fact, and says whether it is part of the summary of training.
+func (t *trainer) learn(cell *logrow.Cell) (sumsUp bool) {
+	value, err := cell.Number()
+	if err != nil || !(0 < value && value < math.Inf(1)) {
+		return false
+	}
+	switch name := cell.Name.Text; name[strings.LastIndex(name, "/")+1:] {
+	case "log_history":
+		t.known = true
+	case "train_runtime":
+		t.known, sumsUp = true, true
+	case "train_batch_size":
+		t.deviceBatch = value
+	case "max_steps":
+		t.maxSteps = value
+	case "total_flos":
+		t.work = value
+	}
+	return sumsUp
 }
 
 // logsMeans says whether a training loss is the Trainer's, which is the mean
@@ -69,74 +79,78 @@ func (h *history) whereStepsAre() string {
 
 // batchesFromEpochs works out the batches of logs that give at most that of one
 // device, without accumulation. Over the same data, a batch is inversely
-// proportional to the steps in an epoch. It says whether the logs allow that.
-func batchesFromEpochs(histories []*history) (bool, error) {
-	first := histories[0]
+// proportional to the steps in an epoch. They are nil if the logs say nothing of them.
+func batchesFromEpochs(histories []*history) (batches []float64, err error) {
 	var (
-		sameDevice, sameEpoch, sameData, sameWork = true, true, true, true
+		devices, epochs, data, work spread // data is the examples in an epoch, if there is no accumulation
 
-		onePass      bool    // an epoch may be no more than the length of the run, as with a stream of data
-		data, widest float64 // the examples in an epoch, if one log has no accumulation; its most steps
+		slack   float64
+		onePass bool // an epoch may be no more than the length of the run, as with a stream of data
 	)
 	for _, h := range histories {
-		t, steps := h.trainer, h.epochs.steps
-		if !h.epochs.fractional || steps == 0 {
-			return false, checkDevices(histories)
+		t, e, last := h.trainer, h.epochs, float64(h.series[rates].lastStep())
+		devices.add(t.deviceBatch)
+		epochs.add(e.steps)
+		data.add(e.steps * t.deviceBatch)
+		work.add(t.work / last)
+		if slack = max(slack, 0.02+2*e.rounding); !e.fractional || e.steps == 0 {
+			slack = math.Inf(1)
 		}
-		last := float64(h.series[rates].lastStep())
-		sameDevice = sameDevice && (t.deviceBatch == first.trainer.deviceBatch || t.deviceBatch*first.trainer.deviceBatch == 0)
-		sameEpoch = sameEpoch && near(steps, first.epochs.steps, 0.02)
-		sameData = sameData && t.deviceBatch > 0 && near(steps*t.deviceBatch, first.epochs.steps*first.trainer.deviceBatch, 0.02)
-		sameWork = sameWork && (t.work*first.trainer.work == 0 || near(t.work/last, first.trainer.work/float64(first.series[rates].lastStep()), 0.1))
-		onePass = onePass || near(steps, t.maxSteps, 0.02) || near(steps, last, 0.02)
-		data, widest = max(data, steps*t.deviceBatch), max(widest, steps)
+		onePass = onePass || near(e.steps, t.maxSteps, 0.02) || near(e.steps, last, 0.02)
 	}
-	unsure := onePass && !sameData
-	switch {
-	case unsure && !(sameDevice && sameWork):
-		return false, unknownRatio(histories)
-	case data == 0 && (unsure || sameEpoch):
-		return false, nil
+	sameData := data.count == len(histories) && data.within(slack)
+	switch unsure := slack > 0.25 || onePass && !sameData; {
+	case unsure && !(devices.within(0) && work.within(0.1)):
+		return nil, unknownRatio(histories)
+	case devices.count == 0 && (unsure || epochs.within(slack)):
+		return nil, nil
+	case unsure || devices.within(0) && epochs.within(slack):
+		return slices.Repeat([]float64{devices.most}, len(histories)), nil
 	}
 	for _, h := range histories {
-		device, batch := h.trainer.deviceBatch, data/h.epochs.steps
-		switch {
-		case unsure:
-			batch = slices.MaxFunc(histories, func(a, b *history) int { return int(a.trainer.deviceBatch - b.trainer.deviceBatch) }).trainer.deviceBatch
-		case data == 0:
-			batch = math.Round(100*widest/h.epochs.steps) / 100
-		case device > 0 && near(batch, device*math.Round(batch/device), 0.02):
-			batch = device * math.Round(batch/device)
-		default:
-			batch = math.Round(batch)
+		batch, unit := data.most/h.epochs.steps, h.trainer.deviceBatch
+		if devices.count == 0 {
+			batch, unit = epochs.most/h.epochs.steps, 1
 		}
-		switch {
-		case data == 0:
-			h.batch = constant("epoch", batch)
-			h.note("From its steps in an epoch, its batch is taken as %g times the smallest of the logs.", batch)
-		case unsure || sameEpoch && sameDevice:
-			h.batch = constant("train_batch_size", batch)
-			h.note("Its batch of %g is train_batch_size, which leaves out accumulation and workers; give other batches on that scale.", batch)
-		default:
-			h.batch = constant("train_batch_size", batch)
-			h.note("From its steps in an epoch, its batch is taken as %g, on the scale of train_batch_size, which leaves out accumulation and workers.", batch)
+		if whole := unit * math.Round(batch/unit); near(batch, whole, slack) {
+			batch = whole
 		}
+		batches = append(batches, rounded(batch, 6))
 	}
-	return true, nil
+	return batches, nil
 }
 
-// checkDevices refuses logs that differ in train_batch_size, and say no more.
-func checkDevices(histories []*history) error {
-	seen := 0.0
-	for _, h := range histories {
-		if batch := h.trainer.deviceBatch; batch > 0 && seen > 0 && batch != seen {
-			return unknownRatio(histories)
-		} else if batch > 0 {
-			seen = batch
+// takeBatches gives the histories the batches of [batchesFromEpochs], and says where they come from.
+func takeBatches(histories []*history, batches []float64) {
+	const partial = "train_batch_size, which leaves out accumulation and workers"
+	scaled := slices.ContainsFunc(histories, func(h *history) bool { return h.trainer.deviceBatch > 0 })
+	for i, batch := range batches {
+		h := histories[i]
+		switch h.batch = constant("train_batch_size", batch); {
+		case !scaled:
+			h.batch.name = "epoch"
+			h.note("From its steps in an epoch, its batch is taken as %g, where the smallest of the logs is 1.", batch)
+		case slices.Min(batches) == slices.Max(batches) && batch == h.trainer.deviceBatch:
+			h.note("Its batch of %g is %s; give other batches on that scale.", batch, partial)
+		default:
+			h.note("From the logs' epochs, its batch is taken as %g, on the scale of %s.", batch, partial)
 		}
 	}
-	return nil
 }
+
+// A spread is the range of the numbers that are known.
+type spread struct {
+	count       int
+	least, most float64
+}
+
+func (s *spread) add(x float64) {
+	if x > 0 {
+		s.count, s.least, s.most = s.count+1, min(x, cmp.Or(s.least, x)), max(x, s.most)
+	}
+}
+
+func (s *spread) within(share float64) bool { return s.count < 2 || near(s.least, s.most, share) }
 
 func unknownRatio(histories []*history) error {
 	return histories[0].fault(fmt.Errorf("the logs seem to differ in their batch, but train_batch_size leaves out accumulation and workers, "+

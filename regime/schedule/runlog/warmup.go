@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sort"
 	"strconv"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 const nearPeak = 0.9
@@ -13,8 +15,8 @@ const nearPeak = 0.9
 // may be higher, by rounding or after a restart.
 func warmupOf(rates []float64) int {
 	reach := func(rate float64) int { return slices.IndexFunc(rates, func(r float64) bool { return r >= rate }) }
-	highest := func(from, span int) float64 { return slices.Max(rates[from:min(len(rates), from+span+1)]) }
-	k := reach(nearPeak * slices.Max(rates))
+	highest := func(from, span int) float64 { return floats.Max(rates[from:min(len(rates), from+span+1)]) }
+	k := reach(nearPeak * floats.Max(rates))
 	k = reach(0.99 * highest(k, k/2))
 	return reach(highest(k, k/50))
 }
@@ -65,7 +67,7 @@ func loggedLate(s *series) bool {
 // summit returns the logged rates on either side of the end of the warm-up, and
 // between them the corner where their lines meet. It is nil if there is none to add.
 func summit(s *series) []corner {
-	peak := slices.Max(s.values)
+	peak := floats.Max(s.values)
 	top := slices.IndexFunc(s.values, func(rate float64) bool { return rate >= nearPeak*peak })
 	for top+1 < s.len() && s.values[top+1] > 1.005*s.values[top] {
 		top++
