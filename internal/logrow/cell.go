@@ -77,10 +77,16 @@ func plainNumber(text []byte) bool {
 // Number returns the cell's value, which may be NaN or infinite. It takes a
 // decimal comma, separators of thousands, and a list or tensor of one number.
 func (c *Cell) Number() (float64, error) {
-	if c.decimal != ',' {
-		if x, err := strconv.ParseFloat(string(c.Text), 64); err == nil {
-			return x, nil
+	plain := c.Text
+	if c.decimal == ',' {
+		var buffer [32]byte
+		plain = append(buffer[:0], c.Text...)
+		if i := bytes.IndexByte(plain, ','); i >= 0 {
+			plain[i] = '.'
 		}
+	}
+	if x, err := strconv.ParseFloat(string(plain), 64); err == nil && (c.decimal != ',' || doubtfulMark(c.Text) != '.') {
+		return x, nil
 	}
 	text := string(c.Text)
 	switch doubtful := doubtfulMark(c.Text); {
@@ -89,7 +95,7 @@ func (c *Cell) Number() (float64, error) {
 	case doubtful != 0:
 	case strings.HasSuffix(text, "]") || strings.HasSuffix(text, ")"):
 		text = wrapped.ReplaceAllString(text, "$1$2")
-	case len(text) > 4 && text[0] != '0' && strings.IndexFunc(text[:4], func(r rune) bool { return r < '0' || r > '9' }) > 0:
+	default:
 		text = strings.ReplaceAll(text, mark(thousands, c.Text), "")
 	}
 	x, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

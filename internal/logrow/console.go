@@ -44,12 +44,12 @@ func (r *reader) parsePrinted(line []byte) bool {
 	}
 	for i := inDict; i < len(r.row.Cells); i++ {
 		c := &r.row.Cells[i]
-		if r.in.last && i == len(r.row.Cells)-1 && bytes.HasSuffix(line, c.Text) {
+		if r.in.last && i == len(r.row.Cells)-1 && bytes.HasSuffix(bytes.TrimSuffix(line, []byte(".")), c.Text) {
 			r.row.Ending = c.ending()
 		}
 		c.recent.add(c.Text)
 	}
-	return r.row.placed() || r.row.Has(Loss) && (r.begun || r.row.Has(Rate))
+	return r.row.Has(Step) || r.row.Has(Epoch) || r.row.Has(Loss) && (r.begun || r.row.Has(Rate))
 }
 
 // parsePairs adds each number to the row, named by the words before it. It says
@@ -74,7 +74,11 @@ func (r *reader) parsePairs(line []byte) (evaluates bool) {
 			continue
 		}
 		token := line[i : i+tokenLength(line[i:])]
-		switch number, isShare := numberIn(token); {
+		number, isShare := numberIn(token)
+		if number != nil && isLetter(number[0]) && (start == end || r.names.at(place, line[start:end]).Role == Other) {
+			number = nil // as in "number of nan iterations"
+		}
+		switch {
 		case number != nil && start == end && isShare:
 			r.row.add(r.names.find([]byte(bareName)), number)
 		case number != nil:

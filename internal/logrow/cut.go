@@ -68,7 +68,7 @@ func (c *Cell) ending() Ending {
 		earlier, higher = previous, above
 	}
 	switch {
-	case earlier != previous && math.Abs(2*previous-earlier-x) <= 1e-6*previous: // it goes on in a straight line
+	case c.Role == Rate && earlier != previous && math.Abs(2*previous-earlier-x) <= 1e-6*previous: // it goes on in a straight line
 		return Whole
 	case len(c.Text) < t.shortest, len(c.Text) < min(len(above.Text), len(higher.Text)) && math.Abs(x-previous) > 0.01*previous:
 		return Short

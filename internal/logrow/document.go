@@ -24,33 +24,30 @@ func opensDocument(line []byte) bool {
 // the elements of an array, or of a member that is a history, or else the objects themselves.
 type document struct {
 	*reader
-	rest    []byte // of the current line
-	value   []byte
-	entries int
+	rest  []byte // of the current line
+	value []byte
 }
 
 // readDocument reads the JSON values that begin on the current line.
 func (r *reader) readDocument() error {
-	d, first := &document{reader: r, rest: r.in.text}, r.in.number
-	for {
+	d := &document{reader: r, rest: r.in.text}
+	for len(skipSpace(d.rest)) > 0 || r.in.midway {
 		var err error
-		switch next := d.peek(); {
-		case next == 0:
-			return r.in.err
-		case !r.begun && r.in.number > first:
-			r.in.again = true // it was a dump of settings, above the log
-			return nil
-		case next == '[':
+		switch d.peek() {
+		case '[':
 			err = d.readEntries()
-		case next == '{':
+		case '{':
 			err = d.readMembers()
+		case 0:
+			return r.in.err
 		default:
-			return d.unexpected()
+			err = d.unexpected()
 		}
 		if err != nil {
 			return cmp.Or(r.in.err, err)
 		}
 	}
+	return nil
 }
 
 // peek returns the next byte that is no space, or 0 at the end.

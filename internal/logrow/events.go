@@ -35,7 +35,7 @@ func isRecordHeader(header []byte) bool {
 
 // readEvents reads TensorBoard's events. A cut last record is a run that is still writing.
 func (r *reader) readEvents(file *bufio.Reader) error {
-	records, scalars := &records{file: file}, &scalars{reader: r}
+	records, scalars := &records{file: file}, &scalars{reader: r, stepName: r.names.find([]byte("step"))}
 	for number := 1; ; number++ {
 		offset := records.offset
 		event, err := records.next()

@@ -25,7 +25,6 @@ type lines struct {
 	number int
 	midway bool // more of this line follows
 	last   bool // the text ends within this line
-	again  bool // the next step stays on this line
 	err    error
 }
 
@@ -63,10 +62,6 @@ func (l *lines) advance() bool {
 
 // next moves to the next line that is not blank.
 func (l *lines) next() bool {
-	if l.again {
-		l.again = false
-		return true
-	}
 	for l.advance() {
 		if first := l.text[0]; ' ' < first && first < 0x80 || len(bytes.TrimSpace(l.text)) > 0 {
 			return true

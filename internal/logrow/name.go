@@ -138,7 +138,7 @@ var (
 	notMeasures = strings.Fields("min max std best peak time ms sec second seconds vs scale scaler scaling weight ratio norm")
 
 	exactNames = map[string]Role{
-		"epoch": Epoch, "epochs": Epoch, "ep": Epoch, "current_epoch": Epoch, "train_epoch": Epoch,
+		"epoch": Epoch, "epochs": Epoch, "ep": Epoch, "current_epoch": Epoch, "train_epoch": Epoch, "epoch_train": Epoch,
 		"run": Run, "run_name": Run, "run_id": Run, "name": Run, "experiment": Run, "experiment_name": Run, "exp_name": Run,
 		"mode": Split, "split": Split, "phase": Split, "value": Value,
 		"train_runtime": Fact, "train_batch_size": Fact, "max_steps": Fact, "total_flos": Fact, "log_history": Fact,

@@ -30,6 +30,7 @@ type reader struct {
 	in      *lines
 	inJSON  bool  // the log is of JSON lines
 	cut     error // of a line that ended too soon, which is no fault unless more follows
+	entries int   // of JSON that is not one row a line
 	scratch []byte
 }
 
@@ -61,7 +62,7 @@ func (r *reader) emit() error {
 		}
 	}
 	r.rows++
-	r.begun = r.begun || r.row.measures() && r.row.placed()
+	r.begun = r.begun || r.row.measures() && r.row.Has(Step) || r.row.Has(Loss) && r.row.Has(Epoch)
 	if err := r.use(&r.row); err != nil {
 		return r.row.Fault(err)
 	}
@@ -103,9 +104,9 @@ func (r *reader) readText() error {
 			return r.cut
 		case r.rows == 0 && bytes.IndexByte(line, 0) >= 0:
 			return errors.New("it is not plain text; is it compressed, a workbook, or UTF-16 with no byte-order mark?")
-		case !r.begun && opensDocument(line):
+		case (!r.begun || len(line) == 1 && !r.inJSON) && opensDocument(line):
 			// Among printed lines, it may be no JSON at all.
-			if err = r.readDocument(); count > 0 && !r.begun && errors.Is(err, errSyntax) {
+			if err = r.readDocument(); count > 0 && (!r.begun || r.entries == 0) && errors.Is(err, errSyntax) {
 				err = nil
 			}
 		case in.long():

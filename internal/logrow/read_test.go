@@ -1,9 +1,11 @@
 package logrow
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -164,4 +166,87 @@ func TestTheErrorOfAReaderEndsTheLog(t *testing.T) {
 			t.Errorf("after %q: got %v", start, err)
 		}
 	}
+}
+
+func TestPrintedLines(t *testing.T) {
+	for line, want := range map[string]string{
+		"Epoch [1/10], Step [100/600], Loss: 0.25":                     "Epoch=1 Step=100 Loss=0.25",
+		"Epoch(train) [2][  50/2500]  lr: 1.0e-04  eta: 1:02:03":       "Epoch(train=2 N/M=50 lr=1.0e-04",
+		"01/02/2024 10:00:00 - INFO - step 1,200 - loss nan - lr -1.5": "step=1,200 loss=nan lr=-1.5",
+		"| Eval 3 at step 12000 | time: 2685.36s | valid loss 3.83.":   "step=12000 valid loss=3.83",
+		"valid | epoch 001 | loss 5.1 | num_updates 100":               "epoch=001 validation loss=5.1 num_updates=100",
+		"step 5 loss 2 val_acc 0.5":                                    "step=5 loss=2",
+		`step 5: {"loss": 2.5, "note": "lr 7"}`:                        "loss=2.5 step=5",
+		"saving the checkpoint of step 500":                            "",
+	} {
+		var got []string
+		Read(strings.NewReader(line+"\n"), Given{}, func(row *Row) error {
+			for _, c := range row.Cells {
+				got = append(got, c.Name.Text+"="+string(c.Text))
+			}
+			return nil
+		})
+		if strings.Join(got, " ") != want {
+			t.Errorf("%q gave %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestWhatNamesStandFor(t *testing.T) {
+	for role, names := range map[Role]string{
+		Step:  "s|Step|trainer/global_step|current_steps|num_updates|_step|globalStep",
+		Rate:  "lr-AdamW/no_decay|optim/learning_rate_group0|learning-rate/learning-rate|LearningRate|loss-1 - train/lr|lr_scheduler/lr",
+		Loss:  "trl|tel|lr_0.1/loss|lm loss validation|eval/c4/CrossEntropyLoss|train_loss_step|valloss|reduced_train_loss",
+		Batch: "batch|Batch size|global_batch_size|batch_size_in_tokens|bsz|tokens_per_step",
+		Count: "consumed samples|throughput/total_tokens|num_input_tokens_seen",
+		Other: "total_steps|steps_per_second|lr-SGD-momentum|lr-AdamW-weight_decay|lr_decay|learning_rate_peak|loss_scale|loss__MIN|" +
+			"lm loss vs samples|lm loss validation ppl|val_loss_step|batch_idx|per_device_train_batch_size|ms/batch|tokens/s|num_workers|損失|",
+	} {
+		for name := range strings.SplitSeq(names, "|") {
+			if got := (Given{}).Meaning(name).Role; got != role {
+				t.Errorf("%q has the role %d, want %d", name, got, role)
+			}
+		}
+	}
+}
+
+// The rows must not depend on how the bytes arrive.
+func FuzzText(f *testing.F) {
+	for _, log := range []string{cleanTable + "1500,\"3.", cleanLines, cleanState, "\x1b[1mstep 1/9 {'loss': tensor(2.), 'a': \"'\"}\rval step 1,000 loss=2e-"} {
+		f.Add(log)
+	}
+	f.Fuzz(func(t *testing.T, log string) {
+		all := func(r io.Reader) string {
+			var rows strings.Builder
+			_, err := Read(r, Given{}, func(row *Row) error {
+				for _, c := range row.Cells {
+					x, err := c.Number()
+					fmt.Fprintln(&rows, c.Name.Text, x, err, row.Ending)
+				}
+				return nil
+			})
+			return fmt.Sprint(&rows, err)
+		}
+		if whole, trickled := all(strings.NewReader(log)), all(iotest.OneByteReader(strings.NewReader(log))); whole != trickled {
+			t.Errorf("got %q at once, and %q byte by byte", whole, trickled)
+		}
+	})
+}
+
+// Where encoding/json takes a line, the step must be what it finds.
+func FuzzObject(f *testing.F) {
+	f.Add(`{"a": [1, {"step": "}"}], "st\u0065p": 5e1, "b": "\"'("}`)
+	f.Fuzz(func(t *testing.T, line string) {
+		var members map[string]json.RawMessage
+		if json.Unmarshal([]byte(line), &members) != nil || !strings.HasPrefix(line, "{") || strings.Contains(line, "\r") {
+			return
+		}
+		r := reader{names: dictionary{byText: map[string]*Name{}}}
+		if err := r.parseWhole([]byte(line)); err != nil {
+			t.Fatal(err)
+		}
+		if want := members["step"]; plainNumber(want) && !slices.ContainsFunc(r.row.Cells, func(c Cell) bool { return string(c.Text) == string(want) }) {
+			t.Errorf("the step %s was not found", want)
+		}
+	})
 }

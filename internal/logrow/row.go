@@ -63,5 +63,3 @@ func (r *Row) Has(role Role) bool {
 
 // measures says whether the row gives what a log is kept for.
 func (r *Row) measures() bool { return r.Has(Loss) || r.Has(Rate) || r.Has(MeanSquaredNorm) }
-
-func (r *Row) placed() bool { return r.Has(Step) || r.Has(Epoch) }

@@ -55,6 +55,7 @@ func (m *message) next() bool {
 // scalars gathers the scalars of one step into a row.
 type scalars struct {
 	*reader
+	stepName  *Name
 	step      int64
 	texts     []byte // of the row's cells
 	starts    int
@@ -134,7 +135,7 @@ func (s *scalars) parseValue(data []byte, step int64, record int) error {
 	if len(scalar) != 4 && len(scalar) != 8 {
 		return nil
 	}
-	name := s.names.at(len(s.row.Cells), tag)
+	name := s.names.find(tag)
 	if name.Role == Other || name.Role == Step && !name.Given { // the event's own step is the surer
 		return nil
 	}
@@ -175,7 +176,7 @@ func scalarOf(data []byte) (scalar []byte) {
 func (s *scalars) beginRow(step int64, record int) {
 	s.row.begin("record", record)
 	s.step, s.texts = step, strconv.AppendInt(s.texts[:0], step, 10)
-	s.row.add(s.names.at(0, []byte("step")), s.texts)
+	s.row.add(s.stepName, s.texts)
 }
 
 func (s *scalars) flush() error {

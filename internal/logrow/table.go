@@ -78,20 +78,27 @@ func (t *table) split(record []byte) error {
 		t.fields = slices.AppendSeq(t.fields, bytes.FieldsSeq(record))
 		return nil
 	}
-	if bytes.IndexByte(record, '"') >= 0 {
-		return t.splitQuoted(record)
-	}
-	for {
-		end := bytes.IndexByte(record, t.separator)
-		if end < 0 {
-			t.fields = append(t.fields, bytes.TrimSpace(record))
-			return nil
+	quoted := bytes.IndexByte(record, '"') >= 0
+	for rest, more := record, true; more; {
+		field := rest
+		end := bytes.IndexByte(rest, t.separator)
+		if more = end >= 0; more {
+			field, rest = rest[:end], rest[end+1:]
 		}
-		t.fields, record = append(t.fields, bytes.TrimSpace(record[:end])), record[end+1:]
+		if field = bytes.TrimSpace(field); quoted && bytes.IndexByte(field, '"') >= 0 {
+			if last := len(field) - 1; field[0] != '"' || bytes.IndexByte(field[1:], '"') != last-1 || last == 0 {
+				return t.splitQuoted(record)
+			}
+			field = bytes.TrimSpace(field[1 : len(field)-1])
+		}
+		t.fields = append(t.fields, field)
 	}
+	return nil
 }
 
+// splitQuoted splits a record whose quotes do more than stand around a field.
 func (t *table) splitQuoted(record []byte) error {
+	t.fields = t.fields[:0]
 	t.buffer.Reset(bytes.NewReader(bytes.TrimRight(record, " \n")))
 	reader := csv.NewReader(&t.buffer)
 	reader.Comma, reader.TrimLeadingSpace = rune(t.separator), t.separator != '\t'

@@ -101,7 +101,7 @@ func (h *history) beginning(o Options, s *series, logged, updates int, isLog boo
 	case o.Warmup == 0 && back(0).value > first.value && isRound(back(0).value):
 		h.note("It gives no rate before step %d; its rates lead back to %g at the start, so it is taken to have had no warm-up.", logged, back(0).value)
 		return []corner{back(0), first}, nil
-	case o.Warmup > 0, s.len() > 1 && s.values[1] > first.value, first.step <= updates/50:
+	case o.Warmup > 0, s.len() > 1 && s.values[1] > first.value, isLog && risesFrom(s, 0), first.step <= updates/50:
 		h.note("It gives no rate before step %d; the warm-up is taken as a straight line from 0 to there.", logged)
 		return []corner{{}, first}, nil
 	}

@@ -49,19 +49,32 @@ func extendBack(s *series, i, step int) float64 {
 	return rate
 }
 
-// loggedLate says whether each rate stands one step late, as Hugging Face logs it:
-// the first line of rates then starts at step 1, or ends on a whole step only if it does.
-func loggedLate(s *series) bool {
-	if s.len() < 2 || s.steps.at(0) < 2 || s.values[0] == 0 {
+// risesFrom says whether the first rate lies on a warm-up that starts at that
+// step: the line through them meets that of the later rates at a whole step.
+func risesFrom(s *series, origin int) bool {
+	if s.len() < 2 || s.steps.at(0) <= origin {
 		return false
 	}
-	a, b := s.corner(0), s.corner(1)
-	if b.value <= a.value {
-		return !isRound(extendBack(s, 0, 0)) && isRound(extendBack(s, 0, 1))
+	first := s.corner(0)
+	rise := func(step int) float64 { return first.value * float64(step-origin) / float64(first.step-origin) }
+	meet := meeting(s, 0, rise)
+	return meet > first.step && near(rise(meet), extendBack(s, 1, meet), 1e-6)
+}
+
+// meeting returns the step, from that of the i-th rate to the next, at which a rise reaches the line of the later rates.
+func meeting(s *series, i int, rise func(step int) float64) int {
+	from := s.steps.at(i)
+	below := func(step int) float64 { return extendBack(s, i+1, step) - rise(step) }
+	step := from + sort.Search(s.steps.at(i+1)-from, func(k int) bool { return below(from+k) <= 0 })
+	if step > from && below(step-1) < -below(step) {
+		return step - 1
 	}
-	whole := func(x float64) bool { return math.Abs(x-math.Round(x)) < 1e-6*x }
-	length := func(origin int) float64 { return float64(a.step-origin) * b.value / a.value }
-	return whole(length(1)) && !whole(length(0)) && length(1) < float64(b.step)
+	return step
+}
+
+// loggedLate says whether each rate stands one step late, as Hugging Face logs it.
+func loggedLate(s *series) bool {
+	return s.steps.at(0) > 1 && (risesFrom(s, 1) && !risesFrom(s, 0) || !isRound(extendBack(s, 0, 0)) && isRound(extendBack(s, 0, 1)))
 }
 
 // summit returns the logged rates on either side of the end of the warm-up, and
@@ -79,13 +92,13 @@ func summit(s *series) []corner {
 		}
 		gap := next.step - last.step
 		// Uneven rows were put at the corners, and one rate alone may not lie on the rise.
-		if last.value <= before.value || last.step == 0 || i == 0 && top == 0 || s.steps.at(i+2)-next.step != gap {
+		if last.value <= before.value || last.step == 0 || top == 0 && !risesFrom(s, 0) || s.steps.at(i+2)-next.step != gap {
 			continue
 		}
 		rise := func(step int) float64 {
 			return last.value + (last.value-before.value)*float64(step-last.step)/float64(last.step-before.step)
 		}
-		meet := last.step + sort.Search(gap, func(k int) bool { return rise(last.step+k) >= (1-1e-4)*extendBack(s, i+1, last.step+k) })
+		meet := meeting(s, i, rise)
 		if last.step < meet && meet < next.step && extendBack(s, i+1, last.step) > 1.001*last.value {
 			return []corner{last, {meet, extendBack(s, i+1, meet)}, next}
 		}
