@@ -71,17 +71,17 @@ func Example() {
 	// Intervals are 95%. In the leader's change, ±0.11 is from sampling and the rest from the model.
 }
 
-// From one short run's log to the loss of a long one.
+// From the logs of two short runs, whether a longer one should decay its step or grow its batch.
 func Example_plan() {
-	runs, err := curves.Load("schaipp_124m_0.001", "linear_40_15000") // yours go here
+	runs, err := curves.Load("bytes_3m", "half_lr0.002_b16", "half_lr0.002_b64") // yours go here
 	check(err)
 	law, err := schedule.Fit(runs...)
 	check(err)
-	rates, err := schedule.Cooldown(0.2).WithWarmup(0.006).Rates(law.Peak, 50_000)
+	rates, err := schedule.Cooldown(0.2).WithWarmup(0.012).Rates(law.Peak, 8192)
 	check(err)
-	curve, err := law.Predict(rates)
+	curve, err := law.Predict(rates, 32)
 	check(err)
-	fmt.Println("After 50,000 updates the loss will be", curve.At(50_000))
+	fmt.Println("After 8,192 updates the loss will be", curve.At(8192))
 	// Output:
-	// After 50,000 updates the loss will be 2.91 (2.88 to 2.95)
+	// After 8,192 updates the loss will be 0.856 (0.836 to 0.875)
 }

@@ -4,46 +4,51 @@ import (
 	"fmt"
 	"log"
 
-	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/regime/schedule"
+	"github.com/gradregime/gradregime/regime/schedule/runlog"
 )
 
-// One run of 15,000 updates plans a run of 50,000.
+// Two runs over half of the data plan a run over all of it.
 func Example_schedule() {
 	check := func(err error) {
 		if err != nil {
 			log.Fatal(err)
 		}
 	}
-	runs, err := curves.Load("schaipp_124m_0.001", "linear_40_15000") // yours go here
+	logs, err := runlog.Load(runlog.Options{}, "examples/curves/data/bytes_3m/half_lr0.002_b16.csv", "examples/curves/data/bytes_3m/half_lr0.002_b64.csv")
 	check(err)
+	runs := runlog.Runs(logs)
 	law, err := schedule.Fit(runs...)
 	check(err)
 	fmt.Println(law)
 
-	const updates, warmup = 50_000, 0.006
-	stable, err := schedule.Shape{}.WithWarmup(warmup).Rates(law.Peak, updates)
+	tests, err := law.Backtest(runs...)
 	check(err)
-	curve, err := law.Predict(stable)
-	check(err)
-	loss := curve.At(updates)
-	fmt.Printf("A constant rate ends at %.3f (%.3f to %.3f), of which noise is %.3f.\n",
-		loss.Estimate, loss.Low, loss.High, curve.Noise[updates])
+	fmt.Printf("Without its end, the first log was forecast to reach %v. It reached %.3f.\n", tests[0].WithoutEnd, tests[0].Reached)
 
-	best, cooled, err := law.BestCooldown(stable, 0)
+	const examples = 262_144
+	best, err := law.Choose(examples, schedule.Recipe{})
 	check(err)
-	cosine, err := schedule.Cosine(0.1).WithWarmup(warmup).Rates(law.Peak, updates)
+	fmt.Printf("The best is %d steps at a batch of %g, with %v. It ends at %v.\n", best.Steps, best.Batch, best.Shape, best.Final)
+	_, critical, err := law.ByBatch(examples, schedule.Recipe{})
 	check(err)
-	outcomes, err := law.Compare(cooled, cosine)
+	fmt.Printf("The critical batch is %v.\n", critical)
+	_, needed, err := law.Shortest(0.87, schedule.Recipe{})
 	check(err)
-	gap := outcomes[1].Behind
-	fmt.Printf("The best cooldown is %v. It ends at %.3f.\n", best, outcomes[0].Final.Estimate)
-	fmt.Printf("A cosine ends %.3f (%.3f to %.3f) higher.\n", gap.Estimate, gap.Low, gap.High)
+	fmt.Printf("A loss of 0.87 takes %v examples.\n", needed)
+
+	cosine, err := schedule.Cosine(0.1).WithWarmup(0.006).Rates(law.Peak, 16_384)
+	check(err)
+	outcomes, err := law.ComparePlans(schedule.Plan{Then: best}, schedule.Plan{Rates: cosine, Batches: []float64{16}})
+	check(err)
+	fmt.Printf("A cosine at a batch of 16 ends %v higher.\n", outcomes[1].Behind)
 	// Output:
-	// The trend falls towards 2.67 (2.38 to 2.98), as the run's progress to a power of minus 0.465 (0.303 to 0.712).
-	// At the peak rate of 0.001, noise adds 0.281 (0.095 to 0.832) to the loss.
-	// The law fits logs of up to 14800 updates to 0.033%, leaving out the time of the first 666.
-	// A constant rate ends at 3.088 (3.053 to 3.124), of which noise is 0.260.
-	// The best cooldown is sqrt to 0 over the last 35%. It ends at 2.901.
-	// A cosine ends 0.027 (0.006 to 0.047) higher.
+	// The law fits its logs to 0.15%.
+	// It can judge runs of up to 1.31e+06 examples, at peaks from 0.0002 to 0.003 and batches from 4 to 256.
+	// Over 2048 updates at a peak of 0.002, a 20% cooldown gains 0.0628 (0.0403 to 0.0852). Twice the length gains a further 0.0639 (0.0421 to 0.0856).
+	// Without its end, the first log was forecast to reach 0.921 (0.901 to 0.941). It reached 0.920.
+	// The best is 4096 steps at a batch of 64, with 2.44% warm-up, sqrt to 0 over the last 30%. It ends at 0.85 (0.826 to 0.879).
+	// The critical batch is at least 59.5.
+	// A loss of 0.87 takes 201070 (164395 to 308418) examples.
+	// A cosine at a batch of 16 ends 0.0125 (-0.0231 to 0.0481) higher.
 }

@@ -1,29 +1,39 @@
-// Package curves holds public validation losses of language models that were
-// trained under many learning-rate schedules.
+// Package curves holds the held-out losses of small transformers that were trained
+// at many peaks, batches and schedules. They stand for your own logs in the examples.
 //
-// The models "luo_25m", "luo_100m" and "luo_400m" have nine runs each, from Luo
-// et al. (2025), arXiv 2503.12811. The model "schaipp_124m_0.001" has 33, from
-// Schaipp, Hägele, Taylor, Simsekli and Bach (2025), arXiv 2501.18965. Both
-// sources are under the MIT licence; the file NOTICE has the credit.
+// Both models have 3.3M weights: a width of 256, 4 layers and 256 bytes of context.
+// They read 67M bytes of Python source once, which is 262,144 sequences. They ran
+// under AdamW (β = 0.9 and 0.95, weight decay 0.1, clipping at 1, 100 updates of
+// warm-up) in bfloat16, from the same weights. A batch counts sequences, and a loss is
+// that of 384 held-out ones. Two runs that were made again ended within 0.0004 of the first.
 //
-// Of the latter, "linear_20_15000" cools down over the last 20% of 15,000
-// updates. Such runs branch from "constant_50000", which holds their earlier losses.
+// In "bytes_3m", half of each key is the previous byte's, so that the model learns to
+// copy early. In "bytes_3m_sudden" it is not, and the loss falls suddenly when the
+// model does learn to, a tenth to a third of the way in.
+//
+// The name "cool_lr0.002_b16" gives a run's kind, peak and first batch. The kinds are:
+//
+//	cool, half, short     a 20% linear cooldown; over all, a half or a quarter of the text
+//	linear, cosine        a line to 0, or a cosine to a tenth
+//	sqrt40, linear40, …   a cooldown of that form over the last 40%
+//	keep, decay4, grow4   nothing; or halfway, the rate is divided or the batch multiplied by 4
+//	halving, doubling     the rate is halved, or the batch doubled, three times
+//	seesaw                the batch is doubled and the rate divided by √2, three times
+//	rampcool, earlyramp   a cooldown, with a batch that grows all along, or at the start
+//	shrink                a cooldown, with a batch that is quartered halfway
 package curves
 
 import (
 	"embed"
-	"encoding/csv"
-	"fmt"
 	"io/fs"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/gradregime/gradregime/regime/schedule"
+	"github.com/gradregime/gradregime/regime/schedule/runlog"
 )
 
-// Each file is a table of step, lr and loss. The rate is a straight line between
-// rows, and an empty loss was not measured.
+// Each file is a table of step, lr, batch and loss.
 //
 //go:embed data
 var files embed.FS
@@ -45,49 +55,13 @@ func Names(model string) ([]string, error) {
 func Load(model string, names ...string) ([]schedule.Run, error) {
 	var runs []schedule.Run
 	for _, name := range names {
-		run, err := read(path.Join("data", model, name+".csv"))
+		logs, err := runlog.Load(runlog.Options{FS: files}, path.Join("data", model, name+".csv"))
 		if err != nil {
-			return nil, fmt.Errorf("run %q of %q: %w", name, model, err)
+			return nil, err
 		}
+		run := logs[0].Run
+		run.Name = name
 		runs = append(runs, run)
 	}
 	return runs, nil
-}
-
-func read(name string) (schedule.Run, error) {
-	file, err := files.Open(name)
-	if err != nil {
-		return schedule.Run{}, err
-	}
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		return schedule.Run{}, err
-	}
-	var run schedule.Run
-	var previous float64
-	for _, row := range rows[1:] {
-		step, err := strconv.Atoi(row[0])
-		if err != nil {
-			return schedule.Run{}, err
-		}
-		rate, err := strconv.ParseFloat(row[1], 64)
-		if err != nil {
-			return schedule.Run{}, err
-		}
-		gap := step - len(run.Rates)
-		for k := range gap {
-			run.Rates = append(run.Rates, previous+(rate-previous)*float64(k)/float64(gap))
-		}
-		previous = rate
-		if row[2] == "" {
-			continue
-		}
-		loss, err := strconv.ParseFloat(row[2], 64)
-		if err != nil {
-			return schedule.Run{}, err
-		}
-		run.Steps, run.Losses = append(run.Steps, step), append(run.Losses, loss)
-	}
-	return run, nil
 }

@@ -33,7 +33,11 @@ func (p *plan) draw(out figure.Output) error {
 	if err != nil {
 		return err
 	}
-	return out.Save(figureName, fit, forecasts, cooldowns, rates)
+	landscape, err := p.landscapePanel()
+	if err != nil {
+		return err
+	}
+	return out.Save(figureName, fit, forecasts, cooldowns, rates, landscape)
 }
 
 // spread returns evenly spaced numbers from first to last, both included.
@@ -60,7 +64,7 @@ func trace(curve schedule.Curve, from int) (line figure.Line, band figure.Band) 
 func (p *plan) fitPanel() (figure.Panel, error) {
 	var logged, fitted []figure.Mark
 	for i, log := range p.Logs {
-		curve, err := p.Law.Predict(log.run.Rates)
+		curve, err := p.Law.Predict(log.run.Rates, log.run.Batches...)
 		if errors.Is(err, schedule.ErrUndetermined) { // it ends before the law holds
 			continue
 		} else if err != nil {
@@ -110,23 +114,23 @@ func (p *plan) schedulePanels() (forecasts, rates figure.Panel, err error) {
 	forecasts = figure.Panel{Title: "Forecasts, with their 95% bands", X: steps, Y: figure.Axis{Label: "loss"}}
 	rates = figure.Panel{Title: "The schedules of those forecasts", X: steps, Y: figure.Axis{Label: "learning rate", Include: []float64{0}}}
 	var lines []figure.Mark
-	for _, c := range p.Schedules {
+	for _, c := range slices.Concat(p.Schedules, p.Levers) {
 		if !slices.Contains([]string{p.Chosen, ownName, bestName, "constant", "cosine-tenth"}, c.Name) {
 			continue
 		}
-		curve, err := p.Law.Predict(c.rates)
+		run, curve, err := p.curve(c.plan)
 		if err != nil {
 			return figure.Panel{}, figure.Panel{}, err
 		}
 		color := figure.Series(len(lines))
-		line, band := trace(curve, max(p.Steps/5, c.CoolsFrom)) // before that, it would flatten the rest or hide the constant
+		line, band := trace(curve, max(c.Steps/5, c.CoolsFrom)) // before that, it would flatten the rest or hide the constant
 		line.Name, line.Color, band.Color = c.Name, color, color
 		if len(band.X) > 1 {
 			forecasts.Marks, lines = append(forecasts.Marks, band), append(lines, line)
 		}
 		rate := figure.Line{Color: color}
-		for _, k := range spread(0, p.Steps-1) {
-			rate.X, rate.Y = append(rate.X, float64(k)), append(rate.Y, c.rates[k])
+		for _, k := range spread(0, c.Steps-1) {
+			rate.X, rate.Y = append(rate.X, float64(k)), append(rate.Y, run.Rates[k])
 		}
 		rates.Marks = append(rates.Marks, rate)
 	}
@@ -151,7 +155,7 @@ func (p *plan) cooldownPanel() (figure.Panel, error) {
 		for i := range lengths + 1 {
 			x := float64(i) / lengths
 			share := p.free() * x * x // closer together where the loss changes fast
-			outcome, err := p.Law.Compare(p.shaped("", form.shape(share)).rates)
+			outcome, err := p.Law.ComparePlans(p.then(p.shaped(form.shape(share))))
 			if errors.Is(err, schedule.ErrUndetermined) { // too long a cooldown leaves too short a run
 				break
 			} else if err != nil {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"image/png"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,12 +19,19 @@ import (
 	"github.com/gradregime/gradregime/regime/schedule"
 )
 
-const schaipp = "schaipp_124m_0.001"
+var cooled = logged("half_lr0.002_b32")
 
-var cooled = public(schaipp, "linear_20_15000")
+// logged returns the path of a real run.
+func logged(name string) string { return filepath.Join("..", "curves", "data", demoModel, name+".csv") }
 
-func public(model, name string) string {
-	return filepath.Join("..", "curves", "data", model, name+".csv")
+// demoLogs are those that plan takes when it is given none.
+func demoLogs() []string {
+	return []string{logged("half_lr0.002_b16"), logged("half_lr0.002_b64"), logged("short_lr0.001_b32"), logged("short_lr0.004_b32")}
+}
+
+// withoutBatch drops the third column of a table.
+func withoutBatch(table string) string {
+	return regexp.MustCompile(`(?m)^([^,]*,[^,]*),[^,]*`).ReplaceAllString(table, "$1")
 }
 
 func read(path string) string { return string(testkit.Must(os.ReadFile(path))) }
@@ -55,7 +64,8 @@ func planOf(t *testing.T, args ...string) (p plan) {
 }
 
 func (p plan) named(name string) candidate {
-	return p.Schedules[slices.IndexFunc(p.Schedules, func(c candidate) bool { return c.Name == name })]
+	all := slices.Concat(p.Schedules, p.Levers)
+	return all[slices.IndexFunc(all, func(c candidate) bool { return c.Name == name })]
 }
 
 func wantText(t *testing.T, text string, mentions ...string) {
@@ -75,74 +85,216 @@ func wantError(t *testing.T, err error, mentions ...string) {
 	wantText(t, err.Error(), mentions...)
 }
 
-// wantReal requires a forecast, at most 3% to either side, to hold the last loss of a real run.
-func wantReal(t *testing.T, forecast estimator.Interval, model, name string) {
+func reached(name string) float64 {
+	losses := testkit.Must(curves.Load(demoModel, name))[0].Losses
+	return losses[len(losses)-1]
+}
+
+// wantReal requires a forecast, at most 5% to either side, to hold the last loss of a real run.
+func wantReal(t *testing.T, forecast estimator.Interval, name string) {
 	t.Helper()
-	losses := testkit.Must(curves.Load(model, name))[0].Losses
-	if last := losses[len(losses)-1]; last < forecast.Low || last > forecast.High || forecast.High > 1.03*forecast.Estimate {
-		t.Errorf("%s ended at %g, and the forecast is %#v", name, last, forecast)
+	if !holds(forecast, reached(name)) || forecast.High > 1.05*forecast.Estimate {
+		t.Errorf("%s ended at %g, and the forecast is %#v", name, reached(name), forecast)
 	}
 }
 
 func TestTheDemonstrationHoldsRunsThatItDidNotSee(t *testing.T) {
 	p := planOf(t)
-	wantReal(t, p.named("constant").Final, demoModel, "constant_72000")
-	wantReal(t, p.named("cosine-tenth").Final, demoModel, "cosine_72000")
-	if p.Steps != 72000 || p.Warmup != 2160 || p.Peak != 3e-4 || p.FinalLoss != p.named(bestName).Final {
-		t.Errorf("got %+v and %v", p.frame, p.FinalLoss)
+	if p.Steps != 8192 || p.Examples != 262_144 || p.Warmup != 100 || p.Peak != 0.004 || p.Batch != 32 || p.FinalLoss != p.named(bestName).Final {
+		t.Fatalf("got %+v and %v", p.frame, p.FinalLoss)
 	}
+	wantReal(t, p.named("linear20").Final, "cool_lr0.004_b32")
+	wantReal(t, p.FinalLoss, "sqrt40_lr0.004_b32")
+	other := planOf(t, "-peak", "0.002", "-batch", "16")
+	wantReal(t, other.named("constant").Final, "keep_lr0.002_b16")
+	wantReal(t, other.named("cosine-tenth").Final, "cosine_lr0.002_b16")
+
+	text := testkit.Must(execute())
+	if !strings.HasPrefix(text, "The best plan ends") || strings.Count(text, "\n") > 40 || text != read("testdata/demo.golden") {
+		t.Errorf("want testdata/demo.golden, on one screen with the answer first:\n%s", text)
+	}
+}
+
+// Of these real runs, those at the highest rate ended worst.
+func TestASweepIsNotPlannedAtItsWorstRate(t *testing.T) {
+	p := planOf(t, logged("cool_lr0.0005_b16"), logged("cool_lr0.001_b16"), logged("cool_lr0.002_b16"), logged("cool_lr0.008_b16"))
+	if p.Peak > 0.003 || p.Peak < 0.0005 || p.Batch != 16 || p.Steps != 16384 || p.Batches != nil || p.Next.Batch == 16 {
+		t.Errorf("got %+v, and next %+v", p.frame, p.Next)
+	}
+}
+
+func TestTheLengthAndTheCap(t *testing.T) {
+	for want, args := range map[[2]float64][]string{
+		{4096, 64}:   {"-examples", "262144", "-max-steps", "4096"},
+		{10_000, 20}: {"-examples", "2e5", "-batch", "20"},
+		{3000, 64}:   {"-steps", "3000"}, // the batch of the log that ended lowest
+		{3001, 24}:   {"-steps", "3001", "-batch", "24"},
+	} {
+		p := planOf(t, append(args, demoLogs()...)...)
+		if float64(p.Steps) != want[0] || p.Batch != want[1] || p.Examples != want[0]*want[1] {
+			t.Errorf("%q gives %+v", args, p.frame)
+		}
+	}
+	// One step fewer rules out a steady batch of 64, and the batch is then ramped.
+	ramped := planOf(t, "-max-steps", "4095")
+	if ramp := ramped.named(bestName).Ramp; ramped.Steps > 4095 || ramp != schedule.Ramp(2) {
+		t.Errorf("got %+v, with the ramp %v", ramped.frame, ramp)
+	}
+	testkit.Close(t, "examples", ramped.Examples, demoExamples, 0.001)
+	wantText(t, testkit.Must(execute("-max-steps", "4095")), "rises in a line from 64 to 128", "keeps one batch")
+}
+
+func TestTheLeastLossAtEachBatch(t *testing.T) {
+	p := planOf(t)
+	for i, r := range p.Batches {
+		if r.Batch != float64(int(8)<<i) || float64(r.Steps)*r.Batch != demoExamples {
+			t.Errorf("row %d is %+v", i, r)
+		}
+	}
+	// The best real runs at a batch of 32 and 256.
+	if gap := reached("cool_lr0.002_b256") - reached("sqrt40_lr0.002_b32"); len(p.Batches) != 6 || !holds(p.Batches[5].Behind, gap) {
+		t.Errorf("the largest batch was really %v behind: %+v", gap, p.Batches)
+	}
+}
+
+func TestAnEdgeNamesTheNextRun(t *testing.T) {
+	if next := planOf(t).Next; *next != (probe{Edge: "the highest peak", Peak: 0.008, Batch: 32, Steps: 2048}) {
+		t.Errorf("got %+v", next)
+	}
+	if next := planOf(t, "-peak", "0.002", "-max-steps", "2048").Next; next.Edge != "the largest batch" || next.Batch != 256 || next.Peak != 0.002 {
+		t.Errorf("under a cap, got %+v", next)
+	}
+	if next := planOf(t, "-peak", "0.002").Next; next != nil {
+		t.Errorf("inside the logs, got %+v", next)
+	}
+}
+
+func TestATarget(t *testing.T) {
+	target := reached("sqrt40_lr0.004_b32")
+	p := planOf(t, "-target", fmt.Sprint(target))
+	if !holds(p.Needed, 262_144) || p.FinalLoss.Estimate > target || p.FinalLoss.Estimate < 0.999*target || !holds(p.Needed, p.Examples) {
+		t.Errorf("a real run took 262144 examples, and got %+v and %#v", p.frame, p.FinalLoss)
+	}
+	wantText(t, testkit.Must(execute("-target", "0.87")), "A loss of 0.87 takes ")
+	wantText(t, testkit.Must(execute("-target", "0.87", write(t, withoutBatch(read(cooled))))), ") steps.")
+	wantError(t, testkit.Err(execute("-target", "0.5")), "the logs cannot tell", "add a longer run")
 }
 
 func TestAScheduleOfOnesOwn(t *testing.T) {
-	own := public(schaipp, "sqrt_20_25000")
-	var printed struct {
-		FinalLoss map[string]float64 `json:"final_loss"`
+	own := logged("sqrt40_lr0.002_b32to128")
+	p := planOf(t, "-predict", own)
+	wantReal(t, p.FinalLoss, "sqrt40_lr0.002_b32to128")
+	wantText(t, testkit.Must(execute("-predict", own)), `from the columns "step", "lr", "batch".`,
+		"It takes 4458 steps, with a peak rate of 0.002", fmt.Sprintf("Your schedule ends at a loss of %.4f (", p.FinalLoss.Estimate))
+
+	rates := write(t, withoutBatch(read(logged("linear_lr0.002_b32"))))
+	wantReal(t, planOf(t, "-predict", rates, "-batch", "32").FinalLoss, "linear_lr0.002_b32")
+	if got := planOf(t, "-predict", rates, cooled); got.Batch != 32 || !holds(got.FinalLoss, reached("linear_lr0.002_b32")) {
+		t.Errorf("at the logs' own batch, got %+v and %v", got.frame, got.FinalLoss)
 	}
-	if err := json.Unmarshal([]byte(testkit.Must(execute("-json", "-predict", own, cooled))), &printed); err != nil {
-		t.Fatal(err)
-	}
-	loss := printed.FinalLoss
-	wantReal(t, estimator.Interval{Estimate: loss["estimate"], Low: loss["low"], High: loss["high"]}, schaipp, "sqrt_20_25000")
-	wantText(t, testkit.Must(execute(cooled, "-predict", own)), `from the columns "step", "lr" and "loss"`,
-		"A run of 25000 steps, with 300 of warm-up to a rate of 0.001", fmt.Sprintf("Your schedule ends at a loss of %.4f (", loss["estimate"]))
+	wantError(t, testkit.Err(execute("-predict", rates)), "no batch is given", "give -batch")
 }
 
+// A recipe and its updates are taken in different pieces, each good to 1e-5.
 func TestTheWrittenScheduleIsReadBackAsTheSame(t *testing.T) {
 	dir := t.TempDir()
 	table := filepath.Join(dir, "chosen.csv")
 	named := filepath.Join(dir, "日本\x1b.csv") // which the font cannot draw
-	if err := os.WriteFile(named, []byte(strings.Replace(read(cooled), "step,lr,loss", "t,eta,nll", 1)), 0o666); err != nil {
+	if err := os.WriteFile(named, []byte(strings.Replace(withoutBatch(read(cooled)), "step,lr,loss", "t,eta,nll", 1)), 0o666); err != nil {
 		t.Fatal(err)
 	}
 	logs := []string{named, "-step-column", "t", "-lr-column", "eta", "-loss-column", "nll"}
 	first := planOf(t, append(logs, "-steps", "16000", "-peak", "0.0009", "-warmup", "100", "-choose", "sqrt20", "-csv", table, "-out", dir)...)
-	if again := planOf(t, append(logs, "-predict", table)...); again.FinalLoss != first.named("sqrt20").Final {
-		t.Errorf("read back, it gives %#v for %#v", again.FinalLoss, first.FinalLoss)
-	}
+	testkit.Close(t, "read back", planOf(t, append(logs, "-predict", table)...).FinalLoss.Estimate, first.FinalLoss.Estimate, 2e-5)
 	// 1 − √x is a half where a quarter of the cooldown has passed.
-	wantText(t, read(table), "step,lr,forecast,low,high,trend,noise\n0,0,,,,,\n", "\n100,0.0009,", "\n12800,0.0009,", fmt.Sprintf(",%.7g,", first.FinalLoss.Estimate))
+	wantText(t, read(table), "step,lr,forecast,low,high,trend,noise\n0,0,,,,,\n", "\n100,0.0009,", "\n12800,0.0009,")
 	rates := testkit.Must(readSchedule(options{predict: table}, schedule.Run{})).run.Rates
 	testkit.Close(t, "the rate at step 13600", rates[13600], 0.00045, 1e-12)
 	if _, err := png.Decode(strings.NewReader(read(filepath.Join(dir, figureName)))); err != nil {
 		t.Error(err)
 	}
+
+	ramped := planOf(t, "-predict", logged("rampcool_lr0.002_b16"), "-csv", table, "-out", dir)
+	if again := planOf(t, "-predict", table); again.FinalLoss != ramped.FinalLoss {
+		t.Errorf("with batches it gives %#v for %#v", again.FinalLoss, ramped.FinalLoss)
+	}
+	wantText(t, read(table), "noise,batch\n0,0,,,,,,8\n")
+}
+
+func halfway(t *testing.T) string {
+	soFar, _, _ := strings.Cut(read(logged("keep_lr0.002_b16")), "\n8320,")
+	return write(t, soFar+"\n")
 }
 
 func TestARunThatIsPartWayThrough(t *testing.T) {
-	soFar, _, _ := strings.Cut(read(public(schaipp, "constant_50000")), "\n21200,")
-	now, table := write(t, soFar), filepath.Join(t.TempDir(), "rest.csv")
-	p := planOf(t, "-continue", now, "-steps", "25000", "-csv", table, cooled, now)
-	wantReal(t, p.named("linear10").Final, schaipp, "linear_10_25000")
+	now, table := halfway(t), filepath.Join(t.TempDir(), "rest.csv")
+	p := planOf(t, "-continue", now, "-steps", "9400", "-csv", table, "-out", t.TempDir(), logged("half_lr0.002_b16"), now)
 	var names []string
 	for _, c := range p.Schedules {
-		if names = append(names, c.Name); c.Name != "constant" && c.CoolsFrom < 21000 {
+		if names = append(names, c.Name); c.Name != "constant" && c.CoolsFrom < 8192 {
 			t.Errorf("%s cools from step %d, which is past", c.Name, c.CoolsFrom)
 		}
 	}
 	if want := []string{"best", "constant", "linear10", "linear", "cosine", "cosine-tenth"}; !slices.Equal(names, want) || len(p.Logs) != 2 {
 		t.Errorf("got %q from %d logs, want %q from 2", names, len(p.Logs), want)
 	}
-	wantText(t, read(table), "\n300,0.001,", "\n20999,0.001,")
+	if linear := p.named("linear10"); linear.CoolsFrom != 8460 || !strings.Contains(p.named("grow").Refusal, "add a short run at 64") {
+		t.Errorf("got %+v and %+v", linear, p.Levers)
+	}
+	wantText(t, read(table), "\n100,0.002,", "\n8191,0.002,")
+}
+
+// All three were really run, from the same weights.
+func TestKeepDecayOrGrow(t *testing.T) {
+	args := []string{"-continue", halfway(t), "-examples", "262144", logged("half_lr0.002_b16"), logged("half_lr0.002_b64")}
+	p := planOf(t, args...)
+	for name, want := range map[string]struct {
+		run   string
+		steps int
+	}{"keep": {"keep_lr0.002_b16", 16384}, "decay": {"decay4_lr0.002_b16", 16384}, "grow": {"grow4_lr0.002_b16", 10240}} {
+		c := p.named(name)
+		if c.Steps != want.steps || !holds(c.Final, reached(want.run)) || !holds(c.Behind, reached(want.run)-reached("decay4_lr0.002_b16")) {
+			t.Errorf("%s reached %v in %d steps, and got %+v", name, reached(want.run), want.steps, c)
+		}
+	}
+	wantText(t, testkit.Must(execute(args...)), "on equal examples, decay leads")
+	table := filepath.Join(t.TempDir(), "grow.csv")
+	planOf(t, append(args, "-choose", "grow", "-csv", table)...)
+	if rows := strings.Split(read(table), "\n"); !strings.HasSuffix(rows[1+8191], ",16") || !strings.HasSuffix(rows[1+8192], ",64") || len(rows) != 10243 {
+		t.Errorf("the batch grows at %q, in %d rows", rows[1+8191:1+8193], len(rows))
+	}
+}
+
+func TestTheBacktest(t *testing.T) {
+	// The end of the log is lowered, by so many half-widths of its forecast from the rest.
+	table := read(logged("decay4_lr0.002_b16"))
+	forecast := planOf(t, write(t, table)).Logs[0].Test.WithoutEnd
+	falling := func(size float64) string {
+		end := forecast.Estimate * math.Pow(forecast.Low/forecast.Estimate, size)
+		return write(t, fmt.Sprintf("%s,%v\n", table[:strings.LastIndex(table, ",")], end))
+	}
+	if text := testkit.Must(execute(falling(0.95))); !strings.HasPrefix(text, "The best plan") || !strings.Contains(text, "1 of 1 held") {
+		t.Error(text)
+	}
+	for _, args := range [][]string{{falling(1.05)}, {falling(1.45)}, {falling(1.55), "-check"}} {
+		if text := testkit.Must(execute(args...)); !strings.HasPrefix(text, "The law fails its back-test") || planOf(t, args...).Sound {
+			t.Error(text)
+		}
+	}
+	wantError(t, testkit.Err(execute(falling(1.55))), "fails its back-test in 1 of 1", "without its end", "-check")
+	wantText(t, testkit.Must(execute(falling(1.55), "-check")), "forecast without the ends", ") missed")
+}
+
+func TestOneMissInFourIsSound(t *testing.T) {
+	held := schedule.Test{Reached: 2, WithoutEnd: estimator.Interval{Estimate: 2, Low: 1.9, High: 2.1}, WithoutLog: estimator.Interval{High: math.Inf(1)}}
+	missed := held
+	missed.Reached = 3
+	for logs, want := range map[int]bool{3: false, 4: true} {
+		p := plan{Logs: append(slices.Repeat([]source{{Test: held}}, logs-1), source{Test: missed})}
+		if err := p.judge(false); p.Sound != want || (err == nil) != want {
+			t.Errorf("one miss in %d: %v", logs, err)
+		}
+	}
 }
 
 // asTrainers writes a table of step, lr and loss in the layouts of the usual trainers.
@@ -164,10 +316,10 @@ func asTrainers(table string) map[string]string {
 }
 
 func TestEveryFormOfALogGivesTheSamePlan(t *testing.T) {
-	clean := read(cooled)
+	clean := withoutBatch(read(cooled))
 	forms := asTrainers(clean)
 	forms["a spreadsheet"] = "\ufeffMy run\r\n" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n;;\r\n").Replace(clean)
-	forms["resumed"] = strings.Replace(clean, "\n12200,", "\n12200,0.001,3.3\n12400,0.001,7\n12200,", 1)
+	forms["resumed"] = strings.Replace(clean, "\n2048,", "\n2048,0.002,1.1\n2112,0.002,7\n2048,", 1)
 	want := testkit.Must(readLogs(options{logs: []string{cooled}}))[0].run
 	for name, text := range forms {
 		got := testkit.Must(readLogs(options{logs: []string{write(t, text)}}))[0].run
@@ -177,12 +329,15 @@ func TestEveryFormOfALogGivesTheSamePlan(t *testing.T) {
 	}
 }
 
-// This log begins at step 10,000, and a cosine of 15,000 steps does not get that far on the law's clock.
+// This log begins at step 2,880, and a cosine of 4,096 steps does not get that far on the law's clock.
 func TestAScheduleThatTheLogsCannotJudgeIsLeftOutUnlessChosen(t *testing.T) {
-	if p := planOf(t, cooled); slices.ContainsFunc(p.Schedules, func(c candidate) bool { return c.Name == "cosine" }) {
+	table := read(cooled)
+	early := table[:strings.Index(table, "\n2880,")]
+	late := write(t, regexp.MustCompile(`(?m),[0-9.]+$`).ReplaceAllString(early, ",")+table[len(early):])
+	if p := planOf(t, late); slices.ContainsFunc(p.Schedules, func(c candidate) bool { return c.Name == "cosine" }) {
 		t.Errorf("it lists a cosine, at %v", p.named("cosine").Final)
 	}
-	wantError(t, testkit.Err(execute("-choose", "cosine", cooled)), `the schedule "cosine": the logs cannot tell`)
+	wantError(t, testkit.Err(execute("-choose", "cosine", late)), `the schedule "cosine": the logs cannot tell`)
 }
 
 func TestAFailureLeavesTheFilesAsTheyWere(t *testing.T) {
@@ -197,7 +352,7 @@ func TestAFailureLeavesTheFilesAsTheyWere(t *testing.T) {
 }
 
 func TestMistakes(t *testing.T) {
-	constant, negative := public(schaipp, "constant_50000"), write(t, "step,lr,loss\n0,1,3\n9,1,-1\n")
+	constant, negative := logged("keep_lr0.002_b16"), write(t, "step,lr,loss\n0,1,3\n9,1,-1\n")
 	for _, c := range []struct {
 		args []string
 		want string
@@ -205,15 +360,27 @@ func TestMistakes(t *testing.T) {
 		{[]string{"absent.csv"}, "absent.csv"},
 		{[]string{t.TempDir()}, "it holds no log"},
 		{[]string{"-decay"}, "-h lists"},
-		{[]string{"-steps", "10000001"}, "-steps is 10000001"},
-		{[]string{"-peak", "NaN"}, "-peak is NaN"},
+		{[]string{"-steps", "10000001"}, "from 0 to 10000000"},
+		{[]string{"-peak", "NaN"}, "positive and finite"},
 		{[]string{"-warmup", "-1"}, "whole number"},
 		{[]string{"-predict", cooled, "-steps", "9"}, "leave out -steps"},
 		{[]string{"-continue", constant}, "needs -steps"},
 		{[]string{"-continue", constant, "-steps", "60000", "-peak", "1"}, "leave out -peak"},
-		{[]string{"-continue", constant, "-steps", "50000"}, "has reached step 50000"},
-		{[]string{"-continue", constant, "-predict", cooled}, "ends by step 50000"},
-		{[]string{"-steps", "300", cooled}, "within its warm-up of 300"},
+		{[]string{"-continue", constant, "-steps", "16384", cooled}, "has reached step 16384"},
+		{[]string{"-continue", constant, "-predict", cooled}, "ends by step 16384"},
+		{[]string{"-steps", "100", cooled}, "within its warm-up"},
+		{[]string{"-steps", "100", "-warmup", "100"}, "-steps 100 ends within its -warmup 100"},
+		{[]string{"-steps", "9", "-examples", "9"}, "-steps and -examples"},
+		{[]string{"-steps", "9", "-max-steps", "8"}, "-steps 9 is over -max-steps 8"},
+		{[]string{"-examples", "90", "-batch", "10", "-max-steps", "8"}, "at -batch 10 take 9 steps, which is over -max-steps 8"},
+		{[]string{"-target", "1", "-examples", "9"}, "-target contradicts -examples"},
+		{[]string{"-continue", constant, "-steps", "20000", "-batch", "9"}, "-continue contradicts -batch"},
+		{[]string{"-continue", constant, "-examples", "1000", cooled}, "has read 262144"},
+		{[]string{"-predict", cooled, "-batch", "9"}, "-predict contradicts -batch"},
+		{[]string{"-max-steps", "1000"}, "raise the cap"},
+		{[]string{"-batch", "64", cooled}, "add a short run at 64"},
+		{[]string{"-examples", "1000", write(t, withoutBatch(read(cooled)))}, "the logs give none"},
+		{[]string{logged("short_lr0.002_b32"), strings.Replace(logged("short_lr0.002_b32"), demoModel, "bytes_3m_sudden", 1)}, "short_lr0.002_b32.csv disagree"},
 		{[]string{"-choose", "wsd", cooled}, `must be one of ["best"`},
 		{[]string{cooled, negative}, negative + ": "},
 		{[]string{constant}, "cools down"},

@@ -1,106 +1,224 @@
 package main
 
 import (
-	"bufio"
-	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/internal/encode"
 )
 
 func (p *plan) printJSON(w io.Writer) error { return json.NewEncoder(w).Encode(p) }
 
-func (p *plan) print(w io.Writer) error {
-	var text strings.Builder
-	for _, log := range p.Logs {
-		fmt.Fprintf(&text, "%s: %d losses over %d steps, from the columns %q, %q and %q.\n",
-			encode.Text(log.File), log.Losses, log.Updates, log.Columns.Step, log.Columns.Rate, log.Columns.Loss)
-		log.printNotes(&text)
-	}
-	if own := p.Own; own != nil {
-		fmt.Fprintf(&text, "%s: your schedule, in straight lines between the rows of %q and %q.\n", encode.Text(own.File), own.Columns.Step, own.Columns.Rate)
-		own.printNotes(&text)
-	}
-	fmt.Fprintf(&text, "\n%v\n\n", p.Law)
-
-	if p.Done > 0 {
-		fmt.Fprintf(&text, "A run of %d steps, which stands at step %d with a rate of %.4g:\n", p.Steps, p.Done, p.Peak)
-	} else {
-		fmt.Fprintf(&text, "A run of %d steps, with %d of warm-up to a rate of %.4g:\n", p.Steps, p.Warmup, p.Peak)
-	}
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "name\tschedule\tfinal loss\tbehind the leader")
-	for _, c := range p.Schedules {
-		behind := "leads"
-		if c.Behind != (estimator.Interval{}) {
-			behind = p.spell(c.Behind)
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Name, c.Description, p.spell(c.Final), behind)
-	}
-	table.Flush()
-
-	for _, c := range p.Schedules {
-		switch {
-		case c.Name == ownName:
-			fmt.Fprintf(&text, "Your schedule ends at a loss of %s.\n", p.spell(c.Final))
-		case c.Name == bestName && c.Shape.Share == 0:
-			text.WriteString("No cooldown lowers the final loss.\n")
-		case c.Name == bestName:
-			fmt.Fprintf(&text, "The best linear or sqrt cooldown starts at step %d, and ends at a loss of %s.\n", c.CoolsFrom, p.spell(c.Final))
-		}
-	}
-	text.WriteString("Intervals are 95%, and take in the law's own error.\n")
-	_, err := io.WriteString(w, text.String())
+// print gives the answer first, then the alternatives, and last what they rest on.
+func (p *plan) print(w io.Writer, check bool) error {
+	parts := []string{p.answer(), p.table("lever", p.Levers), p.table("schedule", p.Schedules), p.batchTable(), p.logTable(check) + p.grounds()}
+	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n"))
 	return err
 }
 
-func (s source) printNotes(text *strings.Builder) {
-	for _, note := range s.Notes {
-		fmt.Fprintf(text, "  %s\n", note)
+func (p *plan) answer() string {
+	var text strings.Builder
+	say := func(format string, values ...any) { fmt.Fprintf(&text, format+"\n", values...) }
+	if !p.Sound {
+		say("The law fails its back-test on these logs, so do not rely on what follows.")
+	}
+	if p.Target > 0 && p.batched() {
+		say("A loss of %g takes %s examples.", p.Target, span(p.Needed))
+	} else if p.Target > 0 {
+		say("A loss of %g takes %s steps.", p.Target, span(p.Needed))
+	}
+	c := p.chosen
+	switch {
+	case c.Name == ownName:
+		say("Your schedule ends at a loss of %s.", p.spell(c.Final))
+	case c.Name == bestName:
+		say("The best plan ends at a loss of %s: %s.", p.spell(c.Final), c.Description)
+	default:
+		say("The plan %s ends at a loss of %s: %s.", c.Name, p.spell(c.Final), c.Description)
+	}
+	if p.Done > 0 {
+		say("The run stands at step %d of %d, with a rate of %.4g%s.", p.Done, p.Steps, p.Peak, p.batchWords())
+		say("%s", p.verdict())
+	} else {
+		say("It takes %d steps, with a peak rate of %.4g%s.", p.Steps, p.Peak, p.batchWords())
+	}
+	if s := p.Settings; s != nil && p.Done > 0 {
+		say("Hold the rate for %d more steps, and decay it over %d.", s.Hold, s.Decay)
+	} else if s != nil {
+		say("Warm up for %d steps, hold for %d, and decay over %d.", s.Warmup, s.Hold, s.Decay)
+	}
+	if s := p.Settings; s != nil && s.HuggingFace != nil {
+		say("For Hugging Face: %v", s.HuggingFace)
+		if c.Ramp.Share > 0 {
+			say("Its Trainer keeps one batch, so give -batch for a plan without a ramp.")
+		}
+	}
+	if next := p.Next; next != nil {
+		batch := ""
+		if p.batched() {
+			batch = " and a batch of " + count(next.Batch)
+		}
+		say("The best lies at the edge of the logs, at %s. To look past it, run %d steps at a peak of %.3g%s, with a cooldown.", next.Edge, next.Steps, next.Peak, batch)
+	}
+	return text.String()
+}
+
+func (p *plan) batchWords() string {
+	switch batch := p.best.Batch; {
+	case batch == 0:
+		return ""
+	case p.best.Ramp.Share > 0:
+		return fmt.Sprintf(" and a batch that rises in a line from %s to %s, for %s examples", count(batch), count(batch*p.best.Ramp.Final), count(p.Examples))
+	default:
+		return fmt.Sprintf(" and a batch of %s, for %s examples", count(batch), count(p.Examples))
 	}
 }
 
-// spell gives the decimals that show the final loss to five digits. Schedules
-// differ by less than the three of [estimator.Interval.String].
-func (p *plan) spell(i estimator.Interval) string {
-	decimals := max(0, 4-int(math.Floor(math.Log10(p.FinalLoss.Estimate))))
-	return fmt.Sprintf("%.*f (%.*f to %.*f)", decimals, i.Estimate, decimals, i.Low, decimals, i.High)
+// verdict answers the chapter's question.
+func (p *plan) verdict() string {
+	var leader string
+	var rivals []string
+	for _, c := range p.Levers {
+		if c.Behind == (estimator.Interval{}) {
+			leader = c.Name
+		} else if c.Behind.Low <= 0 {
+			rivals = append(rivals, c.Name)
+		}
+	}
+	if len(rivals) == 0 {
+		return fmt.Sprintf("Of keep, decay and grow, on equal examples, %s is best.", leader)
+	}
+	return fmt.Sprintf("Of keep, decay and grow, on equal examples, %s leads, but the logs cannot tell it from %s.", leader, strings.Join(rivals, " or "))
 }
 
-// forecastCSV is known by its header, with or without a column of batches.
-var forecastCSV = cli.Format{Name: "a forecast that plan wrote", Own: func(r io.Reader) bool {
-	header, _ := bufio.NewReader(r).ReadSlice('\n')
-	return strings.Replace(string(header), ",batch", "", 1) == "step,lr,forecast,low,high,trend,noise\n"
-}}
-
-// writeCSV writes a row for every step, which -predict reads back as the same
-// schedule. The forecast is empty where the law gives none.
-func (p *plan) writeCSV(w io.Writer) error {
-	curve, err := p.Law.Predict(p.rates)
-	if err != nil {
-		return err
+func (p *plan) table(title string, candidates []candidate) string {
+	if len(candidates) == 0 {
+		return ""
 	}
-	table := csv.NewWriter(w)
-	table.Write([]string{"step", "lr", "forecast", "low", "high", "trend", "noise"})
-	for step := range p.Steps + 1 {
-		row := []string{strconv.Itoa(step), strconv.FormatFloat(p.rates[min(step, p.Steps-1)], 'g', -1, 64), "", "", "", "", ""}
-		if loss := curve.At(step); bounded(loss) {
-			for i, x := range []float64{loss.Estimate, loss.Low, loss.High, float64(curve.Trend[step]), curve.Noise[step]} {
-				row[2+i] = strconv.FormatFloat(x, 'g', 7, 64)
+	lines := [][]string{{title, "", "steps", "final loss", "behind the leader"}}
+	var refusals string
+	for _, c := range candidates {
+		lines = append(lines, []string{c.Name, c.Description, strconv.Itoa(c.Steps), p.spell(c.Final), p.behind(c.Behind)})
+		if c.Refusal != "" {
+			refusals += fmt.Sprintf("For %s, %s.\n", c.Name, c.Refusal)
+		}
+	}
+	return encode.Table(lines) + refusals
+}
+
+func (p *plan) batchTable() string {
+	if p.Batches == nil {
+		return ""
+	}
+	lines := [][]string{{"batch", "steps", "peak", "least final loss", "behind the leader"}}
+	for _, r := range p.Batches {
+		lines = append(lines, []string{count(r.Batch), strconv.Itoa(r.Steps), fmt.Sprintf("%.3g", r.Peak), p.spell(r.Final), p.behind(r.Behind)})
+	}
+	return encode.Table(lines) + fmt.Sprintf("The critical batch, which needs a fifth more examples than the best, is %s.\n", span(p.Critical))
+}
+
+func (p *plan) logTable(check bool) string {
+	lines := [][]string{{"log", "steps", "peak", "batch", "final loss", "misfit"}}
+	if check {
+		lines[0] = append(lines[0], "forecast without the ends", "without this log")
+	}
+	for _, log := range p.Logs {
+		t, batch := log.Test, ""
+		if p.batched() {
+			batch = count(log.Batch)
+		}
+		line := []string{encode.Text(log.File), strconv.Itoa(log.Updates), fmt.Sprintf("%.3g", log.Peak), batch,
+			fmt.Sprintf("%.*f", decimals(t.Reached), t.Reached), fmt.Sprintf("%.2f%%", 100*t.Misfit)}
+		for _, forecast := range []estimator.Interval{t.WithoutEnd, t.WithoutLog} {
+			if cell := spell(forecast, t.Reached); check && holds(forecast, t.Reached) {
+				line = append(line, cell)
+			} else if check {
+				line = append(line, cell+" missed")
 			}
 		}
-		table.Write(row)
+		lines = append(lines, line)
 	}
-	table.Flush()
-	return table.Error() // the first of any write
+	return encode.Table(lines)
 }
 
-func bounded(i estimator.Interval) bool { return !math.IsInf(i.High, 1) }
+// grounds says how the files were read, and how the law fared.
+func (p *plan) grounds() string {
+	var text strings.Builder
+	files := p.Logs
+	if p.Own != nil {
+		files = append(slices.Clone(files), *p.Own)
+	}
+	var remarks []string
+	about := map[string][]string{}
+	for _, file := range files {
+		c := file.Columns
+		names := slices.DeleteFunc([]string{c.Step, c.Rate, c.Batch, c.Loss}, func(name string) bool { return name == "" })
+		for j, name := range names {
+			names[j] = strconv.Quote(name)
+		}
+		for _, remark := range append([]string{"It was read from the columns " + strings.Join(names, ", ") + "."}, file.Notes...) {
+			if about[remark] = append(about[remark], encode.Text(file.File)); len(about[remark]) == 1 {
+				remarks = append(remarks, remark)
+			}
+		}
+	}
+	for _, remark := range remarks {
+		if len(about[remark]) == len(files) && len(files) > 1 {
+			about[remark] = []string{"Each file"}
+		}
+		fmt.Fprintf(&text, "%s: %s\n", strings.Join(about[remark], ", "), remark)
+	}
+	fmt.Fprintln(&text, p.Law)
+	if made, misses := p.backtest(); made == 0 {
+		text.WriteString("Intervals are 95%. The logs are too few for a back-test.\n")
+	} else {
+		fmt.Fprintf(&text, "Intervals are 95%%. In the back-test of -check, %d of %d held.\n", made-len(misses), made)
+	}
+	return text.String()
+}
+
+func (p *plan) behind(gap estimator.Interval) string {
+	if gap == (estimator.Interval{}) {
+		return "leads"
+	}
+	return p.spell(gap)
+}
+
+func (p *plan) spell(i estimator.Interval) string { return spell(i, p.FinalLoss.Estimate) }
+
+// spell gives the decimals that show a loss to four digits. Schedules differ by less
+// than the three of [estimator.Interval.String].
+func spell(i estimator.Interval, loss float64) string {
+	if !bounded(i) {
+		return "unknown"
+	}
+	d := decimals(loss)
+	return fmt.Sprintf("%.*f (%.*f to %.*f)", d, i.Estimate, d, i.Low, d, i.High)
+}
+
+func decimals(loss float64) int { return max(0, 3-int(math.Floor(math.Log10(loss)))) }
+
+// count gives a batch or a length, without an exponent while it can be read.
+func count(x float64) string {
+	if x >= 100 && x < 1e15 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
+}
+
+// span gives an interval of a count, with its estimate even where a bound is open.
+func span(i estimator.Interval) string {
+	switch {
+	case math.IsInf(i.Estimate, 1):
+		return "at least " + count(i.Low)
+	case !bounded(i):
+		return fmt.Sprintf("%s (at least %s)", count(i.Estimate), count(i.Low))
+	}
+	return fmt.Sprintf("%s (%s to %s)", count(i.Estimate), count(i.Low), count(i.High))
+}

@@ -17,27 +17,43 @@ type source struct {
 	Losses  int            `json:"losses,omitzero"`
 	Notes   []string       `json:"notes,omitempty"`
 
+	Peak  float64       `json:"peak"`
+	Batch float64       `json:"batch,omitzero"` // the mean
+	Test  schedule.Test `json:"test,omitzero"`
+
 	run    schedule.Run
 	warmup int
 }
 
 func newSource(log runlog.Log) source {
-	return source{File: log.Name, Columns: log.Columns, Updates: len(log.Rates), Losses: len(log.Losses), Notes: log.Notes, run: log.Run, warmup: log.Warmup}
+	s := source{File: log.Name, Columns: log.Columns, Updates: len(log.Rates), Losses: len(log.Losses), Notes: log.Notes, run: log.Run, warmup: log.Warmup}
+	s.run.Name, s.Peak, s.Batch = log.Name, slices.Max(log.Rates), meanBatch(log.Batches)
+	return s
 }
 
+// meanBatch is 0 where there are none.
+func meanBatch(batches []float64) (mean float64) {
+	for _, batch := range batches {
+		mean += batch
+	}
+	return mean / float64(max(len(batches), 1))
+}
+
+func (s source) examples() float64 { return s.Batch * float64(s.Updates) }
+
 const (
-	demoModel  = "luo_100m"
-	demoSteps  = 72000 // three times the logs; two real runs of this length check the forecast
-	demoNotice = "These are public runs of a language model of 100M weights, from Luo et al. (2025). For yours, name their logs."
+	demoModel    = "bytes_3m"
+	demoExamples = 262_144 // twice the longest log; many real runs of this length check the forecast
+	demoNotice   = "These are runs of a transformer of 3.3M weights, from examples/curves. For yours, name their logs."
 )
 
-func publicRuns(options) ([]source, error) {
-	names := []string{"cosine_24000", "constant_24000", "wsdcon_9"}
-	runs, err := curves.Load(demoModel, names...)
+func demoRuns(options) ([]source, error) {
+	runs, err := curves.Load(demoModel, "half_lr0.002_b16", "half_lr0.002_b64", "short_lr0.001_b32", "short_lr0.004_b32")
 	var sources []source
-	for i, r := range runs {
-		warmup := slices.Index(r.Rates, slices.Max(r.Rates))
-		sources = append(sources, newSource(runlog.Log{Run: r, Name: names[i], Columns: runlog.Columns{Step: "step", Rate: "lr", Loss: "loss"}, Warmup: warmup}))
+	for _, run := range runs {
+		log := runlog.Log{Run: run, Columns: runlog.Columns{Step: "step", Rate: "lr", Loss: "loss", Batch: "batch"}}
+		log.Name = run.Name
+		sources = append(sources, newSource(log))
 	}
 	return sources, err
 }
@@ -76,10 +92,13 @@ func readLogs(o options) ([]source, error) {
 // readSchedule reads the file of -predict. It takes over from the run that is past, if there is one.
 func readSchedule(o options, past schedule.Run) (source, error) {
 	log, err := runlog.LoadSchedule(o.reading(), o.predict, past)
-	return newSource(log), err
-}
-
-// hold continues the rates at one value, to that many updates.
-func hold(rates []float64, rate float64, updates int) []float64 {
-	return slices.Concat(rates, slices.Repeat([]float64{rate}, updates-len(rates)))
+	if err != nil {
+		return source{}, err
+	}
+	if o.batch > 0 && log.Batches != nil {
+		return source{}, fmt.Errorf("-predict contradicts -batch: %s has a column of batches; leave out -batch", o.predict)
+	} else if o.batch > 0 {
+		log.Batches = []float64{o.batch}
+	}
+	return newSource(log), nil
 }

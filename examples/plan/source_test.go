@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime/schedule"
 )
@@ -63,24 +62,4 @@ func TestTheLimitOfSteps(t *testing.T) {
 		t.Error(err)
 	}
 	wantError(t, read("10000001"), "the limit of 10000000")
-}
-
-// The package of the public runs reads them by code of its own.
-func TestThePublicFilesAreReadAsTheirPackageReadsThem(t *testing.T) {
-	for _, model := range []string{"luo_25m", "schaipp_124m_0.001"} {
-		for _, name := range testkit.Must(curves.Names(model)) {
-			want := testkit.Must(curves.Load(model, name))[0]
-			path := public(model, name)
-			log := testkit.Must(readLogs(options{logs: []string{path, path}, warmup: unknown}))
-			own := testkit.Must(readSchedule(options{predict: path, warmup: unknown}, schedule.Run{}))
-			got := log[0].run
-			if len(log) != 1 || len(log[0].Notes) > 0 || !slices.Equal(got.Steps, want.Steps) || !slices.Equal(got.Losses, want.Losses) {
-				t.Errorf("%s was read as %d logs, with the notes %q and the losses %v", path, len(log), log[0].Notes, got.Losses)
-			}
-			near := func(a, b float64) bool { return max(a-b, b-a) < 1e-18 }
-			if !slices.EqualFunc(got.Rates, want.Rates, near) || !slices.EqualFunc(own.run.Rates, want.Rates, near) {
-				t.Errorf("the rates of %s differ", path)
-			}
-		}
-	}
 }

@@ -10,7 +10,7 @@ import (
 	"reflect"
 )
 
-// The kinds of error. Packages estimator and momentum export and document them.
+// The kinds of error. Packages estimator, momentum and schedule export and document them.
 var (
 	ErrInvalidArgument  = errors.New("invalid argument")
 	ErrNonFinite        = errors.New("non-finite data")
@@ -18,6 +18,7 @@ var (
 	ErrInfiniteVariance = errors.New("infinite variance")
 	ErrOutOfRange       = errors.New("out of float64's range")
 	ErrUnstable         = errors.New("unstable")
+	ErrUndetermined     = errors.New("the logs cannot tell")
 )
 
 // MaxLength bounds the values that a count alone can make the library

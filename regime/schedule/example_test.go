@@ -9,6 +9,40 @@ import (
 	"github.com/gradregime/gradregime/regime/schedule"
 )
 
+// The chapter's question, for a transformer halfway through its data: keep going,
+// divide the step by 4, or multiply the batch by 4? The law is fitted to two runs of
+// half the length. All three plans were then really run, and read as many examples.
+func Example() {
+	logs, err := curves.Load("bytes_3m", "half_lr0.002_b16", "half_lr0.002_b64")
+	if err != nil {
+		log.Fatal(err)
+	}
+	law, err := schedule.Fit(logs...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	runs, err := curves.Load("bytes_3m", "keep_lr0.002_b16", "decay4_lr0.002_b16", "grow4_lr0.002_b16")
+	if err != nil {
+		log.Fatal(err)
+	}
+	var plans []schedule.Plan
+	for _, run := range runs {
+		plans = append(plans, schedule.Plan{Rates: run.Rates, Batches: run.Batches})
+	}
+	outcomes, err := law.ComparePlans(plans...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for i, name := range []string{"keep", "decay", "grow"} {
+		run := runs[i]
+		fmt.Printf("%-5s  %d steps  forecast %v  reached %.3f\n", name, len(run.Rates), outcomes[i].Final, run.Losses[len(run.Losses)-1])
+	}
+	// Output:
+	// keep   16384 steps  forecast 0.97 (0.951 to 0.99)  reached 0.970
+	// decay  16384 steps  forecast 0.887 (0.848 to 0.928)  reached 0.892
+	// grow   10240 steps  forecast 0.92 (0.895 to 0.945)  reached 0.908
+}
+
 func ExampleShape() {
 	shape := schedule.Cooldown(0.4).WithWarmup(0.2)
 	rates, err := shape.Rates(1, 10)
@@ -22,30 +56,29 @@ func ExampleShape() {
 	// [0.00 0.50 1.00 1.00 1.00 1.00 1.00 0.75 0.50 0.25]
 }
 
-// Three runs of a language model predict one that is three times as long.
+// Two short runs of a transformer, at two batches, predict a longer one at a third.
 func ExampleFit() {
-	runs, err := curves.Load("luo_100m", "cosine_24000", "constant_24000", "wsdcon_9", "cosine_72000")
+	runs, err := curves.Load("bytes_3m", "half_lr0.002_b16", "half_lr0.002_b64", "linear_lr0.002_b32")
 	if err != nil {
 		log.Fatal(err)
 	}
-	law, err := schedule.Fit(runs[:3]...)
+	law, err := schedule.Fit(runs[:2]...)
 	if err != nil {
 		log.Fatal(err)
 	}
-	long := runs[3]
-	curve, err := law.Predict(long.Rates)
+	long := runs[2]
+	curve, err := law.Predict(long.Rates, 32)
 	if err != nil {
 		log.Fatal(err)
 	}
-	loss := curve.At(len(long.Rates))
-	fmt.Printf("predicted %.3f (%.3f to %.3f), reached %.3f\n", loss.Estimate, loss.Low, loss.High, long.Losses[len(long.Losses)-1])
+	fmt.Println("predicted", curve.At(len(long.Rates)), "and reached", long.Losses[len(long.Losses)-1])
 	// Output:
-	// predicted 2.855 (2.822 to 2.888), reached 2.863
+	// predicted 0.857 (0.824 to 0.891) and reached 0.8505
 }
 
-// At a constant rate, noise cannot be told from the trend.
+// At a constant rate and batch, noise cannot be told from the trend.
 func ExampleFit_undetermined() {
-	runs, err := curves.Load("luo_100m", "constant_24000")
+	runs, err := curves.Load("bytes_3m", "keep_lr0.001_b32")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -56,9 +89,9 @@ func ExampleFit_undetermined() {
 	// the logs cannot tell: no loss was logged after the rate fell by 30%, so noise looks the same as the trend; add a run that holds the peak rate and then cools down to 0, as from a checkpoint of a constant run
 }
 
-// A run of 50,000 updates has taken 45,000 at its peak rate.
+// A run of 20,000 updates has taken 18,000 at its peak rate.
 func ExampleLaw_BestCooldown() {
-	runs, err := curves.Load("luo_100m", "wsdld_20000_24000")
+	runs, err := curves.Load("bytes_3m", "cool_lr0.001_b32")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -66,11 +99,11 @@ func ExampleLaw_BestCooldown() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	stable, err := schedule.Shape{}.WithWarmup(0.04).Rates(law.Peak, 50_000)
+	stable, err := schedule.Shape{}.WithWarmup(0.005).Rates(law.Peak, 20_000)
 	if err != nil {
 		log.Fatal(err)
 	}
-	shape, _, err := law.BestCooldown(stable, 45_000)
+	shape, _, err := law.BestCooldown(stable, 18_000)
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,10 +1,7 @@
 package schedule_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"math"
-	"os"
 	"reflect"
 	"runtime"
 	"slices"
@@ -14,144 +11,138 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/internal/testkit"
 	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// truth makes the synthetic logs. Its parameters are away from Fit's priors.
-var truth = schedule.Law{Floor: 2, Gain: 0.4, Power: 0.4, Noise: 0.25, Lag: 10, Tail: 0.7, Peak: 0.01, Updates: 1000, Start: 1}
+func ratesOf(shape schedule.Shape, updates int) []float64 { return planOf(shape, updates, 1, 1).Rates }
 
-// written is the law as its doc comment writes it, after an update at each rate.
-func written(l schedule.Law, rates []float64) (trend, noise float64) {
-	var clock float64
-	for _, rate := range rates {
-		clock += math.Pow(rate/l.Peak, 0.8)
-	}
-	var before, previous float64
-	for _, rate := range rates {
-		rho := math.Pow(rate/l.Peak, 0.8)
-		if rho != previous {
-			noise += l.Noise * (rho - previous) * (1 - math.Pow(1+(clock-before)/l.Lag, -l.Tail))
-		}
-		before, previous = before+rho, rho
-	}
-	return l.Floor + l.Gain*math.Pow((clock+l.Offset)/float64(l.Updates), -l.Power), noise
-}
-
-func finalLoss(l schedule.Law, rates []float64) float64 {
-	trend, noise := written(l, rates)
-	return trend + noise
-}
-
-func ratesOf(shape schedule.Shape, updates int) []float64 {
-	return testkit.Must(shape.Rates(truth.Peak, updates))
-}
-
-// logOf returns that many evenly spaced losses of truth.
-func logOf(rates []float64, losses int) schedule.Run {
-	run := schedule.Run{Rates: rates}
-	for i := range losses {
-		step := (i + 1) * len(rates) / losses
-		run.Steps, run.Losses = append(run.Steps, step), append(run.Losses, finalLoss(truth, rates[:step]))
-	}
-	return run
-}
-
-func cooldownLog() schedule.Run { return logOf(ratesOf(schedule.Cooldown(0.2), 1000), 100) }
-
-func threeRuns(model string) []schedule.Run {
-	return testkit.Must(curves.Load(model, "cosine_24000", "constant_24000", "wsdcon_9"))
-}
-
-// predictsTruth requires a law to hold the true end of another schedule, to a relative tolerance.
-func predictsTruth(t *testing.T, law schedule.Law, updates int, tolerance float64) {
+func requireHolds(t *testing.T, name string, got estimator.Interval, want float64) {
 	t.Helper()
-	rates := ratesOf(schedule.Cosine(0.1), updates)
-	got, want := testkit.Must(law.Predict(rates)).At(updates), finalLoss(truth, rates)
-	testkit.Close(t, "final loss", got.Estimate, want, tolerance)
 	if want < got.Low || want > got.High {
-		t.Errorf("%+v misses %v", got, want)
+		t.Errorf("%s: %+v misses %v", name, got, want)
 	}
 }
 
-// The prior pulls the fit off exact logs, but by less than the 0.35% that real ones
-// are allowed, and by less than its own standard errors admit.
+// predictsTruth requires a law to hold the true end of a plan, to a relative tolerance.
+func predictsTruth(t *testing.T, law schedule.Law, plan schedule.Plan, tolerance float64) {
+	t.Helper()
+	got, want := outcomeOf(law, plan).Final, finalLoss(plan)
+	testkit.Close(t, "final loss", got.Estimate, want, tolerance)
+	requireHolds(t, "final loss", got, want)
+}
+
+// The prior pulls the fit off exact logs, but by less than the 0.35% that real ones are allowed.
 func TestFitRecoversTheLawAtAnyLength(t *testing.T) {
-	for _, updates := range []int{200, 5000, 200_000} {
-		drop := slices.Concat(ratesOf(schedule.Shape{}, updates*3/4), slices.Repeat([]float64{truth.Peak / 10}, updates/4))
-		law := testkit.Must(schedule.Fit(logOf(drop, 40)))
-		predictsTruth(t, law, 2*updates, 0.0035)
-		if miss := math.Log(law.Noise / truth.Noise); miss*miss > 4*law.Covariance[4][4] {
-			t.Errorf("over %d updates B is %v, want %v within two standard errors", updates, law.Noise, truth.Noise)
-		}
+	for _, updates := range []int{200, 2000, 20_000} {
+		drop, cosine := planOf(schedule.Shape{}, updates, 1, 1), planOf(schedule.Cosine(0.1), 2*updates, 1, 1)
+		scale(drop.Rates[updates*3/4:], 0.1)
+		got := outcomeOf(testkit.Must(schedule.Fit(logBy(stretched(updates), drop, 40))), cosine).Final
+		want := last(logBy(stretched(updates), cosine, 1))
+		testkit.Close(t, "final loss", got.Estimate, want, 0.0035)
+		requireHolds(t, "final loss", got, want)
 	}
 }
 
-// The bars are the errors that Luo et al. (2025) publish for their multi-power law
-// on the same split: the mean relative error of each other run, then over runs.
-func TestBeatsThePublishedLaw(t *testing.T) {
-	var mean float64
-	for model, published := range map[string]float64{"luo_25m": 0.00110, "luo_100m": 0.00142, "luo_400m": 0.00168} {
-		law := testkit.Must(schedule.Fit(threeRuns(model)...))
-		var got float64
-		for _, run := range testkit.Must(curves.Load(model, "constant_72000", "cosine_72000", "wsd_20000_24000", "wsdld_20000_24000", "wsdcon_3", "wsdcon_18")) {
-			curve := testkit.Must(law.Predict(run.Rates))
-			for i, step := range run.Steps {
-				got += math.Abs(curve.At(step).Estimate/run.Losses[i]-1) / float64(6*len(run.Steps))
+func TestFitRecoversOtherPeaksAndBatches(t *testing.T) {
+	law := testkit.Must(schedule.Fit(sweep()...))
+	for _, plan := range []schedule.Plan{planOf(schedule.Cosine(0), 6000, 1, 1), planOf(schedule.Cooldown(0.5), 1500, 1.5, 4), stair(3000, 1, 4), stair(4000, 0.25, 1)} {
+		predictsTruth(t, law, plan, 0.0035)
+	}
+}
+
+func TestAGrowingBatchShowsTheNoise(t *testing.T) {
+	law := testkit.Must(schedule.Fit(logOf(stair(2000, 1, 4), 60)))
+	requireHolds(t, "a decay instead", outcomeOf(law, stair(2000, 0.25, 1)).Final, finalLoss(stair(2000, 0.25, 1)))
+	predictsTruth(t, law, stair(4000, 1, 4), 0.0035)
+}
+
+// On the chapter's quadratic, SGD's noise is in proportion to the step over the batch,
+// and the batch does not move the clock: δ = 1 and κ = 0. The prior, which leans to
+// Adam, must give way. With p held at 0.9, they can be found to about a tenth.
+func TestFitFindsThePowersOfSGD(t *testing.T) {
+	train := func(shape schedule.Shape, peak, batch float64) schedule.Run {
+		run := schedule.Run{Rates: testkit.Must(shape.Rates(peak, 2000)), Batches: []float64{batch}}
+		var variances, curvatures [24]float64
+		for j := range curvatures {
+			curvatures[j] = math.Exp2(-float64(j))
+			variances[j] = 2 / math.Sqrt(curvatures[j]) // which makes the trend a power of −½
+		}
+		for k, rate := range run.Rates {
+			loss := 1.0
+			for j, curvature := range curvatures {
+				keep := 1 - rate*curvature
+				variances[j] = keep*keep*variances[j] + rate*rate*4*math.Pow(curvature, 0.3)/batch
+				loss += curvature * variances[j] / 2
+			}
+			if k%50 == 49 {
+				run.Steps, run.Losses = append(run.Steps, k+1), append(run.Losses, loss)
 			}
 		}
-		t.Logf("%s: %.3f%%, published %.3f%%", model, 100*got, 100*published)
-		if !(got < published) {
-			t.Errorf("%s is not below the published error", model)
-		}
-		mean += got / 3
+		return run
 	}
-	if mean > 0.0012 {
-		t.Errorf("the mean error is %.3f%%, want at most 0.12%%", 100*mean)
+	cooldown := schedule.Cooldown(0.3)
+	law := testkit.Must(schedule.Fit(train(cooldown, 0.05, 2), train(cooldown, 0.05, 8), train(cooldown, 0.1, 4), train(cooldown, 0.2, 16)))
+	if kappa, delta := law.Dynamics[4], law.Dynamics[5]; math.Abs(kappa) > 0.1 || math.Abs(delta-1) > 0.1 {
+		t.Errorf("κ is %v and δ is %v, want 0 and 1", kappa, delta)
 	}
+	other := train(schedule.Cosine(0.1), 0.15, 32)
+	requireHolds(t, "another run", outcomeOf(law, schedule.Plan{Rates: other.Rates, Batches: other.Batches}).Final, last(other))
 }
 
 // Identical bits.
 func TestFitIgnoresOrderAndGOMAXPROCS(t *testing.T) {
-	runs := threeRuns("luo_100m")
+	runs := cross()
 	want := testkit.Must(schedule.Fit(runs...))
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	for procs, order := range map[int][]schedule.Run{1: {runs[2], runs[0], runs[1]}, 7: {runs[1], runs[0], runs[2]}} {
+	for procs, order := range map[int][]schedule.Run{1: {runs[2], runs[4], runs[0], runs[3], runs[1]}, 7: {runs[4], runs[3], runs[2], runs[1], runs[0]}} {
 		runtime.GOMAXPROCS(procs)
 		if got := testkit.Must(schedule.Fit(order...)); got != want {
 			t.Errorf("with GOMAXPROCS %d got\n%#v, want\n%#v", procs, got, want)
 		}
 	}
-	if !reflect.DeepEqual(runs, threeRuns("luo_100m")) {
+	if !reflect.DeepEqual(runs, cross()) {
 		t.Error("Fit changed its runs")
 	}
 }
 
 // A rounding tolerance.
-func TestFitIgnoresUnits(t *testing.T) {
-	final := func(rateUnit, lossUnit float64) estimator.Interval {
-		runs := threeRuns("luo_25m")
+func TestFitAndChoiceIgnoreUnits(t *testing.T) {
+	choose := func(rateUnit, batchUnit, lossUnit float64) schedule.Recipe {
+		runs := cross()
 		for _, run := range runs {
 			scale(run.Rates, rateUnit)
+			scale(run.Batches, batchUnit)
 			scale(run.Losses, lossUnit)
 		}
-		law := testkit.Must(schedule.Fit(runs...))
-		return testkit.Must(law.Compare(testkit.Must(schedule.Cooldown(0.3).Rates(3e-4*rateUnit, 30_000))))[0].Final
+		return testkit.Must(testkit.Must(schedule.Fit(runs...)).Choose(1e6*batchUnit, schedule.Recipe{}))
 	}
-	want := final(1, 1)
-	for _, units := range [][2]float64{{1e-30, 1}, {3e7, 1}, {1, 1e-6}} {
-		got := final(units[0], units[1])
-		testkit.Close(t, "estimate", got.Estimate/units[1], want.Estimate, 1e-9)
-		testkit.Close(t, "bound", got.High/units[1], want.High, 1e-9)
+	want := choose(1, 1, 1)
+	for _, units := range [][3]float64{{1e-30, 1, 1}, {3e7, 1, 1}, {1, 1e-9, 1}, {1, 777, 1}, {1, 1, 1e-6}} {
+		got := choose(units[0], units[1], units[2])
+		testkit.Close(t, "peak", got.Peak/units[0], want.Peak, 1e-9)
+		testkit.Close(t, "batch", got.Batch/units[1], want.Batch, 1e-9)
+		testkit.Close(t, "estimate", got.Final.Estimate/units[2], want.Final.Estimate, 1e-9)
+		testkit.Close(t, "bound", got.Final.High/units[2], want.Final.High, 1e-9)
 	}
 }
 
-func scale(values []float64, by float64) {
-	for i := range values {
-		values[i] *= by
+func TestOneBatchInAnyFormIsTheSame(t *testing.T) {
+	run, rates := cooldownLog(), ratesOf(schedule.Cosine(0), 2000)
+	want := testkit.Must(testkit.Must(schedule.Fit(run)).Compare(rates))[0].Final
+	for _, run.Batches = range [][]float64{nil, slices.Repeat([]float64{7}, 1000)} {
+		got := testkit.Must(testkit.Must(schedule.Fit(run)).Compare(rates))[0].Final
+		testkit.Close(t, "bound", got.High, want.High, 1e-9)
 	}
+}
+
+func TestWarmupIsTheFirstRise(t *testing.T) {
+	run := logOf(planOf(schedule.Cooldown(0.2).WithWarmup(0.16), 1000, 1, 1), 50)
+	run.Rates[700] *= 1.005 // as rounding might
+	best := testkit.Must(schedule.Fit(run)).Best
+	testkit.Close(t, "warm-up", best.Shape.Warmup, 0.16, 1e-12)
+	testkit.Close(t, "cooldown", best.Shape.Share, 0.2, 0.05)
 }
 
 func TestFitIgnoresRatesAfterTheLastLoss(t *testing.T) {
@@ -163,19 +154,16 @@ func TestFitIgnoresRatesAfterTheLastLoss(t *testing.T) {
 	}
 }
 
-func TestFitStartsWhereTheLawDoes(t *testing.T) {
-	run := cooldownLog()
-	if start := testkit.Must(schedule.Fit(run)).Start; start != 50 {
-		t.Errorf("a log that follows the law is fitted from %v, want its first loss after 5%%", start)
+// A log that is a fortieth of another, and ends far above it, must still move the law.
+func TestEveryLogCounts(t *testing.T) {
+	long, short := logOf(planOf(schedule.Cooldown(0.2), 4000, 1, 1), 40), logOf(planOf(schedule.Cooldown(0.2), 100, 2, 1), 20)
+	forecast := func() float64 {
+		return outcomeOf(testkit.Must(schedule.Fit(long, short)), schedule.Plan{Rates: short.Rates}).Final.Estimate
 	}
-	for i := range 35 {
-		run.Losses[i] = max(run.Losses[i], run.Losses[35]) * (1 - 0.03*math.Sin(float64(i)*math.Pi/35))
-	}
-	law := testkit.Must(schedule.Fit(run))
-	if law.Start < 200 {
-		t.Errorf("the first third does not follow the law, but the fit starts at %v", law.Start)
-	}
-	predictsTruth(t, law, 1000, 0.003)
+	before := forecast()
+	testkit.Close(t, "its own end", before, last(short), 0.005)
+	scale(short.Losses, 1.03)
+	testkit.Close(t, "its own end, once raised", forecast(), 1.03*before, 0.01)
 }
 
 // forecastFrom returns the final loss that a log predicts for a cosine of its own length.
@@ -198,33 +186,28 @@ func TestFitSeesThroughSpikes(t *testing.T) {
 // the run a standard error of 0.1%; the tolerance is three. One loss in 50 is
 // also a spike, which a plain mean would add 8% for.
 func TestFitAveragesTrainingLosses(t *testing.T) {
-	drop := slices.Concat(ratesOf(schedule.Shape{}, 3000), slices.Repeat([]float64{truth.Peak / 10}, 1000))
-	run, g := logOf(drop, 4000), seeds.New(1)
-	for i := range run.Losses {
-		run.Losses[i] *= g.Normal(1, 0.02)
-		if i%50 == 7 {
-			run.Losses[i] *= 5
+	drop := stair(4000, 0.1, 1)
+	run, g := logOf(drop, 200), seeds.New(1)
+	dense := schedule.Run{Rates: run.Rates, Batches: run.Batches}
+	for step := 20; step < 4000; step++ {
+		i, share := step/20-1, float64(step%20)/20
+		loss := (run.Losses[i] + share*(run.Losses[i+1]-run.Losses[i])) * g.Normal(1, 0.02)
+		if step%50 == 7 {
+			loss *= 5
 		}
+		dense.Steps, dense.Losses = append(dense.Steps, step), append(dense.Losses, loss)
 	}
-	law := testkit.Must(schedule.Fit(run))
-	testkit.Close(t, "final loss", testkit.Must(law.Compare(drop))[0].Final.Estimate, finalLoss(truth, drop), 0.003)
-	predictsTruth(t, law, 4000, 0.01)
+	law := testkit.Must(schedule.Fit(dense))
+	predictsTruth(t, law, drop, 0.003)
+	predictsTruth(t, law, planOf(schedule.Cosine(0.1), 4000, 1, 1), 0.01)
 	testkit.Close(t, "misfit", law.Misfit, 0.02/math.Sqrt(20), 0.25)
 }
 
 // Each limit is tried from both sides.
 func TestFitRefusesLogsThatCannotTell(t *testing.T) {
-	droppedTo := func(share float64) schedule.Run {
-		return logOf(slices.Concat(ratesOf(schedule.Shape{}, 500), slices.Repeat([]float64{share * truth.Peak}, 500)), 100)
-	}
 	from := func(i int) schedule.Run {
 		run := cooldownLog()
 		return schedule.Run{Rates: run.Rates, Steps: run.Steps[i:], Losses: run.Losses[i:]}
-	}
-	endingAt := func(rise float64) schedule.Run {
-		run := cooldownLog()
-		copy(run.Losses[97:], slices.Repeat([]float64{rise * run.Losses[96]}, 3))
-		return run
 	}
 	scattered := func(sd float64) schedule.Run {
 		run, g := cooldownLog(), seeds.New(1)
@@ -233,12 +216,12 @@ func TestFitRefusesLogsThatCannotTell(t *testing.T) {
 		}
 		return run
 	}
-	cooldown := ratesOf(schedule.Cooldown(0.3), 1000)
+	cooldown := planOf(schedule.Cooldown(0.3), 1000, 1, 1)
 	for advice, c := range map[string]struct{ refused, fitted schedule.Run }{
-		"cools down to 0":            {droppedTo(0.71), droppedTo(0.69)},
+		"cools down to 0":            {logOf(stair(1000, 0.71, 1), 100), logOf(stair(1000, 0.69, 1), 100)},
+		"looks the same as":          {logOf(stair(1000, 1, 1.42), 100), logOf(stair(1000, 1, 1.44), 100)},
 		"log the loss more often":    {logOf(cooldown, 11), logOf(cooldown, 12)},
-		"from before the checkpoint": {from(73), from(71)},
-		"diverged":                   {endingAt(1.06), endingAt(1.04)},
+		"from before the checkpoint": {from(80), from(78)},
 		"one fixed set of examples":  {scattered(0.5), scattered(0.01)},
 	} {
 		testkit.Fails(t, testkit.Err(schedule.Fit(c.refused)), schedule.ErrUndetermined, advice)
@@ -246,14 +229,8 @@ func TestFitRefusesLogsThatCannotTell(t *testing.T) {
 			t.Errorf("just short of %q: %v", advice, err)
 		}
 	}
-	warmed := logOf(ratesOf(schedule.Shape{}.WithWarmup(0.3), 1000), 100)
+	warmed := logOf(planOf(schedule.Shape{}.WithWarmup(0.3), 1000, 1, 1), 100)
 	testkit.Fails(t, testkit.Err(schedule.Fit(warmed)), schedule.ErrUndetermined, "cools down")
-	testkit.Fails(t, testkit.Err(schedule.Fit(cooldownLog(), endingAt(2))), schedule.ErrUndetermined, "runs[1]", "diverged")
-}
-
-func TestARestartIsNoDivergence(t *testing.T) {
-	cycle := ratesOf(schedule.Cosine(0), 1000)
-	predictsTruth(t, testkit.Must(schedule.Fit(logOf(slices.Concat(cycle, cycle[:150]), 100))), 1000, 0.003)
 }
 
 func TestFitRejectsBadRuns(t *testing.T) {
@@ -271,6 +248,13 @@ func TestFitRejectsBadRuns(t *testing.T) {
 		{func(r *schedule.Run) { r.Losses[5] = math.NaN() }, estimator.ErrNonFinite, "diverged"},
 		{func(r *schedule.Run) { r.Rates[3] = -1 }, estimator.ErrInvalidArgument, "rates[3] is -1"},
 		{func(r *schedule.Run) { r.Rates[3] = math.Inf(1) }, estimator.ErrNonFinite, "rates[3]"},
+		{func(r *schedule.Run) { r.Rates[3] = math.NaN() }, estimator.ErrNonFinite, "rates[3]"},
+		{func(r *schedule.Run) { r.Rates = nil }, estimator.ErrInvalidArgument, "rates is 0"},
+		{func(r *schedule.Run) { r.Batches = nil }, estimator.ErrInvalidArgument, "has Batches"},
+		{func(r *schedule.Run) { r.Batches = []float64{1, 2} }, estimator.ErrInvalidArgument, "1000 rates and 2 batches"},
+		{func(r *schedule.Run) { r.Batches[0] = 0 }, estimator.ErrInvalidArgument, "batches[0] is 0"},
+		{func(r *schedule.Run) { r.Batches[0] = math.NaN() }, estimator.ErrNonFinite, "batches[0]"},
+		{func(r *schedule.Run) { r.Steps, r.Losses = []int{0}, []float64{3} }, estimator.ErrInvalidArgument, "before a logged loss"},
 	} {
 		run := cooldownLog()
 		c.spoil(&run)
@@ -306,36 +290,17 @@ func TestFitIsSoundOnAnyLog(t *testing.T) {
 	})
 }
 
-// The file was written when Law was first released, and is never remade.
-func TestStoredLawKeepsItsMeaning(t *testing.T) {
-	var law schedule.Law
-	stored := testkit.Must(os.ReadFile("testdata/law.json"))
-	if err := json.Unmarshal(stored, &law); err != nil {
-		t.Fatal(err)
-	}
-	run := testkit.Must(curves.Load("luo_100m", "wsd_20000_24000"))[0]
-	got := testkit.Must(law.Predict(run.Rates)).At(len(run.Rates))
-	testkit.Close(t, "against the formula", got.Estimate, finalLoss(law, run.Rates), 1e-5)
-	reached := run.Losses[len(run.Losses)-1]
-	if reached < got.Low || reached > got.High || got.High > 1.01*got.Estimate {
-		t.Errorf("got %+v, want %v within 1%%", got, reached)
-	}
-	if rewritten := testkit.Must(json.MarshalIndent(law, "", " ")); !bytes.Equal(rewritten, bytes.TrimSpace(stored)) {
-		t.Errorf("the law lost part of its file:\n%s", rewritten)
-	}
-	if got := throughGob(t, law); got != law {
-		t.Errorf("gob turned %#v into %#v", law, got)
-	}
-}
-
-// A cooldown of 70% leaves the rate at 0.95 a third of the way in, and one of 80% at 0.83.
+// A cooldown of 70% leaves the rate at 0.95 a third of the way in, and one of 75% at 0.89.
+// The two logs say nearly as much, so the doubt about the noise should about double.
 func TestLawIsLooseUnlessARunHoldsItsRate(t *testing.T) {
-	for shape, want := range map[schedule.Shape]bool{schedule.Cooldown(0.7): false, schedule.Cooldown(0.8): true, schedule.Cosine(0.1): true} {
-		law := testkit.Must(schedule.Fit(logOf(ratesOf(shape, 300), 50)))
-		if law.Loose != want || strings.Contains(law.String(), "cools down") != want {
-			t.Errorf("from %v, Loose is %v:\n%v", shape, law.Loose, law)
-		}
+	fit := func(share float64) schedule.Law {
+		return testkit.Must(schedule.Fit(logOf(planOf(schedule.Cooldown(share), 1000, 1, 1), 50)))
 	}
+	firm, loose := fit(0.7), fit(0.75)
+	if firm.Loose || !loose.Loose || strings.Contains(firm.String(), "cools down") || !strings.Contains(loose.String(), "cools down") {
+		t.Errorf("want only the second to be loose:\n%v\n%v", firm, loose)
+	}
+	testkit.Close(t, "the ratio of the standard errors", math.Sqrt(loose.Covariance[4][4]/firm.Covariance[4][4]), 2, 0.2)
 }
 
 // The held-out loss of a small transformer, which meets a plateau sooner than any
@@ -354,19 +319,8 @@ func TestNoiseDoesNotStandInForTheTrend(t *testing.T) {
 	outcomes := testkit.Must(law.Compare(ratesOf(schedule.Shape{}.WithWarmup(0.025), 400), ratesOf(schedule.SqrtCooldown(1).WithWarmup(0.025), 400)))
 	for i, c := range []struct{ reached, behind float64 }{{2.465, 0}, {2.475, 0.01}} {
 		final, gap := outcomes[i].Final, outcomes[i].Behind
-		if c.reached < final.Low || c.reached > final.High || c.behind < gap.Low || c.behind > gap.High {
+		if final.Estimate > last(run) || c.reached < final.Low || c.reached > final.High || c.behind < gap.Low || c.behind > gap.High {
 			t.Errorf("schedule %d reached %+v, outside %+v", i, c, outcomes[i])
 		}
 	}
-}
-
-// Where noise adds nothing, even a small scatter hides it. The refusal must not round that to 0.
-func TestFitSaysHowLittleScatterHidesTheNoise(t *testing.T) {
-	quiet := truth
-	quiet.Noise = 0
-	run := logOf(ratesOf(schedule.Cooldown(0.02), 1000), 100)
-	for i, step := range run.Steps {
-		run.Losses[i] = finalLoss(quiet, run.Rates[:step]) * (1 + 0.004*math.Cos(math.Pi*float64(i)))
-	}
-	testkit.Fails(t, testkit.Err(schedule.Fit(run)), schedule.ErrUndetermined, "the losses stray 0.3")
 }

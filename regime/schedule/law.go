@@ -3,53 +3,87 @@ package schedule
 import (
 	"cmp"
 	"fmt"
-	"math"
-	"strings"
 
 	"github.com/gradregime/gradregime/internal/check"
-	"github.com/gradregime/gradregime/internal/encode"
 )
 
-// A Law gives the loss of one model after t updates of any schedule:
+// A Law gives the loss of one model after any schedule of rates and batches. An
+// update's rate r and batch b are in units of the geometric middle of the logs'
+// peaks and batches, and N is the longest log, counted in such batches. Each
+// update moves on the squared size n of the weights, from 1, and the clock s, from 0:
 //
-//	ρₖ    = (rateₖ/Peak)^0.8                the effective rate of update k; ρ₀ = 0
-//	sₜ    = Σ ρₖ                            the run's clock, over k = 1 to t
-//	trend = f∞ + A·((sₜ + s₀)/Updates)^−α
-//	noise = B·Σ (ρₖ − ρₖ₋₁)·(1 − (1 + (sₜ − sₖ₋₁)/τ)^−γ)
-//	loss  = trend + noise
+//	dn/dk = r²/T₀ − r·n/T₁                                 (1)
+//	ρ     = (r·√(n̄/n))^p                                   (2)
+//	level = ρ·b^−δ + ε/b                                   (3)
+//	ds/dk = ρ·(b·(1 + c)/(b + c))^κ · e^(−h·ρ·b^−δ)        (4)
 //
-// As on the chapter's quadratic, noise holds the loss up in proportion to the
-// rate, and a mode of curvature λ follows a change of rate as 1 − e^(−λs). The
-// last factor is the average of that over a Gamma spread of curvatures. The
-// power 0.8 is empirical: the quadratic's own is 1.
+// After update t the loss is the sum of two parts, where k runs from 1 to t:
+//
+//	trend = f∞ + A·((sₜ + s₀)/N)^−a                        (5)
+//	noise = C·Σ (levelₖ − levelₖ₋₁)·(1 − (1 + (sₜ − sₖ₋₁)/τ)^−γ)     (6)
+//
+// Each line has its source in the chapter, whose step is α and whose variance is σ².
+//
+//  1. Noisy steps add to the squared size of the weights, as α²σ² adds to the
+//     loss in Equation 13.2. Weight decay takes a share of it away.
+//  2. What counts is a step beside the size of the weights, so a high peak largely
+//     undoes itself. n̄ is n after N updates at r = 1. The power p is 1 on the
+//     chapter's quadratic, and 0.9 suits real models.
+//  3. Noise holds a quadratic above its floor by about ασ²/4 (Exercise 1), and a
+//     batch divides σ² by b. So δ is near 1 under SGD, and near ½ under Adam, which
+//     divides its step by the noise. ε is what a small batch costs at any rate.
+//  4. By Equation 13.2 a step gains in proportion to α·(1 − Lα(1 + χ)/2), so it
+//     stalls as it nears the limit of Equation 13.3; h says how soon. A larger
+//     batch lengthens Adam's step, up to a critical size c. It leaves that of SGD
+//     alone, so κ + δ is near 1 under both.
+//  5. A mode of curvature λ sheds its loss as e^(−2λs), and a wide spread of
+//     curvatures turns that into a power of the clock.
+//  6. A mode closes the gap to a new level at that same pace. The last factor is
+//     the average over a Gamma spread of curvatures.
 //
 // [Fit] makes a Law. It is plain data, and survives JSON and gob.
 type Law struct {
 	Floor  float64 `json:"floor"`  // f∞, the loss that endless training tends to
-	Gain   float64 `json:"gain"`   // A, about how far the trend is above it after Updates at the peak
-	Power  float64 `json:"power"`  // α
-	Offset float64 `json:"offset"` // s₀; the clock's unit is one update at the peak
-	Noise  float64 `json:"noise"`  // B, the loss that noise adds at the peak rate
+	Gain   float64 `json:"gain"`   // A
+	Power  float64 `json:"power"`  // a
+	Offset float64 `json:"offset"` // s₀
+	Noise  float64 `json:"noise"`  // C, the loss that noise adds at a level of 1
 	Lag    float64 `json:"lag"`    // τ, on the clock
 	Tail   float64 `json:"tail"`   // γ; the smaller it is, the more of the noise is slow to go
 
+	// Dynamics holds the constants of lines 1 to 4: p, 1/T₀, 1/T₁, h, κ, δ, 1/c and ε.
+	// If all are 0, then ρ, the level and ds/dk are each r^0.8.
+	Dynamics [8]float64 `json:"dynamics,omitzero"`
+
 	Peak    float64 `json:"peak"`    // the largest rate in the logs
-	Updates int     `json:"updates"` // the length of the longest log
+	Updates int     `json:"updates"` // the most updates in a log
 	Start   float64 `json:"start"`   // the clock at the first loss that was fitted
 
-	// Misfit is the relative spread of the logged losses about the law, in the run
-	// that fits worst. It is a standard deviation that a few spikes do not move.
+	// Reach records the logs: their lowest peak, their least and largest batch or else
+	// 0, the most examples in one, their number, the share by which Updates falls short
+	// of 1,000, and how many times as long a run they can judge. [Law.String] reads it out.
+	Reach [7]float64 `json:"reach,omitzero"`
+
+	// Best stands for the log that ended lowest. [Law.Choose] starts from it, and
+	// gives every plan as many updates of warm-up.
+	Best Recipe `json:"best,omitzero"`
+
+	// Misfit is the relative spread of the logged losses about the law. It is a
+	// standard deviation that a few spikes do not move.
 	Misfit float64 `json:"misfit"`
 
 	// Loose says that the logs barely tell the trend from the noise, as when the
-	// rate falls all along in every run. The intervals are then wider.
+	// rate of the only run falls all along. The intervals are then wider.
 	Loose bool `json:"loose"`
 
-	// Covariance is that of log f∞, log A, log α, s₀/Updates, log B, log τ and log γ.
-	Covariance [parameters][parameters]float64 `json:"covariance"`
+	// Covariance is that of log f∞, log A, log a, s₀/N, log C, log τ and log γ. Coupling
+	// has the further rows, for log(T₁/T₀), −log T₁, log h, κ + δ, δ, −log c and log ε.
+	Covariance [outer][outer]float64      `json:"covariance"`
+	Coupling   [inner][parameters]float64 `json:"coupling,omitzero"`
 }
 
-// The places of the parameters in a vector, on the scales of Law.Covariance.
+// The places of the parameters in a vector, on the scales of Law.Covariance. The
+// outer ones turn a run's state into a loss, and the inner ones move that state.
 const (
 	floorAt = iota
 	gainAt
@@ -58,52 +92,45 @@ const (
 	noiseAt
 	lagAt
 	tailAt
-	parameters
+	outer
 )
+
+// These count from the end of the outer ones.
+const (
+	growthAt = iota
+	decayAt
+	stallAt
+	sumAt // κ + δ
+	quietingAt
+	crowdingAt // 1/c
+	residueAt
+	inner
+)
+
+const parameters = outer + inner
 
 type vector = [parameters]float64
 
-// A point is the law's account of one moment of a run.
-type point struct {
-	trend, noise float64
-	slope        float64 // how fast the trend falls with the logarithm of the clock
-	gradient     vector  // of the loss, by the parameters
-}
+// dynamics names the places of Law.Dynamics.
+type dynamics struct{ response, growth, decay, stall, speedUp, quieting, crowding, residue float64 }
 
-func (p point) loss() float64 { return p.trend + p.noise }
-
-// at evaluates the law, given its own gammaSpread.
-func (l *Law) at(s *state, modes *spread) point {
-	level, byLag, byTail := modes.average(&s.levels)
-	noise := l.Noise * level
-	age := (s.clock + l.Offset) / float64(l.Updates)
-	if age <= 0 {
-		return point{trend: math.Inf(1), noise: noise}
-	}
-	logAge := math.Log(age)
-	above := l.Gain * math.Exp(-l.Power*logAge)
-	slope := l.Power * above
-	return point{trend: l.Floor + above, noise: noise, slope: slope, gradient: vector{
-		floorAt:  l.Floor,
-		gainAt:   above,
-		powerAt:  -slope * logAge,
-		offsetAt: -slope / age,
-		noiseAt:  noise,
-		lagAt:    l.Noise * byLag,
-		tailAt:   l.Noise * byTail,
-	}}
+func (l *Law) dynamics() dynamics {
+	d := l.Dynamics
+	return dynamics{cmp.Or(d[0], 0.8), d[1], d[2], d[3], d[4], d[5], d[6], d[7]}
 }
 
 // validate catches a Law that did not come from Fit, or was damaged in storage.
 func (l *Law) validate() error {
+	d := l.dynamics()
 	err := cmp.Or(check.Positive("Peak", l.Peak), check.AtLeast("Updates", l.Updates, 1),
 		check.NonNegative("Floor", l.Floor), check.Positive("Gain", l.Gain), check.Positive("Power", l.Power),
 		check.Finite("Offset", l.Offset), check.NonNegative("Noise", l.Noise), check.Positive("Lag", l.Lag),
 		check.Positive("Tail", l.Tail), check.Positive("Start", l.Start),
-		check.Positive("Start + Offset", l.Start+l.Offset), check.NonNegative("Misfit", l.Misfit))
-	for i := range l.Covariance {
-		err = cmp.Or(err, check.Data("a row of Covariance", l.Covariance[i][:]),
-			check.NonNegative("a variance in Covariance", l.Covariance[i][i]))
+		check.Positive("Start + Offset", l.Start+l.Offset), check.NonNegative("Misfit", l.Misfit),
+		check.Data("Dynamics", l.Dynamics[:]), check.Data("Reach", l.Reach[:]), check.NoneNegative("Reach", l.Reach[:]),
+		check.NonNegative("the least of p, 1/T₀, 1/T₁, h, 1/c and ε", min(d.response, d.growth, d.decay, d.stall, d.crowding, d.residue)))
+	for i, row := range l.covariance() {
+		err = cmp.Or(err, check.Data("a row of the covariance", row[:]), check.NonNegative("a variance", row[i]))
 	}
 	if err != nil {
 		return fmt.Errorf("the law is not one from Fit: %w", err)
@@ -111,27 +138,14 @@ func (l *Law) validate() error {
 	return nil
 }
 
-// String gives f∞, α and B in words, and says how well the law fits. Their 95%
-// intervals are much wider than those of a prediction, in which their errors largely
-// cancel. It leaves out τ and γ, which other logs of the same model can move too far
-// for any interval.
-func (l Law) String() string {
-	if err := l.validate(); err != nil {
-		return err.Error()
+// covariance puts the matrix together from its two fields.
+func (l *Law) covariance() (whole [parameters]vector) {
+	copy(whole[outer:], l.Coupling[:])
+	for i, row := range l.Covariance {
+		copy(whole[i][:], row[:])
+		for j := outer; j < parameters; j++ {
+			whole[i][j] = whole[j][i]
+		}
 	}
-	within := func(value float64, place int) encode.Interval {
-		return encode.Interval(interval(value, l.parameterMargin(place)))
-	}
-	lines := []string{
-		fmt.Sprintf("The trend falls towards %v, as the run's progress to a power of minus %v.", within(l.Floor, floorAt), within(l.Power, powerAt)),
-		fmt.Sprintf("At the peak rate of %.3g, noise adds %v to the loss.", l.Peak, within(l.Noise, noiseAt)),
-		fmt.Sprintf("The law fits logs of up to %d updates to %.2g%%, leaving out the time of the first %.0f.",
-			l.Updates, 100*l.Misfit, l.Start),
-	}
-	if l.Loose {
-		lines = append(lines, "The logs barely tell the trend from the noise, so the intervals are wide; "+runCooldown+".")
-	}
-	return strings.Join(lines, "\n")
+	return whole
 }
-
-const runCooldown = "add a run that holds the peak rate and then cools down to 0, as from a checkpoint of a constant run"

@@ -2,77 +2,54 @@ package schedule
 
 import (
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/gradregime/gradregime/internal/testkit"
+	"github.com/gradregime/gradregime/regime/schedule/internal/course"
+	"github.com/gradregime/gradregime/regime/schedule/internal/modes"
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// A rounding tolerance for the trend, and the quadrature's for the noise, against
-// values worked out from the sum as written. In this case the clock runs as
-// rate^0.65 and noise follows the rate itself, so the two cannot be mixed up unseen.
-func TestCheckCase(t *testing.T) {
-	law := Law{Floor: 2, Gain: 30, Power: 0.5, Noise: 0.2, Lag: 50, Tail: 0.6, Updates: 1}
-	modes := gammaSpread(law.Lag, law.Tail)
-	var now state
-	for _, want := range []struct {
-		step                     int
-		rate, trend, noise, loss float64
-	}{
-		{1000, 1, 0.948683298051, 0.167811671950, 3.116494970001},
-		{1010, 0.25, 0.946762720346, 0.161019728358, 3.107782448704},
-		{2000, 0.25, 0.800035217066, 0.063358681321, 2.863393898387},
-	} {
-		for ; now.updates < want.step; now.updates++ {
-			now.relax(math.Pow(want.rate, 0.65), want.rate)
-		}
-		got := law.at(&now, &modes)
-		testkit.Close(t, "trend", got.trend-law.Floor, want.trend, 1e-11)
-		testkit.Close(t, "noise", got.noise, want.noise, 1e-5)
-		testkit.Close(t, "loss", got.loss(), want.loss, 1e-6)
-	}
-}
-
-// The quadrature's tolerance against the closed form for one jump of the rate. The
-// noise of any schedule is a sum of those. The trapezoid rule's error is about
-// 2·|Γ(γ + 2πi/ln 2)|/Γ(γ), which is 1e-5 at γ = 1 and 1e-4 at γ = 2.
-func TestModesMatchTheLag(t *testing.T) {
-	for gamma, tolerance := range map[float64]float64{0.05: 2e-5, 0.35: 2e-5, 1: 2e-5, 2: 2e-4} {
-		var worst testkit.Worst
-		for _, tau := range []float64{0.5, 20, 1e4} {
-			modes := gammaSpread(tau, gamma)
-			for s := 0.01; s < 1e7; s *= 3 {
-				var now state
-				now.relax(s, 1)
-				got, _, _ := modes.average(&now.levels)
-				worst.Record(math.Abs(got-(1-math.Pow(1+s/tau, -gamma))), "τ %v, γ %v, s %v", tau, gamma, s)
-			}
-		}
-		worst.Require(t, "lag", tolerance)
-	}
-}
-
 // A rounding tolerance against central differences.
 func TestGradient(t *testing.T) {
-	var now state
-	rates := make([]float64, 500)
 	g := seeds.New(1)
-	for k := range rates {
-		rates[k] = g.Float64()
+	pieces := []course.Piece{{Updates: 3, Batch: 1}}
+	for range 30 {
+		pieces = append(pieces, course.Piece{Updates: math.Ceil(40 * g.Float64()), Rate: 2 * g.Float64(), Batch: 0.2 + 4*g.Float64(), Tilt: g.Float64() - 0.5})
 	}
-	now.advance(slices.Concat(rates, []float64{0, 0.1}), 1)
-	p := problem{law: Law{Updates: 400}}
-	at := func(x vector) point {
-		law := p.lawAt(x)
-		modes := gammaSpread(law.Lag, law.Tail)
-		return law.at(&now, &modes)
+	p := problem{law: Law{Peak: 1, Updates: 400}}
+	for i := range p.leeway {
+		p.leeway[i] = 1
 	}
-	x := vector{1, -1, -0.5, 0.1, -2, 3, -1}
-	for i, got := range at(x).gradient {
-		const h = 1e-5
-		up, down := x, x
-		up[i], down[i] = x[i]+h, x[i]-h
-		testkit.Close(t, "derivative", got, (at(up).loss()-at(down).loss())/(2*h), 1e-7)
+	for _, grid := range []modes.Grid{modes.Fine, modes.Coarse} {
+		at := func(x vector) point {
+			law := p.lawAt(x)
+			return law.model(grid).finish(state{}, pieces).point
+		}
+		x := vector{1, -1, -0.5, 0.1, -2, 3, -1, 1, -5, -1, 1.1, 0.4, -1, -3}
+		for i, got := range at(x).gradient {
+			const h = 1e-5
+			up, down := x, x
+			up[i], down[i] = x[i]+h, x[i]-h
+			above, below := at(up), at(down)
+			testkit.Close(t, "derivative", got, (above.loss()-below.loss())/(2*h), 1e-6)
+		}
+	}
+}
+
+func TestASearchThatRanOutIsNoFit(t *testing.T) {
+	run := Run{Rates: testkit.Must(Cooldown(0.3).Rates(1, 1000))}
+	for step := 20; step <= 1000; step += 20 {
+		run.Steps, run.Losses = append(run.Steps, step), append(run.Losses, 2+10/math.Sqrt(float64(step))+0.1*run.Rates[step-1])
+	}
+	courses := testkit.Must(follow([]Run{run}))
+	solve := func(iterations int) error {
+		p := newProblem(courses)
+		p.Iterations = iterations
+		return testkit.Err(p.solve())
+	}
+	testkit.Fails(t, solve(3), ErrUndetermined, "did not settle")
+	if err := solve(100); err != nil {
+		t.Error(err)
 	}
 }

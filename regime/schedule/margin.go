@@ -5,60 +5,87 @@ import "math"
 // Most of a prediction's error is the law's own, which no covariance shows. These
 // standard errors allow for it. They were set on the runs of docs/schedules.md.
 const (
-	runError   = 0.0015 // of the loss, from one run to the next
-	noiseError = 0.025  // of what noise adds at the peak
+	runError    = 0.0015 // of the loss, from one run to the next
+	variedError = 0.006  // of the loss, from one peak or batch to the next
+	noiseError  = 0.025  // of what noise adds at a level of 1
 
 	// The logarithm of the clock is in doubt by a fixed amount, by more as the
-	// mean rate falls below the peak, and by much more past the longest log.
+	// mean rate leaves the logs' peak, and by much more past the longest log.
 	clockError, slowError, lengthError = 0.04, 0.1, 0.1
 
-	// Two schedules share most of their error. This share of the difference
-	// in each of their parts remains.
-	differenceError = 0.15
+	// A model in its first updates may be on a plateau, which it will leave without
+	// warning. Past its logs the log loss is in doubt by up to this much for each
+	// factor of e in length, and by less as they near youngUpdates.
+	plateauError, youngUpdates = 0.3, 1000
 
-	// More logs move a parameter by about so many times its standard error.
-	parameterInflation = 2
+	// Two schedules share most of their error. This share of the difference in each
+	// of their parts remains, and this share of the loss.
+	differenceError, leastDifference = 0.15, 0.0005
+
+	// Runs at other peaks or batches share less: for each factor of e between them, so
+	// many misfits remain. A few logs can all be fitted by a wrong law, so it is at least
+	// this share of the loss, over the root of their number.
+	settingMisfits, settingError = 2, 0.018
 
 	normal95 = 1.96
 )
 
-// margin returns the half-width of the interval of the log loss.
-func (l *Law) margin(s *state, p point) float64 {
-	if s.clock < l.Start {
-		return math.Inf(1)
+// widening multiplies the standard errors of the parameters. The prior comes from
+// runs that the law fits well, and is trusted less as the misfit grows. Where the law is
+// Loose, only its exact form divides the fall of the loss between its two parts.
+func (l *Law) widening() float64 {
+	widening := min(1+150*l.Misfit, 2)
+	if l.Loose {
+		return 2 * widening
 	}
-	clock := square(p.slope) * (square(clockError) + l.clockVariance(s))
-	variance := l.variance(&p.gradient) + square(noiseError*l.Noise) + clock
-	misfit := l.Misfit * (1 + 2*l.beyond(s))
-	return normal95 * math.Sqrt(variance/square(p.loss())+square(misfit)+square(runError))
+	return widening
+}
+
+// earliness is the factor by which the law errs more where the loss is still far
+// above the lowest in the logs: 1.4 at a fifth above, and then as the square.
+func (l *Law) earliness(loss float64) float64 {
+	lowest := l.Best.Final.Estimate
+	if lowest == 0 || loss < lowest {
+		return 1
+	}
+	return math.Hypot(1, square((loss/lowest-1)/0.2))
+}
+
+// margin returns the half-width of the interval of the log loss, once the law holds.
+// The allowances for its form are those of one log, and shrink as more bear it out.
+func (m *model) margin(s *state, p *point) float64 {
+	logs, beyond := m.logs, m.beyond(s)
+	form := square(noiseError*m.Noise) + square(p.slope)*(square(clockError)+m.clockVariance(s))
+	variance := (m.variance(&p.gradient) + form/logs) / square(p.loss())
+	misfit := m.Misfit * (m.earliness(p.loss()) + 4*beyond/(1+logs))
+	if m.varied() {
+		variance += square(variedError)
+	}
+	return normal95 * math.Sqrt(variance+square(misfit)+square(runError)+square(plateauError*m.shortfall*beyond))
 }
 
 // differenceMargin returns the half-width of the interval of a's loss less b's.
-func (l *Law) differenceMargin(a, b ending) float64 {
+func (m *model) differenceMargin(a, b *ending) float64 {
 	var gradient vector
 	for i := range gradient {
 		gradient[i] = a.gradient[i] - b.gradient[i]
 	}
-	clock := a.slope*math.Sqrt(l.clockVariance(&a.state)) - b.slope*math.Sqrt(l.clockVariance(&b.state))
+	clock := a.slope*math.Sqrt(m.clockVariance(&a.state)) - b.slope*math.Sqrt(m.clockVariance(&b.state))
 	parts := differenceError * math.Hypot(a.trend-b.trend, a.noise-b.noise)
-	return normal95 * math.Sqrt(l.variance(&gradient)+square(clock)+square(parts)+square(leastMisfit*b.loss()))
-}
-
-// parameterMargin returns the half-width of the interval of a parameter's logarithm.
-func (l *Law) parameterMargin(place int) float64 {
-	variance := square(parameterInflation) * l.Covariance[place][place]
-	if place == noiseAt { // B is the difference that a whole cooldown would make
-		variance += square(differenceError)
+	apart := math.Hypot(math.Log(a.peak/b.peak), a.logBatch/a.examples-b.logBatch/b.examples)
+	settings := settingMisfits * m.Misfit * math.Sqrt(1-1/m.logs) // one log's misfit shows nothing of this
+	if m.varied() {
+		settings = max(settings, settingError/math.Sqrt(m.logs))
 	}
-	return normal95 * math.Sqrt(variance)
+	return normal95 * math.Sqrt(m.variance(&gradient)+square(clock)+square(parts)+square(settings*apart*b.loss())+square(leastDifference*b.loss()))
 }
 
 // variance returns the variance that the parameters give a quantity with that gradient.
-func (l *Law) variance(gradient *vector) (sum float64) {
+func (m *model) variance(gradient *vector) (sum float64) {
 	for i := range gradient {
 		var row float64
 		for j, g := range gradient {
-			row += l.Covariance[i][j] * g
+			row += m.covariance[i][j] * g
 		}
 		sum += gradient[i] * row
 	}
@@ -66,15 +93,11 @@ func (l *Law) variance(gradient *vector) (sum float64) {
 }
 
 // clockVariance is the part of the log clock's variance that differs between schedules.
-func (l *Law) clockVariance(s *state) float64 {
-	slowness := math.Log(float64(s.updates) / s.clock)
-	return square(slowError*slowness) + square(lengthError*square(l.beyond(s)))
+func (m *model) clockVariance(s *state) float64 {
+	return square(slowError*math.Log(s.steady/s.clock)) + square(lengthError*square(m.beyond(s)))
 }
 
 // beyond returns the logarithm of how far a run has outgrown the longest log, or 0.
-func (l *Law) beyond(s *state) float64 {
-	if s.updates <= l.Updates {
-		return 0
-	}
-	return math.Log(float64(s.updates) / float64(l.Updates))
-}
+func (m *model) beyond(s *state) float64 { return max(0, math.Log(s.examples/m.examples)) }
+
+func square(x float64) float64 { return x * x }

@@ -2,61 +2,90 @@ package schedule
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/gradregime/gradregime/estimator"
-	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/regime/schedule/internal/course"
+	"github.com/gradregime/gradregime/regime/schedule/internal/modes"
 )
 
-// Predict returns the loss curve of a run with the given rate at each update, in
-// the units of the fitted runs. Time and memory are linear in the updates.
+// Predict returns the loss curve of a run with the given rate and batch at each
+// update, in the units of the fitted runs. One batch holds throughout. With none it
+// means the logs' own, which is an error if they differ. Time and memory are linear
+// in the updates.
 //
-// The error is an [ErrUndetermined] if a rate is more than 5% above l.Peak, if the
-// run is more than 10 times as long as l.Updates, or if it ends before l.Start.
-func (l Law) Predict(rates []float64) (Curve, error) {
-	if err := cmp.Or(l.validate(), l.checkSchedule(rates)); err != nil {
+// The error is an [ErrUndetermined] if the logs cannot speak for the run:
+//   - Its peak is over 1.5 times the highest of theirs, or under a tenth of the lowest.
+//   - Its batch goes beyond theirs by over a factor of 4, or by over 10% if theirs
+//     span less than a factor of 1.5.
+//   - It has over 10 times the examples of the longest log, or 1.25 times if the fall of
+//     the loss was still gathering pace late in the best log, and in half of all.
+//   - It ends before l.Start.
+func (l Law) Predict(rates []float64, batches ...float64) (Curve, error) {
+	if err := l.validate(); err != nil {
 		return Curve{}, err
 	}
+	m := l.model(modes.Fine)
+	pieces, err := m.cut(Plan{Rates: rates, Batches: batches})
+	if err != nil {
+		return Curve{}, err
+	}
+	batches, _ = m.orOwn(batches...)
 	n := len(rates) + 1
 	curve := Curve{Trend: make([]estimator.Float, n), Noise: make([]float64, n), Margin: make([]estimator.Float, n)}
-	modes := gammaSpread(l.Lag, l.Tail)
-	var now state
-	for t := range n {
-		now.advance(rates[now.updates:t], l.Peak)
-		p := l.at(&now, &modes)
-		curve.Trend[t], curve.Noise[t], curve.Margin[t] = estimator.Float(p.trend), p.noise, estimator.Float(l.margin(&now, p))
+
+	// The loss is followed through every update. Its margin costs far more and moves
+	// slowly, so it runs in a straight line over each piece.
+	now, ahead := state{valuesOnly: true}, state{}
+	step, margin := 0, math.Inf(1)
+	record := func(margin float64) {
+		p := m.at(&now)
+		if now.clock < l.Start || math.IsNaN(margin) {
+			margin = math.Inf(1)
+		}
+		curve.Trend[step], curve.Noise[step], curve.Margin[step] = estimator.Float(p.trend), p.noise, estimator.Float(margin)
 	}
-	if err := l.checkStarted(&now); err != nil {
+	record(margin)
+	for _, p := range pieces {
+		m.advance(&ahead, p)
+		end := m.at(&ahead)
+		before := margin
+		if margin = m.margin(&ahead, &end); !(before < math.Inf(1)) {
+			before = margin
+		}
+		for left := p.Updates - 1; left >= 0; left-- {
+			m.advance(&now, course.Piece{Updates: 1, Rate: rates[step], Batch: batches[min(step, len(batches)-1)]})
+			step++
+			record(margin + (before-margin)*left/p.Updates)
+		}
+	}
+	if err := m.checkStarted(&now); err != nil {
 		return Curve{}, err
 	}
 	return curve, nil
 }
 
-// How far past its logs a law may be taken.
-const (
-	maxRate   = 1.05 // sparse logs can miss the very peak
-	maxLength = 10
-)
-
-func (l *Law) checkSchedule(rates []float64) error {
-	if err := checkRates(rates); err != nil {
-		return err
+// cut returns the pieces of a plan, if it is within reach.
+func (m *model) cut(p Plan) (pieces []course.Piece, err error) {
+	var peak float64
+	if len(p.Rates) > 0 || p.Then.Steps == 0 {
+		updates := course.Plan{Rates: p.Rates, Batches: p.Batches}
+		if peak, err = updates.Peak(); err != nil {
+			return nil, err
+		}
+		if updates.Batches, err = m.orOwn(p.Batches...); err != nil {
+			return nil, err
+		}
+		pieces = course.Fine.Cut(nil, updates, peak, 0, len(p.Rates))
 	}
-	if highest := slices.Max(rates); highest > maxRate*l.Peak {
-		return check.Errorf(ErrUndetermined, "the rate %.3g is above the fitted peak of %.3g, and may diverge; add a run that reaches it",
-			highest, l.Peak)
+	if then := p.Then; then.Steps != 0 {
+		batch, err := m.orOwn(slices.DeleteFunc([]float64{then.Batch}, func(b float64) bool { return b == 0 })...)
+		if err := cmp.Or(then.validate(), err); err != nil {
+			return nil, err
+		}
+		then.Batch = batch[0]
+		pieces, peak = append(pieces, then.pieces(closely)...), max(peak, then.highestRate())
 	}
-	if enough := (len(rates) + maxLength - 1) / maxLength; l.Updates < enough {
-		return check.Errorf(ErrUndetermined, "%d updates are over %d times the longest log, of %d; add a run of at least %d",
-			len(rates), maxLength, l.Updates, enough)
-	}
-	return nil
-}
-
-func (l *Law) checkStarted(end *state) error {
-	if end.clock >= l.Start {
-		return nil
-	}
-	return check.Errorf(ErrUndetermined, "the run gets as far as %.0f updates at the peak, and the law holds from %.0f; fit runs as short as this one",
-		end.clock, l.Start)
+	return pieces, m.checkReach(pieces, peak)
 }

@@ -11,26 +11,66 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// A rounding tolerance for the trend, and the quadrature's for the noise, against the sum as written.
+// The quadrature's tolerance, against the sum as written.
 func TestPredictFollowsTheFormula(t *testing.T) {
-	g, rates := seeds.New(1), make([]float64, 300)
-	for k := range rates {
-		rates[k] = truth.Peak * max(0, 1.2*g.Float64()-0.2)
+	g, plan := seeds.New(1), schedule.Plan{Rates: []float64{truth.Peak}, Batches: []float64{32}}
+	steps := []int{1}
+	for k := 2; k <= 300; k++ {
+		plan.Rates, plan.Batches = append(plan.Rates, truth.Peak*max(0, 1.2*g.Float64()-0.2)), append(plan.Batches, 8+100*g.Float64())
+		steps = append(steps, k)
 	}
-	rates[0] = truth.Peak
-	curve := testkit.Must(truth.Predict(rates))
-	for step := 1; step <= len(rates); step++ {
-		trend, noise := written(truth, rates[:step])
-		testkit.Close(t, "trend", float64(curve.Trend[step]), trend, 1e-13)
-		testkit.Close(t, "noise", curve.Noise[step], noise, 5e-5)
-		testkit.Close(t, "loss", curve.At(step).Estimate, trend+noise, 1e-6)
+	curve := testkit.Must(truth.Predict(plan.Rates, plan.Batches...))
+	trends, noises := written(truth, plan, steps...)
+	for i, step := range steps {
+		testkit.Close(t, "trend", float64(curve.Trend[step]), trends[i], 1e-8)
+		testkit.Close(t, "noise", curve.Noise[step], noises[i], 5e-5)
+		testkit.Close(t, "loss", curve.At(step).Estimate, trends[i]+noises[i], 5e-6)
+	}
+}
+
+// Taken in pieces, a run ends within 1e-5 of the sum as written.
+func TestComparePlansFollowsTheFormula(t *testing.T) {
+	ramped := testkit.Must(schedule.Recipe{Steps: 20_000, Peak: 0.004, Shape: schedule.Cosine(0.1), Batch: 8, Ramp: schedule.Ramp(4)}.Plan())
+	for _, plan := range []schedule.Plan{ramped, stair(5000, 0.1, 3), planOf(schedule.SqrtCooldown(0.3).WithWarmup(0.01), 40_000, 2, 0.5), planOf(schedule.Shape{}, 50, 1, 1)} {
+		got := outcomeOf(truth, plan).Final
+		testkit.Close(t, "final loss", got.Estimate, finalLoss(plan), 1e-5)
+		testkit.Close(t, "the curve's bound", testkit.Must(truth.Predict(plan.Rates, plan.Batches...)).At(len(plan.Rates)).High, got.High, 1e-5)
+	}
+}
+
+// A plan that goes on as a Recipe ends as its updates do, to the 1e-5 of taking it in pieces.
+func TestAPlanGoesOnAsARecipe(t *testing.T) {
+	past := planOf(schedule.Shape{}.WithWarmup(0.1), 1000, 1, 1)
+	for _, then := range []schedule.Recipe{
+		{Steps: 3000, Peak: 0.002, Batch: 16, Shape: schedule.SqrtCooldown(0.3), Ramp: schedule.Ramp(4)},
+		{Steps: 1, Peak: 0.005, Batch: 128},
+	} {
+		rest := testkit.Must(then.Plan())
+		whole := schedule.Plan{Rates: slices.Concat(past.Rates, rest.Rates), Batches: slices.Concat(slices.Repeat(past.Batches, 1000), rest.Batches)}
+		past.Then = then
+		testkit.Close(t, "after a past", outcomeOf(truth, past).Final.Estimate, finalLoss(whole), 1e-5)
+		testkit.Close(t, "alone", outcomeOf(truth, schedule.Plan{Then: then}).Final.Estimate, finalLoss(rest), 1e-5)
+	}
+}
+
+// Whichever field is left out, the answer is right or the error names it.
+func TestARecipeWithAFieldLeftOut(t *testing.T) {
+	for mention, then := range map[string]schedule.Recipe{
+		"rates is 0":        {Peak: 0.005, Batch: 32},
+		"Peak is 0":         {Steps: 100, Batch: 32},
+		"no batch is given": {Steps: 100, Peak: 0.005},
+		"no Batch to start": {Steps: 100, Peak: 0.005, Ramp: schedule.Ramp(2)},
+		"Share is 0":        {Steps: 100, Peak: 0.005, Batch: 32, Shape: schedule.Shape{Form: "linear", Final: 0.1}},
+		"Form is":           {Steps: 100, Peak: 0.005, Batch: 32, Shape: schedule.Shape{Share: 0.2}},
+	} {
+		testkit.Fails(t, testkit.Err(truth.ComparePlans(schedule.Plan{Then: then})), estimator.ErrInvalidArgument, mention)
 	}
 }
 
 func TestCurveSaysNothingOutsideTheLaw(t *testing.T) {
-	law := truth
+	law := plain
 	law.Start = 50
-	curve := testkit.Must(law.Predict(ratesOf(schedule.Shape{}, 100)))
+	curve := testkit.Must(law.Predict(steady(1, 100)))
 	for step, known := range map[int]bool{-1: false, 0: false, 49: false, 50: true, 100: true, 101: false} {
 		if got := curve.At(step); (got.Low > 0) != known || math.IsInf(got.High, 1) == known {
 			t.Errorf("after %d updates the loss is %+v", step, got)
@@ -48,43 +88,62 @@ func TestCurveCanBeEmbeddedInJSON(t *testing.T) {
 	testkit.JSON(t, named{curve, "cosine"}, `{"trend":[null,3],"noise":[0,0.5],"margin":[null,0.25],"name":"cosine"}`)
 }
 
-func TestIntervalsWidenAwayFromTheLogs(t *testing.T) {
-	law := testkit.Must(schedule.Fit(threeRuns("luo_100m")...))
-	margin := func(peak float64, updates int) estimator.Float {
-		return testkit.Must(law.Predict(testkit.Must(schedule.Cooldown(0.2).Rates(peak, updates)))).Margin[updates]
-	}
-	near, slow, far := margin(law.Peak, law.Updates), margin(law.Peak/10, law.Updates), margin(law.Peak, 10*law.Updates)
-	if near > 0.01 || slow < 0.02 || far < 0.02 {
-		t.Errorf("the margin is %v near the logs, %v at a tenth of the rate and %v at ten times the length", near, slow, far)
-	}
-}
-
-// Predict, Compare and BestCooldown share their limits. Each is tried from both sides.
+// Predict, ComparePlans and BestCooldown share their limits. Each is tried from both sides.
 func TestLimitsOfALaw(t *testing.T) {
-	law := truth
-	law.Start = 50
-	constant := func(rate float64, updates int) []float64 { return slices.Repeat([]float64{rate * law.Peak}, updates) }
-	for _, ask := range []func(schedule.Law, []float64) error{
-		func(l schedule.Law, rates []float64) error { return testkit.Err(l.Predict(rates)) },
-		func(l schedule.Law, rates []float64) error { return testkit.Err(l.Compare(rates)) },
-		func(l schedule.Law, rates []float64) error { _, _, err := l.BestCooldown(rates, 0); return err },
+	oneBatch, late := truth, truth
+	oneBatch.Reach[1], oneBatch.Reach[2], late.Start = 32, 32, 50
+	constant := func(peak, batch float64, updates int) schedule.Plan {
+		return schedule.Plan{Rates: steady(peak, updates), Batches: []float64{batch}}
+	}
+	for _, ask := range []func(schedule.Law, schedule.Plan) error{
+		func(l schedule.Law, p schedule.Plan) error { return testkit.Err(l.Predict(p.Rates, p.Batches...)) },
+		func(l schedule.Law, p schedule.Plan) error { return testkit.Err(l.ComparePlans(p)) },
+		func(l schedule.Law, p schedule.Plan) error {
+			_, _, err := l.BestCooldown(p.Rates, 0, p.Batches...)
+			return err
+		},
 	} {
-		for advice, c := range map[string]struct{ refused, answered []float64 }{
-			"add a run that reaches it":  {constant(1.06, 100), constant(1.04, 100)},
-			"add a run of at least 1001": {constant(1, 10_001), constant(1, 10_000)},
-			"fit runs as short":          {constant(1, 49), constant(1, 50)},
+		for advice, c := range map[string]struct {
+			law               schedule.Law
+			refused, answered schedule.Plan
+		}{
+			"add a run that reaches it":   {truth, constant(0.0151, 32, 100), constant(0.015, 32, 100)},
+			"a short run at that peak":    {truth, constant(0.00024, 32, 100), constant(0.00025, 32, 100)},
+			"a short run at 257":          {truth, constant(0.01, 257, 100), constant(0.01, 256, 100)},
+			"a short run at 3.9":          {truth, constant(0.01, 3.9, 100), constant(0.01, 4, 100)},
+			"a short run at 36":           {oneBatch, constant(0.01, 36, 100), constant(0.01, 35, 100)},
+			"a short run at 29":           {oneBatch, constant(0.01, 29, 100), constant(0.01, 30, 100)},
+			"add a run of at least 64007": {truth, constant(0.01, 64, 10_001), constant(0.01, 64, 10_000)},
+			"fit runs as short":           {late, constant(0.005, 32, 25), constant(0.005, 32, 40)},
 		} {
-			testkit.Fails(t, ask(law, c.refused), schedule.ErrUndetermined, advice)
-			if err := ask(law, c.answered); err != nil {
+			testkit.Fails(t, ask(c.law, c.refused), schedule.ErrUndetermined, advice)
+			if err := ask(c.law, c.answered); err != nil {
 				t.Errorf("just short of %q: %v", advice, err)
 			}
 		}
-		testkit.Fails(t, ask(law, nil), estimator.ErrInvalidArgument, "rates is 0")
-		testkit.Fails(t, ask(law, constant(-1, 100)), estimator.ErrInvalidArgument, "rates[0]")
-		testkit.Fails(t, ask(law, constant(math.NaN(), 100)), estimator.ErrNonFinite, "rates[0]")
-		testkit.Fails(t, ask(schedule.Law{}, constant(1, 100)), estimator.ErrInvalidArgument, "not one from Fit")
+		testkit.Fails(t, ask(truth, schedule.Plan{Rates: steady(0.01, 100)}), estimator.ErrInvalidArgument, "no batch is given", "16 to 64")
+		if err := ask(oneBatch, schedule.Plan{Rates: steady(0.01, 100)}); err != nil {
+			t.Error(err)
+		}
+		testkit.Fails(t, ask(truth, schedule.Plan{}), estimator.ErrInvalidArgument, "rates is 0")
+		testkit.Fails(t, ask(truth, constant(-1, 32, 100)), estimator.ErrInvalidArgument, "rates[0]")
+		testkit.Fails(t, ask(truth, constant(math.NaN(), 32, 100)), estimator.ErrNonFinite, "rates[0]")
+		testkit.Fails(t, ask(truth, constant(0.01, -1, 100)), estimator.ErrInvalidArgument, "batches[0]")
+		testkit.Fails(t, ask(schedule.Law{}, constant(1, 32, 100)), estimator.ErrInvalidArgument, "not one from Fit")
 	}
-	testkit.Fails(t, testkit.Err(law.Compare()), estimator.ErrInvalidArgument, "schedules is 0")
+	testkit.Fails(t, testkit.Err(truth.Compare()), estimator.ErrInvalidArgument, "schedules is 0")
+	testkit.Fails(t, testkit.Err(truth.ComparePlans()), estimator.ErrInvalidArgument, "plans is 0")
+}
+
+// Logged batches must span a factor of 1.5 to say anything of others.
+func TestBatchesMustDifferToBeJudged(t *testing.T) {
+	for most, judged := range map[float64]bool{23.9: false, 24: true} {
+		law := truth
+		law.Reach[2] = most
+		if _, err := law.Predict(steady(0.01, 100), 48); (err == nil) != judged {
+			t.Errorf("with batches from 16 to %v: %v", most, err)
+		}
+	}
 }
 
 func TestCompare(t *testing.T) {
@@ -96,10 +155,7 @@ func TestCompare(t *testing.T) {
 		t.Fatalf("the leader is %d, want a cooldown", leader)
 	}
 	for i, o := range outcomes {
-		end := testkit.Must(law.Predict(schedules[i])).At(len(schedules[i]))
-		testkit.Close(t, "final loss, against the curve's", o.Final.Estimate, end.Estimate, 1e-12)
-		testkit.Close(t, "its bound", o.Final.High, end.High, 1e-12)
-		if gap := finalLoss(truth, schedules[i]) - finalLoss(truth, schedules[leader]); gap < o.Behind.Low || gap > o.Behind.High {
+		if gap := lossAt32(schedules[i]) - lossAt32(schedules[leader]); gap < o.Behind.Low || gap > o.Behind.High {
 			t.Errorf("schedule %d is %v behind, outside %+v", i, gap, o.Behind)
 		}
 	}
@@ -112,12 +168,16 @@ func TestCompare(t *testing.T) {
 	}
 }
 
+func lossAt32(rates []float64) float64 {
+	return finalLoss(schedule.Plan{Rates: rates, Batches: []float64{32}})
+}
+
 // Against a search of every whole percent with the sum as written.
 func TestBestCooldown(t *testing.T) {
 	const updates = 400
 	plan := ratesOf(schedule.Shape{}.WithWarmup(0.05), updates)
 	for _, done := range []int{0, 100, 333, 399} {
-		shape, rates, err := truth.BestCooldown(plan, done)
+		shape, rates, err := truth.BestCooldown(plan, done, 32)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -127,20 +187,20 @@ func TestBestCooldown(t *testing.T) {
 		best := math.Inf(1)
 		for percent := 0; percent <= min(95, 100*(updates-done)/updates); percent++ {
 			for _, other := range []schedule.Shape{schedule.Cooldown(float64(percent) / 100), schedule.SqrtCooldown(float64(percent) / 100)} {
-				best = min(best, finalLoss(truth, ratesOf(other.WithWarmup(0.05), updates)))
+				best = min(best, lossAt32(ratesOf(other.WithWarmup(0.05), updates)))
 			}
 		}
-		if got := finalLoss(truth, rates); got > best+1e-3 {
+		if got := lossAt32(rates); got > best+1e-3 {
 			t.Errorf("after %d updates, %v reaches %v, but %v can be had", done, shape, got, best)
 		}
 	}
 	quiet := truth
 	quiet.Noise = 0
-	if shape, rates, _ := quiet.BestCooldown(plan, 0); shape != (schedule.Shape{}) || !slices.Equal(rates, plan) {
+	if shape, rates, _ := quiet.BestCooldown(plan, 0, 32); shape != (schedule.Shape{}) || !slices.Equal(rates, plan) {
 		t.Errorf("without noise the best is %v, want no cooldown", shape)
 	}
 	for _, done := range []int{-1, updates} {
-		_, _, err := truth.BestCooldown(plan, done)
+		_, _, err := truth.BestCooldown(plan, done, 32)
 		testkit.Fails(t, err, estimator.ErrInvalidArgument, "done is")
 	}
 }

@@ -1,216 +1,167 @@
 package schedule
 
 import (
-	"errors"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/regime/schedule/internal/course"
+	"github.com/gradregime/gradregime/regime/schedule/internal/modes"
+	"github.com/gradregime/gradregime/regime/schedule/internal/robust"
 )
 
 const (
-	// independentMisfits is about how many separate errors the law makes over a set
-	// of logs. Its misfit is smooth, so logging more often does not average it away.
-	independentMisfits = 10
+	response = 0.9 // p
 
-	// spikeSize is how far above the law, in scales, a loss stops pulling on it.
-	spikeSize = 8
+	// Even a log that ends far above the others counts: its end is at most this early.
+	earliestEnd = 3
 
-	// looseWidening multiplies the standard errors where no run holds its rate. Only
-	// the law's exact form then divides the fall of the loss between its two parts.
-	looseWidening = 2
+	// unknownNoise is the standard error of log C at which the logs add little to the prior's 2.
+	unknownNoise = 1.5
 )
 
-// A problem is the search for the parameters x that minimise
-//
-//	Σ weight·(√(1 + (e/scale)²) − 1) + ½ Σ ((x − usual)/leeway)²
-//
-// where e is an error of the log loss. The first sum is least squares for small
-// errors, least absolute values for large ones, and flat for spikes. The
-// second is a weak prior, which settles what the logs leave open and puts that
-// doubt in the covariance.
+// A problem is the search for a law. An error is that of a log loss, over its earliness.
 type problem struct {
-	law           Law // its Peak, Updates and Start
-	runs          [][]observation
-	count         float64 // of observations
-	longest       float64 // clock
-	usual, leeway vector
-	scale, weight float64
-	spike         float64 // +Inf until the law is near the losses, then spikeSize
+	robust.Problem
+	law           Law // its outline
+	courses       []course.Course
+	earliness     [][]float64
+	usual, leeway vector // the prior
 }
 
-func newProblem(law Law, runs [][]observation) *problem {
-	p := &problem{law: law, runs: runs}
-	p.law.Start = math.Inf(1)
-	lowest, sum := math.Inf(1), 0.0
-	for _, run := range runs {
-		p.count += float64(len(run))
-		p.law.Start = min(p.law.Start, run[0].clock)
-		for _, o := range run {
-			sum += o.logLoss
-			lowest, p.longest = min(lowest, o.logLoss), max(p.longest, o.clock)
+func newProblem(courses []course.Course) *problem {
+	p := &problem{law: outline(courses)}
+	p.Evaluate, p.Iterations = p.evaluate, 300
+	for _, c := range courses {
+		c = c.FromStart()
+		var earliness []float64
+		excess := max(1, p.law.earliness(math.Exp(c.Last().LogLoss))/earliestEnd)
+		for _, o := range c.Observed {
+			earliness = append(earliness, p.law.earliness(math.Exp(o.LogLoss))/excess)
 		}
+		p.courses, p.earliness, p.Lengths = append(p.courses, c), append(p.earliness, earliness), append(p.Lengths, len(earliness))
+		p.Scatter += c.Scatter() / float64(len(courses))
 	}
+	_, _, length := p.law.reach().units()
+	lowest, log := p.law.Best.Final.Estimate, math.Log
 	expect := func(at int, usual, leeway float64) { p.usual[at], p.leeway[at] = usual, leeway }
-	expect(floorAt, lowest+math.Log(0.8), 2)
-	expect(gainAt, lowest+math.Log(0.2), 2)
-	expect(powerAt, math.Log(0.5), 0.35)
-	expect(offsetAt, 0, 0.02*p.longest/float64(law.Updates))
-	expect(noiseAt, sum/p.count+math.Log(0.05), 2)
-	expect(lagAt, math.Log(20), 1.5)
-	expect(tailAt, math.Log(0.35), 0.7)
+	expect(floorAt, log(0.8*lowest), 2)
+	expect(gainAt, log(0.15*lowest), 2)
+	expect(powerAt, log(0.49), 0.15)
+	expect(offsetAt, 0, 0.01)
+	expect(noiseAt, log(0.1*lowest), 2)
+	expect(lagAt, log(20), 1.5)
+	expect(tailAt, log(0.3), 0.4)
+	expect(outer+growthAt, log(3.5), 1)
+	expect(outer+decayAt, log(2/length), 1)
+	expect(outer+stallAt, -2, 1)
+	expect(outer+sumAt, 1.05, 0.25)
+	expect(outer+quietingAt, 0.6, 0.25)
+	expect(outer+crowdingAt, -3, 1)
+	expect(outer+residueAt, log(0.01), 1)
 	return p
 }
 
-// solve fits the law. Where the trend is no power, as on a plateau, a huge noise
-// term that is still building up can cancel its excess. That fits well and predicts
-// absurdly, so the fit is then made again with the noise held to a quick lag.
-func (p *problem) solve() (Law, error) {
-	law, err := p.minimise()
-	if err != nil || noiseSettles(&law, p.longest) {
-		return law, err
-	}
-	p.usual[lagAt] = min(p.usual[lagAt], math.Log(p.longest/50))
-	p.leeway[lagAt], p.leeway[tailAt], p.leeway[noiseAt] = 0.2, 0.2, 1
-	return p.minimise()
-}
-
-// noiseSettles reports whether, as a run at the peak rate goes from clock to twice
-// that, noise takes back under a third of what the trend gains.
-func noiseSettles(l *Law, clock float64) bool {
-	modes := gammaSpread(l.Lag, l.Tail)
-	var s state
-	s.relax(clock, 1)
-	before := l.at(&s, &modes)
-	s.relax(clock, 1)
-	after := l.at(&s, &modes)
-	return after.noise-before.noise < (before.trend-after.trend)/3
-}
-
-// minimise finds the parameters and the scale of their errors in turn, from a loose
-// scale down. It takes Gauss-Newton steps.
-func (p *problem) minimise() (Law, error) {
-	x := p.usual
-	p.scale, p.weight, p.spike = 0.01, 1, math.Inf(1)
-	var last evaluation
-	at := func(x []float64) *evaluation {
-		if last.hessian == nil || last.x != vector(x) {
-			last = p.evaluate(vector(x))
-		}
-		return &last
-	}
-	search := optimize.Problem{
-		Func: func(x []float64) float64 { return at(x).cost },
-		Grad: func(dst, x []float64) { copy(dst, at(x).gradient[:]) },
-		Hess: func(dst *mat.SymDense, x []float64) { dst.CopySym(at(x).hessian) },
-	}
-	for range 3 {
-		settings := optimize.Settings{MajorIterations: 200, Converger: &optimize.FunctionConverge{Absolute: 1e-7, Iterations: 1}}
-		result, err := optimize.Minimize(search, x[:], &settings, &optimize.Newton{Linesearcher: &optimize.Backtracking{}})
-		// A line search that finds nothing lower has reached the minimum, to rounding.
-		if err != nil && !errors.Is(err, optimize.ErrLinesearcherFailure) && !errors.Is(err, optimize.ErrNoProgress) {
-			return Law{}, errNoFit(err)
-		}
-		x = vector(result.X)
-		p.rescale(at(x[:]).misses)
-		last = evaluation{}
-	}
-	return p.result(p.evaluate(x))
-}
-
-func errNoFit(cause error) error {
-	return check.Errorf(ErrUndetermined, "the law does not fit these losses (%v); check that the runs are of one model and log the same loss", cause)
-}
-
-// rescale sets the scale to the size of the errors, and the weight to the share
-// of them that count as independent: all of the scatter, and a few of the rest.
-func (p *problem) rescale(misses [][]float64) {
-	var total, fresh float64
-	for i, run := range p.runs {
-		share := float64(len(run)) / p.count
-		total += share * square(deviation(misses[i]))
-		fresh += share * square(scatter(run))
-	}
-	smooth := max(total-fresh, square(leastMisfit), total/10)
-	p.scale = math.Sqrt(fresh + smooth)
-	p.spike = spikeSize
-	p.weight = (fresh + smooth) / (fresh + smooth*max(p.count/independentMisfits, 1))
-}
-
-// An evaluation is the objective at x, with its derivatives.
-type evaluation struct {
-	x        vector
-	cost     float64
-	gradient vector
-	hessian  *mat.SymDense
-	misses   [][]float64 // the errors e, for each run
-}
-
-func (p *problem) evaluate(x vector) evaluation {
-	v := evaluation{x: x}
-	var hessian [parameters * parameters]float64
-	v.hessian = mat.NewSymDense(parameters, hessian[:])
+// lawAt returns the law whose parameters are z leeways from the usual.
+func (p *problem) lawAt(z vector) Law {
+	var x vector
 	for i := range x {
-		z := (x[i] - p.usual[i]) / p.leeway[i]
-		v.cost += z * z / 2
-		v.gradient[i] = z / p.leeway[i]
-		hessian[i*parameters+i] = 1 / square(p.leeway[i])
+		x[i] = p.usual[i] + z[i]*p.leeway[i]
 	}
-	law := p.lawAt(x)
-	modes := gammaSpread(law.Lag, law.Tail)
-	for _, run := range p.runs {
-		misses := make([]float64, len(run))
-		for k := range run {
-			point := law.at(&run[k].state, &modes)
-			misses[k] = math.Log(point.loss()) - run[k].logLoss
-			z := max(misses[k]/p.scale, -p.spike)
-			root := math.Sqrt(1 + z*z)
-			v.cost += p.weight * (root - 1)
-			if z == -p.spike {
-				continue
-			}
-			pull, unit := p.weight/root, 1/(point.loss()*p.scale)
-			for i, g := range point.gradient {
-				v.gradient[i] += pull * z * g * unit
-				for j := i; j < parameters; j++ {
-					hessian[i*parameters+j] += pull * (g * unit) * (point.gradient[j] * unit)
-				}
-			}
-		}
-		v.misses = append(v.misses, misses)
-	}
-	return v
-}
-
-func (p *problem) lawAt(x vector) Law {
-	law := p.law
-	law.Floor, law.Gain, law.Power = math.Exp(x[floorAt]), math.Exp(x[gainAt]), math.Exp(x[powerAt])
-	law.Offset = x[offsetAt] * float64(law.Updates)
-	law.Noise, law.Lag, law.Tail = math.Exp(x[noiseAt]), math.Exp(x[lagAt]), math.Exp(x[tailAt])
+	law, y, exp := p.law, x[outer:], math.Exp
+	_, _, length := law.reach().units()
+	law.Floor, law.Gain, law.Power, law.Offset = exp(x[floorAt]), exp(x[gainAt]), exp(x[powerAt]), x[offsetAt]*length
+	law.Noise, law.Lag, law.Tail = exp(x[noiseAt]), exp(x[lagAt]), exp(x[tailAt])
+	law.Dynamics = [...]float64{response, exp(y[growthAt] + y[decayAt]), exp(y[decayAt]), exp(y[stallAt]),
+		y[sumAt] - y[quietingAt], y[quietingAt], exp(y[crowdingAt]), exp(y[residueAt])}
 	return law
 }
 
-// result returns the law at the minimum, with its misfit and covariance.
-func (p *problem) result(minimum evaluation) (Law, error) {
-	law := p.lawAt(minimum.x)
-	for _, misses := range minimum.misses {
-		law.Misfit = max(law.Misfit, deviation(misses)*math.Sqrt(p.count/(p.count-parameters)))
+func (p *problem) evaluate(v *robust.Evaluation) {
+	law := p.lawAt(v.Z)
+	m := law.model(modes.Coarse)
+	for i, c := range p.courses {
+		m.retrace(c, func(k int, at *point) {
+			v.Errors[i][k] = (math.Log(at.loss()) - c.Observed[k].LogLoss) / p.earliness[i][k]
+			unit := 1 / (at.loss() * p.earliness[i][k])
+			for j, g := range &at.gradient {
+				v.Gradients[i][k][j] = g * p.leeway[j] * unit
+			}
+		})
 	}
-	var covariance mat.Dense
-	if err := covariance.Inverse(minimum.hessian); err != nil {
-		return Law{}, errNoFit(err)
+}
+
+// solve fits the law, and does so again where the prior did not suit.
+//
+// That prior is of models whose loss is mostly floor, so one whose loss heads for 0
+// gets more leeway. And where the trend is no power, as on a plateau, a huge noise
+// that is still building up can cancel its excess. That fits well and predicts
+// absurdly, so the noise is then held to a quick lag, unless varied logs bear it out.
+func (p *problem) solve() (Law, error) {
+	law, err := p.minimise()
+	if err == nil && law.Floor < 0.4*law.Best.Final.Estimate {
+		for _, at := range []int{powerAt, offsetAt, tailAt, outer + growthAt} {
+			p.leeway[at] *= 3
+		}
+		law, err = p.minimise()
 	}
-	law.Loose = !slices.ContainsFunc(slices.Concat(p.runs...), func(o observation) bool { return o.held })
-	if law.Loose {
-		covariance.Scale(square(looseWidening), &covariance)
+	if err != nil {
+		return Law{}, err
 	}
-	for i := range law.Covariance {
-		mat.Row(law.Covariance[i][:], i, &covariance)
+	if m := law.model(modes.Coarse); !m.varied() && !m.noiseSettles() {
+		p.usual[lagAt] = min(p.usual[lagAt], math.Log(m.length/50))
+		p.leeway[lagAt], p.leeway[tailAt], p.leeway[noiseAt] = 0.2, 0.2, 1
+		return p.minimise()
 	}
 	return law, nil
 }
 
-func square(x float64) float64 { return x * x }
+// noiseSettles reports whether, as a steady run goes from the logs' length to twice
+// that, noise takes back under a third of what the trend gains.
+func (m *model) noiseSettles() bool {
+	steady := slices.Repeat([]course.Piece{{Updates: m.length / 16, Rate: m.rate, Batch: m.batch}}, 16)
+	before := m.finish(state{valuesOnly: true}, steady)
+	after := m.finish(before.state, steady)
+	return after.noise-before.noise < (before.trend-after.trend)/3
+}
+
+// minimise returns the law at the minimum, with its start, misfit and covariance.
+func (p *problem) minimise() (Law, error) {
+	minimum, covariance := p.Solve()
+	if minimum == nil {
+		return Law{}, check.Errorf(ErrUndetermined, "the search for a law did not settle; check that the runs are of one model and log the same loss")
+	}
+	law := p.lawAt(minimum.Z)
+	law.Start = math.Inf(1)
+	m := law.model(modes.Coarse)
+	var along, ends float64 // the ends are what plans are judged by, so the misfit is no less than theirs
+	for i, c := range p.courses {
+		misses := minimum.Errors[i]
+		along, ends = along+square(course.Deviation(misses)), ends+square(course.Median(misses[max(len(misses)-3, 0):]))
+		law.Start = min(law.Start, m.finish(state{valuesOnly: true}, c.Pieces[:c.Observed[0].Pieces]).clock)
+		floats.Mul(misses, p.earliness[i])
+	}
+	law.Misfit = math.Sqrt(max(along, ends) / float64(len(p.courses)))
+	if err := course.CheckAgreement(p.courses, minimum.Errors); err != nil {
+		return Law{}, err
+	}
+	if covariance.At(noiseAt, noiseAt)*square(p.leeway[noiseAt]) > square(unknownNoise) {
+		return Law{}, check.Errorf(ErrUndetermined, "the losses stray %s%% from the law, which hides what noise adds; "+
+			"log the loss of one fixed set of examples or cool down for longer, and check that the runs are of one model", encode.Number(100*law.Misfit))
+	}
+	for a := range parameters {
+		var row vector
+		for b := range row {
+			row[b] = square(law.widening()) * covariance.At(a, b) * p.leeway[a] * p.leeway[b]
+		}
+		if a < outer {
+			copy(law.Covariance[a][:], row[:])
+		} else {
+			law.Coupling[a-outer] = row
+		}
+	}
+	return law, nil
+}

@@ -83,6 +83,9 @@ func render(panels []Panel) ([]byte, error) {
 
 	image := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(dotsPerInch))
 	canvases := plot.Align(plots, tiles, draw.New(image))
+	if last := len(panels) - 1; last > 0 && last%2 == 0 { // a panel alone in its row takes all of it
+		canvases[last/2][0].Max.X = canvases[0][1].Max.X
+	}
 	for i, panel := range panels {
 		if len(panels) > 1 {
 			panel.Title = fmt.Sprintf("(%c) %s", 'a'+i, panel.Title)

@@ -13,17 +13,17 @@ type damage func(run *schedule.Run, g *seeds.Generator)
 
 // damaged does it to the first fitted run, or to all, of the two main studies.
 // The losses to predict stay clean.
-func damaged(name string, all bool, harm damage) study {
+func (t tables) damaged(name string, all bool, harm damage) study {
 	g := seeds.New(seeds.Derive(name))
-	trials := slices.Concat(threeRuns(), oneCooldown())
-	for _, t := range trials {
-		for i := range t.fitted {
+	trials := slices.Concat(t.threeRuns(), t.oneCooldown())
+	for _, one := range trials {
+		for i := range one.fitted {
 			if i == 0 || all {
-				harm(&t.fitted[i], g)
+				harm(&one.fitted[i], g)
 			}
 		}
 	}
-	return study{name: name, trials: trials}
+	return study{name, trials, curvesHold()}
 }
 
 func noisy(sd float64) damage {
@@ -62,12 +62,14 @@ func spike(at, recovery float64) damage {
 	}
 }
 
-func damagedStudies() []study {
+func (t tables) damagedStudies() []study {
+	diverged := t.damaged("A run that diverged", false, spike(0.7, math.Inf(1)))
+	diverged.bars = nil
 	return []study{
-		damaged("Noise of 3% on the loss of every update", true, everyUpdate(0.03)),
-		damaged("Noise of 1% on each logged loss", true, noisy(0.01)),
-		damaged("A spike halfway", false, spike(0.5, 0.01)),
-		damaged("A spike during the cooldown", false, spike(0.85, 0.01)),
-		damaged("A run that diverged", false, spike(0.7, math.Inf(1))),
+		t.damaged("Noise of 3% on the loss of every update", true, everyUpdate(0.03)),
+		t.damaged("Noise of 1% on each logged loss", true, noisy(0.01)),
+		t.damaged("A spike halfway", false, spike(0.5, 0.01)),
+		t.damaged("A spike during the cooldown", false, spike(0.85, 0.01)),
+		diverged,
 	}
 }

@@ -50,7 +50,7 @@ func (l learner) train(shape schedule.Shape, updates int) (full, batches schedul
 // digitsStudies fit one run with a 20% cooldown, and predict five other schedules
 // at the same length and at three times that. Every run draws its own batches.
 func digitsStudies() []study {
-	fromFull, fromBatches := study{name: "Digits: the loss of all the data"}, study{name: "Digits: the loss of each batch"}
+	fromFull, fromBatches := study{name: "Digits: the loss of all the data", bars: curvesHold()}, study{name: "Digits: the loss of each batch"}
 	for _, l := range learners {
 		var unknown []schedule.Run
 		for _, updates := range []int{l.updates, 3 * l.updates} {

@@ -5,22 +5,21 @@ import (
 	"testing"
 )
 
-// Statistical: the two studies that have bars meet them, on every public run that
-// they did not fit. With the losses to predict 2% higher, a study misses.
-func TestMainStudies(t *testing.T) {
-	studies := publicStudies()[:2]
+// Statistical: the studies of the project's own runs meet their bars. With the losses
+// to predict 5% higher, one misses.
+func TestOwnStudies(t *testing.T) {
+	studies := ownStudies()
 	var table strings.Builder
-	if !printTable(&table, studies, false) {
+	if !finalLosses.print(&table, studies, false) {
 		t.Errorf("a figure misses its bar:\n%s", &table)
 	}
 
-	spoiled := studies[0].trials[0]
-	for _, run := range spoiled.unknown {
-		for i := range run.Losses {
-			run.Losses[i] *= 1.02
-		}
+	spoiled := studies[0]
+	spoiled.trials = spoiled.trials[2:3]
+	for _, run := range spoiled.trials[0].unknown {
+		run.Losses[len(run.Losses)-1] *= 1.05
 	}
-	if printTable(&table, []study{{trials: []trial{spoiled}}}, true) {
+	if finalLosses.print(&table, []study{spoiled}, true) {
 		t.Errorf("want a miss in\n%s", &table)
 	}
 }

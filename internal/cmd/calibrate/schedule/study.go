@@ -2,163 +2,156 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/regime/schedule"
 )
 
-// A trial fits some runs and predicts the losses of others, from a step on.
+// A trial fits some runs and predicts others: their final losses and, if from is
+// not 0, their curves from that step on.
 type trial struct {
 	name            string
 	fitted, unknown []schedule.Run
 	from            int
 }
 
-// A study is a row of the table: trials of one kind, and the bars that they must meet.
+// A study is a row of a table: trials of one kind, and the bars that they must meet.
 type study struct {
-	name                          string
-	trials                        []trial
-	maxError, maxWidth, maxRegret float64 // 0 sets no bar
+	name   string
+	trials []trial
+	bars   map[*figure]float64
 }
 
-// A score is how one or more trials went. Errors and half-widths are relative.
+// A score lists what happened in one or more trials. Errors and half-widths are
+// relative, and an event is 1 if it happened and 0 if not.
 type score struct {
-	fits, refused int
-	errors        []float64 // the mean of each predicted run
-	widths        []float64 // of each predicted loss
-	held          []float64 // 1 for each loss inside its interval, else 0
-	gapsHeld      []float64 // the same for the gaps between final losses
-	gapWidths     []float64
-	worstHeld     float64 // the lowest share held in one fit
-	regret        float64 // the largest
+	fitted, answered         []float64 // events
+	errors, widths, held     []float64 // along curves; an error is the mean of one run
+	heldInAFit               []float64
+	finalErrors              []float64 // the mean of one fit
+	finalWidths, finalsHeld  []float64
+	gapWidths, gapsHeld      []float64 // between a final loss and the leader's of its length
+	ruledOutButBetter        []float64 // an event for each run that was ruled out
+	regrets, absoluteRegrets []float64 // among the longest runs of one fit
 }
 
-func (t trial) score() score {
-	s := score{fits: 1, worstHeld: 1}
-	law, err := schedule.Fit(t.fitted...)
+// refused reports whether the logs could not tell. Any other error is a fault here.
+func refused(err error) bool {
 	if errors.Is(err, schedule.ErrUndetermined) {
-		s.refused = 1
-		return s
-	}
-	law = must(law, err)
-	byLength := map[int][]schedule.Run{}
-	longest := 0
-	for _, run := range t.unknown {
-		curve, err := law.Predict(run.Rates)
-		if errors.Is(err, schedule.ErrUndetermined) {
-			continue // it ends before the fitted losses begin
-		}
-		curve = must(curve, err)
-		var sizes []float64
-		for i, step := range run.Steps {
-			if step < t.from {
-				continue
-			}
-			got, want := curve.At(step), run.Losses[i]
-			sizes = append(sizes, math.Abs(got.Estimate/want-1))
-			s.widths = append(s.widths, (got.High-got.Low)/2/want)
-			s.held = append(s.held, indicator(got.Low <= want && want <= got.High))
-		}
-		s.errors = append(s.errors, stat.Mean(sizes, nil))
-		byLength[len(run.Rates)] = append(byLength[len(run.Rates)], run)
-		longest = max(longest, len(run.Rates))
-	}
-	s.worstHeld = stat.Mean(s.held, nil)
-	for length, runs := range byLength {
-		if regret := s.compare(law, runs); length == longest {
-			s.regret = regret
-		}
-	}
-	return s
-}
-
-// compare ranks runs of one length at their last logged loss. It scores each gap,
-// and returns the real loss of the predicted leader less that of the real one.
-func (s *score) compare(law schedule.Law, runs []schedule.Run) (regret float64) {
-	var schedules [][]float64
-	var finals []float64
-	for _, run := range runs {
-		last := len(run.Steps) - 1
-		schedules, finals = append(schedules, run.Rates[:run.Steps[last]]), append(finals, run.Losses[last])
-	}
-	outcomes := must(law.Compare(schedules...))
-	leader := slices.IndexFunc(outcomes, func(o schedule.Outcome) bool { return o.Behind.High == 0 })
-	for i, o := range outcomes {
-		if gap := finals[i] - finals[leader]; i != leader {
-			s.gapsHeld = append(s.gapsHeld, indicator(o.Behind.Low <= gap && gap <= o.Behind.High))
-			s.gapWidths = append(s.gapWidths, (o.Behind.High-o.Behind.Low)/2/finals[i])
-		}
-	}
-	return finals[leader] - slices.Min(finals)
-}
-
-func (s *score) add(t score) {
-	s.fits, s.refused = s.fits+t.fits, s.refused+t.refused
-	s.errors, s.widths, s.held = append(s.errors, t.errors...), append(s.widths, t.widths...), append(s.held, t.held...)
-	s.gapsHeld, s.gapWidths = append(s.gapsHeld, t.gapsHeld...), append(s.gapWidths, t.gapWidths...)
-	s.worstHeld, s.regret = min(s.worstHeld, t.worstHeld), max(s.regret, t.regret)
-}
-
-// meets reports whether the intervals hold 95% of losses and 90% in every fit,
-// and the study's own bars are met. A study with bars may have no refusal.
-func (s score) meets(bars study) bool {
-	if s.refused > 0 && bars.maxError > 0 {
-		return false
-	}
-	if s.refused == s.fits {
 		return true
 	}
-	within := func(figure, bar float64) bool { return bar == 0 || figure <= bar }
-	return stat.Mean(s.held, nil) >= 0.95 && s.worstHeld >= 0.9 && within(stat.Mean(s.errors, nil), bars.maxError) &&
-		within(median(s.widths), bars.maxWidth) && within(s.regret, bars.maxRegret)
+	return must(false, err)
 }
 
-const header = `| Fitted on | Fits | Refused | Error | Half-width | Held | Held, worst fit | Gap's half-width | Gaps held | Regret |
-|---|---|---|---|---|---|---|---|---|---|`
-
-func (s score) String() string {
-	if s.refused == s.fits {
-		return fmt.Sprintf("%d | %d | | | | | | |", s.fits, s.refused)
+func (s *score) add(t trial) {
+	law, err := schedule.Fit(t.fitted...)
+	if s.fitted = append(s.fitted, event(err == nil)); refused(err) {
+		s.answered = append(s.answered, make([]float64, len(t.unknown))...)
+		return
 	}
-	return fmt.Sprintf("%d | %d | %.3f%% | %.2f%% | %.1f%% | %.1f%% | %.2f%% | %.0f%% | %.4f", s.fits, s.refused,
-		100*stat.Mean(s.errors, nil), 100*median(s.widths), 100*stat.Mean(s.held, nil), 100*s.worstHeld,
-		100*median(s.gapWidths), 100*stat.Mean(s.gapsHeld, nil), s.regret)
-}
-
-// printTable reports whether every study meets its bars.
-func printTable(w io.Writer, studies []study, everyFit bool) bool {
-	fmt.Fprintln(w, header)
-	passed := true
-	for _, study := range studies {
-		total := score{worstHeld: 1}
-		for _, t := range study.trials {
-			s := t.score()
-			total.add(s)
-			if everyFit {
-				fmt.Fprintf(w, "| … %s | %v |\n", t.name, s)
-			}
+	var answered []schedule.Run
+	var finalErrors []float64
+	heldBefore := len(s.held)
+	for _, run := range t.unknown {
+		outcomes, err := law.ComparePlans(planOf(run))
+		if s.answered = append(s.answered, event(err == nil)); refused(err) {
+			continue
 		}
-		verdict := ""
-		if !total.meets(study) {
-			passed, verdict = false, " MISSED"
+		got, want := outcomes[0].Final, final(run)
+		finalErrors = append(finalErrors, math.Abs(got.Estimate/want-1))
+		s.finalWidths, s.finalsHeld = append(s.finalWidths, halfWidth(got)/want), append(s.finalsHeld, holds(got, want))
+		if answered = append(answered, run); t.from > 0 {
+			s.addCurve(must(law.Predict(run.Rates, run.Batches...)), run, t.from)
 		}
-		fmt.Fprintf(w, "| %s | %v |%s\n", study.name, total, verdict)
 	}
-	return passed
+	if len(answered) == 0 {
+		return
+	}
+	s.finalErrors, s.heldInAFit = append(s.finalErrors, mean(finalErrors)), append(s.heldInAFit, mean(s.held[heldBefore:]))
+	slices.SortStableFunc(answered, func(a, b schedule.Run) int { return int(examples(b) - examples(a)) })
+	for longest := true; len(answered) > 0; longest = false {
+		alike := slices.IndexFunc(answered, func(r schedule.Run) bool { return examples(r) < 0.98*examples(answered[0]) })
+		if alike < 0 {
+			alike = len(answered)
+		}
+		if chosen, best := s.addGaps(law, answered[:alike]); longest {
+			s.regrets, s.absoluteRegrets = append(s.regrets, chosen/best-1), append(s.absoluteRegrets, chosen-best)
+		}
+		answered = answered[alike:]
+	}
 }
 
-func indicator(happened bool) float64 {
+func (s *score) addCurve(curve schedule.Curve, run schedule.Run, from int) {
+	var sizes []float64
+	for i, step := range run.Steps {
+		if got, want := curve.At(step), run.Losses[i]; step >= from {
+			sizes = append(sizes, math.Abs(got.Estimate/want-1))
+			s.widths, s.held = append(s.widths, halfWidth(got)/want), append(s.held, holds(got, want))
+		}
+	}
+	s.errors = append(s.errors, mean(sizes))
+}
+
+// addGaps ranks runs of one length. It returns the real final loss of the one that
+// was predicted to lead, and of the one that did.
+func (s *score) addGaps(law schedule.Law, runs []schedule.Run) (chosen, best float64) {
+	var plans []schedule.Plan
+	var finals []float64
+	for _, run := range runs {
+		plans, finals = append(plans, planOf(run)), append(finals, final(run))
+	}
+	outcomes := must(law.ComparePlans(plans...))
+	leader := slices.IndexFunc(outcomes, func(o schedule.Outcome) bool { return o.Behind.High == 0 })
+	for i, o := range outcomes {
+		if o.Behind.High == 0 {
+			continue
+		}
+		gap := finals[i] - finals[leader]
+		s.gapWidths, s.gapsHeld = append(s.gapWidths, halfWidth(o.Behind)/finals[i]), append(s.gapsHeld, holds(o.Behind, gap))
+		if o.Behind.Low > 0 {
+			s.ruledOutButBetter = append(s.ruledOutButBetter, event(gap < 0))
+		}
+	}
+	return finals[leader], slices.Min(finals)
+}
+
+// planOf returns a run up to its last logged loss.
+func planOf(run schedule.Run) schedule.Plan {
+	n := run.Steps[len(run.Steps)-1]
+	return schedule.Plan{Rates: run.Rates[:n], Batches: run.Batches[:min(n, len(run.Batches))]}
+}
+
+func examples(run schedule.Run) float64 {
+	if len(run.Batches) > 1 {
+		return floats.Sum(run.Batches)
+	}
+	return float64(len(run.Rates)) * max(floats.Sum(run.Batches), 1)
+}
+
+func final(run schedule.Run) float64         { return run.Losses[len(run.Losses)-1] }
+func halfWidth(i estimator.Interval) float64 { return (i.High - i.Low) / 2 }
+
+func holds(i estimator.Interval, x float64) float64 { return event(i.Low <= x && x <= i.High) }
+
+func event(happened bool) float64 {
 	if happened {
 		return 1
 	}
 	return 0
 }
 
-func median(values []float64) float64 {
-	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
+// These summaries are NaN where there are no values.
+
+func mean(values []float64) float64 { return stat.Mean(values, nil) }
+
+func quantile(p float64, values []float64) float64 {
+	if len(values) == 0 || floats.HasNaN(values) {
+		return math.NaN()
+	}
+	return stat.Quantile(p, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }

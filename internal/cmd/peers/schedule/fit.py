@@ -1,145 +1,118 @@
-"""The fit of package schedule in NumPy and SciPy, for main.go to time.
+"""A law of the same kind in NumPy, SciPy and Numba, for main.go to time.
 
-It reads the runs as one line of JSON. For each further line it fits them, and
-prints the seconds that took and the final loss that the law gives the first run.
-It leaves out the checks, and the averaging and the second try that these runs do not need.
+Its arguments are tables of step, lr, batch and loss. For each line of input it reads and
+fits them. It prints the seconds of each, and the final loss that it gives the first run.
 """
 
-import json
+import math
 import sys
 import time
-from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
+import numba  # type: ignore[import-not-found, unused-ignore]
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares  # type: ignore[import-untyped, unused-ignore]
-from scipy.special import digamma, gammaln  # type: ignore[import-untyped, unused-ignore]
 
 Array = NDArray[np.float64]
+ln = math.log
 
-CURVATURES = 2.0 ** np.arange(-32, 8)
-LEAST_MISFIT, INDEPENDENT_MISFITS, SPIKE_SIZE = 0.0005, 10, 8
-
-
-@dataclass
-class Observations:
-    clock: Array
-    levels: Array  # a row for each loss, and a column for each curvature
-    log_loss: Array
-
-    def after(self, start: float) -> "Observations":
-        late = self.clock > start
-        return Observations(self.clock[late], self.levels[late], self.log_loss[late])
-
-
-def observe(rates: Array, steps: Array, losses: Array, peak: float) -> Observations:
-    """Follows the modes from loss to loss, with one matrix product for each stretch."""
-    effective = (rates / peak) ** 0.8
-    clock = np.concatenate([[0], np.cumsum(effective)])
-    jumps = np.diff(effective, prepend=0)
-    ends = steps.astype(int)
-    levels = np.empty((len(ends), len(CURVATURES)))
-    gaps, begin = np.zeros(len(CURVATURES)), 0
-    for i, end in enumerate(ends):
-        gaps *= np.exp(-CURVATURES * (clock[end] - clock[begin]))
-        changed = begin + np.flatnonzero(jumps[begin:end])
-        gaps += jumps[changed] @ np.exp(np.outer(clock[changed] - clock[end], CURVATURES))
-        levels[i], begin = effective[end - 1] - gaps, end
-    return Observations(clock[ends], levels, np.log(losses))
+# Each parameter's usual value and its leeway. Floor, gain and noise are relative to the lowest loss.
+PRIORS = {
+    "log floor": (ln(0.8), 2),
+    "log gain": (ln(0.15), 2),
+    "log noise": (ln(0.1), 2),
+    "log power": (ln(0.5), 0.15),
+    "offset": (0, 0.02),
+    "log lag": (ln(20), 1.5),
+    "log tail": (ln(0.3), 0.4),
+    "log growth": (ln(700), 1),
+    "log decay": (ln(5000), 1),
+    "log stall": (-2, 1),
+    "speed-up": (0.5, 0.15),
+    "quieting": (0.4, 0.1),
+    "log critical": (2, 1.5),
+}
+USUAL, LEEWAY = np.array(list(PRIORS.values())).T
 
 
-def law(x: Array, seen: Observations, updates: float) -> tuple[Array, Array]:
-    """The loss at each observation, and its gradient by x."""
-    floor, gain, power, _, noise, lag, tail = np.exp(x)
-    age = seen.clock / updates + x[3]
-    above = gain * age**-power
-    scaled = CURVATURES * lag
-    weight = noise * np.log(2) * np.exp(tail * np.log(scaled) - scaled - gammaln(tail))
-    by_mode = np.column_stack([weight, weight * (tail - scaled), weight * tail * (np.log(scaled) - digamma(tail))])
-    by_noise = seen.levels @ by_mode
-    by_trend = [np.full_like(age, floor), above, -power * above * np.log(age), -power * above / age]
-    return floor + above + by_noise[:, 0], np.column_stack([*by_trend, by_noise])
+class Run(NamedTuple):
+    pieces: Array  # rows of updates, mean rate and mean batch
+    at: NDArray[np.int64]  # the piece that ends at each loss
+    steps: Array
+    examples: Array
+    losses: Array
 
 
-def deviation(errors: Array) -> float:
-    return float(np.quantile(np.abs(errors), 0.8, method="inverted_cdf")) / 1.2816
+def read(path: Path) -> Run:
+    table = np.genfromtxt(path, delimiter=",", names=True)
+    step, logged = table["step"].astype(int), ~np.isnan(table["loss"]) & (table["step"] > 0)
+    updates = np.arange(1, step[-1] + 1)
+    rates = np.interp(updates, step, table["lr"])
+    batches = (
+        np.interp(updates, step, table["batch"]) if "batch" in (table.dtype.names or ()) else np.ones(len(updates))
+    )
+    warm_up = np.linspace(0, rates.argmax() + 1, 5)
+    edges = np.unique(np.r_[step, warm_up, np.linspace(0, step[-1], 33)].astype(int))
+    sums = [np.diff(np.r_[0, np.cumsum(x)][edges]) / np.diff(edges) for x in (rates, batches)]
+    steps = step[logged]
+    pieces = np.stack([np.diff(edges), *sums], 1)
+    return Run(pieces, np.searchsorted(edges, steps) - 1, steps, np.cumsum(batches)[steps - 1], table["loss"][logged])
 
 
-class Problem:
-    """The fit from one start."""
-
-    def __init__(self, runs: list[Observations], updates: float) -> None:
-        self.runs, self.updates = runs, updates
-        self.seen = Observations(
-            np.concatenate([run.clock for run in runs]),
-            np.concatenate([run.levels for run in runs]),
-            np.concatenate([run.log_loss for run in runs]),
-        )
-        lowest, typical = np.exp([self.seen.log_loss.min(), self.seen.log_loss.mean()])
-        self.usual = np.log([0.8 * lowest, 0.2 * lowest, 0.5, 1, 0.05 * typical, 20, 0.35])
-        self.leeway = np.array([2, 2, 0.35, 0.02 * self.seen.clock.max() / updates, 2, 1.5, 0.7])
-        self.count = len(self.seen.clock)
-        self.scale, self.weight, self.spike = 0.01, 1.0, np.inf
-
-    def errors(self, x: Array) -> Array:
-        errors: Array = np.log(law(x, self.seen, self.updates)[0]) - self.seen.log_loss
-        return errors
-
-    def residuals(self, x: Array) -> Array:
-        z = np.maximum(self.errors(x) / self.scale, -self.spike)
-        return np.concatenate([z, (x - self.usual) / self.leeway])
-
-    def jacobian(self, x: Array) -> Array:
-        loss, gradient = law(x, self.seen, self.updates)
-        pulls = np.log(loss) - self.seen.log_loss > -self.spike * self.scale
-        return np.vstack([gradient * (pulls / loss / self.scale)[:, None], np.diag(1 / self.leeway)])
-
-    def penalty(self, squares: Array) -> Array:
-        """Soft L1 on the losses and plain squares on the prior, with two derivatives.
-
-        The second is left at 0, which makes the steps those of the Go code.
-        """
-        rho = np.stack([squares, np.ones_like(squares), np.zeros_like(squares)])
-        root = np.sqrt(1 + squares[: self.count])
-        rho[0, : self.count], rho[1, : self.count] = 2 * self.weight * (root - 1), self.weight / root
-        return rho
-
-    def solve(self) -> tuple[Array, float]:
-        """The parameters, and the misfit."""
-        x = self.usual
-        counts = np.array([len(run.clock) for run in self.runs])
-        fresh = np.average([deviation(np.diff(run.log_loss, 2)) ** 2 / 6 for run in self.runs], weights=counts)
-        for _ in range(3):
-            x = least_squares(self.residuals, x, self.jacobian, loss=self.penalty, x_scale="jac").x
-            misfits = np.array([deviation(e) for e in np.split(self.errors(x), counts.cumsum()[:-1])])
-            total = np.average(misfits**2, weights=counts)
-            smooth = max(total - fresh, LEAST_MISFIT**2, total / 10)
-            self.scale, self.spike = np.sqrt(fresh + smooth), SPIKE_SIZE
-            self.weight = (fresh + smooth) / (fresh + smooth * max(self.count / INDEPENDENT_MISFITS, 1))
-        return x, float(misfits.max() * np.sqrt(self.count / (self.count - len(x))))
+@numba.njit(fastmath=True)  # type: ignore[untyped-decorator, unused-ignore]
+def curve(x: Array, pieces: Array, rate0: float, batch0: float, length: float) -> Array:
+    floor, gain, noise, power, _, lag, tail, growth, decay, stall, _, _, critical = np.exp(x)
+    offset, speed_up, quieting = x[4], x[10], x[11]
+    curvatures = 4.0 ** np.arange(-16, 4)
+    weights = ln(4) * np.exp(tail * np.log(curvatures * lag) - curvatures * lag - math.lgamma(tail))
+    usual_size = 1 - (decay / growth - 1) * math.expm1(-length / decay)
+    losses, levels, clock, size = np.empty(len(pieces)), np.zeros(len(weights)), 0.0, 1.0
+    for i in range(len(pieces)):
+        updates, r, beta = pieces[i, 0], max(pieces[i, 1] / rate0, 1e-9), pieces[i, 2] / batch0
+        grown = size - (r * decay / growth - size) * math.expm1(-r * updates / decay)
+        rho, size = r / math.sqrt((size + grown) / 2 / usual_size), grown
+        elapsed = updates * rho / (1 + stall * rho) * (beta * (1 + critical) / (beta + critical)) ** speed_up
+        clock += elapsed
+        level, closed, excess = rho**0.8 * beta**-quieting, -math.expm1(-curvatures[0] * elapsed), 0.0
+        for j in range(len(weights)):
+            levels[j] += closed * (level - levels[j])
+            excess += weights[j] * levels[j]
+            closed *= 2 - closed
+            closed *= 2 - closed
+        losses[i] = floor + gain * max(clock / length + offset, 1e-4) ** -power + noise * excess
+    return losses
 
 
-def final_loss(runs: list[dict[str, Array]]) -> float:
-    peak, updates = max(run["Rates"].max() for run in runs), max(run["Steps"][-1] for run in runs)
-    seen = [observe(run["Rates"], run["Steps"], run["Losses"], peak) for run in runs]
-    longest = max(run.clock[-1] for run in seen)
-    fits = []
-    for share in (0.05, 0.1, 0.2, 0.4):
-        fits.append(Problem([run.after(share * longest) for run in seen], updates).solve())
-        if fits[-1][1] <= 2 * LEAST_MISFIT:
-            break
-    least = max(min(misfit for _, misfit in fits), LEAST_MISFIT)
-    x = next(x for x, misfit in fits if misfit <= 2 * least)
-    return float(law(x, seen[0], updates)[0][-1])
+def fit(runs: list[Run], first_step: int, first_example: int) -> tuple[Array, tuple[float, float, float]]:
+    rate0 = math.exp(np.mean([ln(r.pieces[:, 1].max()) for r in runs]))
+    batch0 = math.exp(np.mean([ln(r.examples[-1] / r.steps[-1]) for r in runs]))
+    units = rate0, batch0, max(r.examples[-1] for r in runs) / batch0
+    kept = [(r.steps >= first_step) & (r.examples >= first_example) for r in runs]
+    logged = np.concatenate([r.losses[k] for r, k in zip(runs, kept, strict=True)])
+    # Misfits are smooth, so a run counts as about five errors however often it was logged.
+    weights = np.concatenate([np.full(k.sum(), 5 / len(runs) ** 0.3 / k.sum()) for k in kept])
+    scale = 0.001 if all((r.pieces[:, 2] == 1).all() for r in runs) else 0.003
+    usual = USUAL + ln(logged.min()) * (np.arange(len(USUAL)) < 3)
+
+    def misses(x: Array) -> Array:
+        said = np.concatenate([curve(x, r.pieces, *units)[r.at[k]] for r, k in zip(runs, kept, strict=True)])
+        e = np.log(said / logged) / scale
+        return np.asarray(np.r_[e * np.sqrt(2 * weights / (1 + np.sqrt(1 + e * e))), (x - usual) / LEEWAY])
+
+    return least_squares(misses, usual, x_scale=LEEWAY, max_nfev=50, ftol=1e-4).x, units
 
 
-def main() -> None:
-    runs = [{key: np.array(values, dtype=float) for key, values in run.items()} for run in json.loads(input())]
+def main(tables: list[Path]) -> None:
     for _ in sys.stdin:
-        start = time.perf_counter()
-        loss = final_loss(runs)
-        print(time.perf_counter() - start, loss, flush=True)
+        began = time.perf_counter()
+        runs = [read(table) for table in tables]
+        loaded = time.perf_counter()
+        x, units = fit(runs, 3000, 0)
+        fitted = time.perf_counter()
+        print(loaded - began, fitted - loaded, curve(x, runs[0].pieces, *units)[-1], flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    main([Path(table) for table in sys.argv[1:]])

@@ -1,8 +1,8 @@
-// Schedule times schedule.Fit on three public runs beside the same fit in SciPy,
-// and prints the table of docs/schedules.md. Run it on an idle machine, with a
-// Python that has SciPy:
+// Schedule times schedule.Fit beside a law of the same kind in SciPy and Numba, from the
+// same tables of step, lr, batch and loss. Run it on an idle machine, with a Python that
+// has both:
 //
-//	go run ./internal/cmd/peers/schedule -python python3
+//	go run ./internal/cmd/peers/schedule -python python3 TABLE…
 //
 // The two take turns, and the best time of each counts. Both report the final loss
 // that their law gives the first run, which shows that they did the same work.
@@ -10,7 +10,6 @@ package main
 
 import (
 	_ "embed"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
@@ -19,42 +18,33 @@ import (
 	"os/exec"
 	"time"
 
-	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/regime/schedule"
+	"github.com/gradregime/gradregime/regime/schedule/runlog"
 )
 
 //go:embed fit.py
 var pythonSource string
 
-const rounds = 10
+const rounds = 20
 
 func main() {
-	python := flag.String("python", "python3", "the interpreter that has SciPy")
+	python := flag.String("python", "python3", "the interpreter that has SciPy and Numba")
 	flag.Parse()
 	log.SetFlags(0)
-	fmt.Println("| Model | Go | SciPy | Ratio | Go's final loss | SciPy's |\n|---|---|---|---|---|---|")
-	for _, model := range []string{"luo_25m", "luo_100m", "luo_400m"} {
-		if err := race(*python, model); err != nil {
-			log.Fatal(err)
-		}
+	if err := race(*python, flag.Args()); err != nil {
+		log.Fatal(err)
 	}
 }
 
-// A result is the time of a fit, and the final loss that it gives the first run.
-type result struct{ seconds, loss float64 }
+// A result is the seconds of reading and of fitting, and the first run's final loss.
+type result struct{ read, fit, loss float64 }
 
 func (r *result) keepFaster(other result) {
-	if other.seconds < r.seconds {
-		*r = other
-	}
+	*r = result{min(r.read, other.read), min(r.fit, other.fit), other.loss}
 }
 
-func race(python, model string) error {
-	runs, err := curves.Load(model, "cosine_24000", "constant_24000", "wsdcon_9")
-	if err != nil {
-		return err
-	}
-	peer := exec.Command(python, "-c", pythonSource)
+func race(python string, tables []string) error {
+	peer := exec.Command(python, append([]string{"-c", pythonSource}, tables...)...)
 	peer.Stderr = os.Stderr
 	requests, err := peer.StdinPipe()
 	if err != nil {
@@ -69,37 +59,46 @@ func race(python, model string) error {
 	}
 	defer peer.Wait()
 	defer requests.Close()
-	if err := json.NewEncoder(requests).Encode(runs); err != nil {
-		return err
-	}
-	ours, theirs := result{seconds: math.Inf(1)}, result{seconds: math.Inf(1)}
+	ours := result{read: math.Inf(1), fit: math.Inf(1)}
+	theirs := ours
 	for range rounds {
-		r, err := fit(runs)
+		r, err := fit(tables)
 		if err != nil {
 			return err
 		}
 		ours.keepFaster(r)
 		fmt.Fprintln(requests)
-		if _, err := fmt.Fscanln(answers, &r.seconds, &r.loss); err != nil {
-			return fmt.Errorf("reading SciPy's answer: %w", err)
+		if _, err := fmt.Fscanln(answers, &r.read, &r.fit, &r.loss); err != nil {
+			return fmt.Errorf("reading Python's answer: %w", err)
 		}
 		theirs.keepFaster(r)
 	}
-	fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f | %.5f | %.5f |\n",
-		model, 1000*ours.seconds, 1000*theirs.seconds, theirs.seconds/ours.seconds, ours.loss, theirs.loss)
+	fmt.Println("| | Go | Python | Ratio |\n|---|---|---|---|")
+	row := func(name string, ours, theirs float64) {
+		fmt.Printf("| %s | %.1f ms | %.1f ms | %.1f |\n", name, 1000*ours, 1000*theirs, theirs/ours)
+	}
+	row("Fit", ours.fit, theirs.fit)
+	row("Read and fit", ours.read+ours.fit, theirs.read+theirs.fit)
+	fmt.Printf("| Final loss | %.4f | %.4f | |\n", ours.loss, theirs.loss)
 	return nil
 }
 
-func fit(runs []schedule.Run) (result, error) {
+func fit(tables []string) (result, error) {
 	start := time.Now()
-	law, err := schedule.Fit(runs...)
-	elapsed := time.Since(start)
+	logs, err := runlog.Load(runlog.Options{}, tables...)
 	if err != nil {
 		return result{}, err
 	}
-	outcomes, err := law.Compare(runs[0].Rates)
+	loaded := time.Now()
+	law, err := schedule.Fit(runlog.Runs(logs)...)
+	r := result{read: loaded.Sub(start).Seconds(), fit: time.Since(loaded).Seconds()}
 	if err != nil {
 		return result{}, err
 	}
-	return result{elapsed.Seconds(), outcomes[0].Final.Estimate}, nil
+	outcomes, err := law.ComparePlans(schedule.Plan{Rates: logs[0].Rates, Batches: logs[0].Batches})
+	if err != nil {
+		return result{}, err
+	}
+	r.loss = outcomes[0].Final.Estimate
+	return r, nil
 }

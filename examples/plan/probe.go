@@ -1,0 +1,58 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// A probe is a short run past an edge of the logs.
+type probe struct {
+	Edge  string  `json:"edge"` // such as "the highest peak"
+	Peak  float64 `json:"peak"`
+	Batch float64 `json:"batch,omitzero"`
+	Steps int     `json:"steps"`
+
+	hope float64 // the most that the best plan could gain that way, as far as the law can tell
+}
+
+// probe returns the run that would settle most, if the best plan lies at an edge of the
+// logs that the flags leave open. It is no longer than the shortest log, or than a quarter
+// of the plan, unless it needs more steps to get past its start.
+func (p *plan) probe(o options) *probe {
+	var peaks, batches, lengths []float64
+	for _, log := range p.Logs {
+		peaks, batches, lengths = append(peaks, log.Peak), append(batches, log.Batch), append(lengths, cmp.Or(log.examples(), float64(log.Updates)))
+	}
+	const near = 1.1
+	freeBatch := p.batched() && o.batch == 0 && o.steps == 0
+	var probes []probe
+	for _, e := range []struct {
+		name        string
+		reached     bool
+		peak, batch float64 // factors
+	}{
+		{"the highest peak", o.peak == 0 && near*p.Peak >= slices.Max(peaks), 2, 1},
+		{"the lowest peak", o.peak == 0 && p.Peak <= near*slices.Min(peaks), 0.5, 1},
+		{"the largest batch", freeBatch && near*p.Batch >= slices.Max(batches), 1, 2},
+		{"the least batch", freeBatch && p.Batch <= near*slices.Min(batches) && p.whole(p.Batch/2) < p.Batch && o.maxSteps == 0, 1, 0.5},
+	} {
+		if !e.reached {
+			continue
+		}
+		next := probe{Edge: e.name, Peak: e.peak * p.Peak, Batch: p.whole(e.batch * p.Batch)}
+		next.Steps = max(int(min(slices.Min(lengths), cmp.Or(p.Examples, float64(p.Steps))/4)/cmp.Or(next.Batch, 1)), 5*p.Warmup, min(p.Steps, 1000))
+		halfway := p.best
+		halfway.Peak, halfway.Batch = halfway.Peak*math.Sqrt(e.peak), halfway.Batch*math.Sqrt(e.batch)
+		halfway.Steps = int(float64(halfway.Steps) / math.Sqrt(e.batch))
+		if outcomes, err := p.Law.ComparePlans(p.then(p.best), p.then(halfway)); err == nil {
+			next.hope = outcomes[0].Behind.High - outcomes[1].Behind.Low
+		}
+		probes = append(probes, next)
+	}
+	if len(probes) == 0 {
+		return nil
+	}
+	next := slices.MaxFunc(probes, func(a, b probe) int { return cmp.Compare(a.hope, b.hope) })
+	return &next
+}
