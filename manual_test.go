@@ -23,7 +23,7 @@ func pages() []string { return append(testkit.Must(filepath.Glob("docs/*.md")), 
 // test runs. A line that is only "…" stands for what was left out.
 func TestManualQuotesWhatIsRun(t *testing.T) {
 	var run string
-	for _, pattern := range []string{"readme_test.go", "recipe*_test.go", "*/example*_test.go", "regime/*/example*_test.go", "examples/pytorch/*/*.py", "examples/*/testdata/*.golden"} {
+	for _, pattern := range []string{"readme_test.go", "recipe*_test.go", "*/example*_test.go", "regime/*/example*_test.go", "regime/*/*/example*_test.go", "examples/pytorch/*/*.py", "examples/*/testdata/*.golden"} {
 		for _, source := range testkit.Must(filepath.Glob(pattern)) {
 			run += bare(read(source))
 		}

@@ -27,7 +27,7 @@ type source struct {
 
 func newSource(log runlog.Log) source {
 	s := source{File: log.Name, Columns: log.Columns, Updates: len(log.Rates), Losses: len(log.Losses), Notes: log.Notes, run: log.Run, warmup: log.Warmup}
-	s.run.Name, s.Peak, s.Batch = log.Name, slices.Max(log.Rates), meanBatch(log.Batches)
+	s.Peak, s.Batch = slices.Max(log.Rates), meanBatch(log.Batches)
 	return s
 }
 
@@ -52,7 +52,6 @@ func demoRuns(options) ([]source, error) {
 	var sources []source
 	for _, run := range runs {
 		log := runlog.Log{Run: run, Columns: runlog.Columns{Step: "step", Rate: "lr", Loss: "loss", Batch: "batch"}}
-		log.Name = run.Name
 		sources = append(sources, newSource(log))
 	}
 	return sources, err

@@ -46,6 +46,8 @@ func TestHarmlessChangesToALog(t *testing.T) {
 		"lines of evaluation":         with("\n", "\n"+`{"step": 50, "eval_loss": 0.3}`+"\n"),
 		"printed lines":               with("\n", "\nSaving step 1, loss 2\n"),
 		"CSV cut in a norm":           "step,workers,row_size,mean_squared_norm,squared_norm_of_mean\n0,4,1,18.5,1.3e+01\n1,2,1.5,,\n2,4,1,18.5,1.3e+01\n3,4,1,18.5,1.3",
+		"steps without norms":         with("\n", "\n"+`{"step": 50, "lr": 0.1, "batch_size": 4, "loss": null}`+"\n"),
+		"the names that plan takes":   strings.NewReplacer(`"step"`, `"trainer/global_step"`, `"row_size"`, `"noise/row_size"`).Replace(clean),
 		"a line of settings":          `{"workers": 4, "row_size": 1}` + "\n" + clean,
 		"whole numbers with a point":  with(`, "row_size"`, `.0, "row_size"`),
 		"steps with a point":          with(`, "workers"`, `.0, "workers"`),

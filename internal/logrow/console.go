@@ -19,6 +19,8 @@ var parts = [256]byte{
 	'|': endsName, ',': endsName, ';': endsName, ']': endsName, '{': endsName, '}': endsName,
 }
 
+var hardSpace = []byte("\u00a0")
+
 // parsePrinted makes the row from a line of names and numbers, which may end in
 // a dict. It says whether that is a line of the log.
 func (r *reader) parsePrinted(line []byte) bool {
@@ -26,6 +28,9 @@ func (r *reader) parsePrinted(line []byte) bool {
 	if bytes.IndexByte(line, '\x1b') >= 0 {
 		r.scratch = withoutColours(r.scratch[:0], line)
 		line = r.scratch
+	}
+	if bytes.Contains(line, hardSpace) { // as in a log that was pasted from a page
+		line = bytes.ReplaceAll(line, hardSpace, []byte(" "))
 	}
 	if brace := bytes.IndexByte(line, '{'); brace >= 0 {
 		if _, err := r.parseObject(line[brace:]); err == nil {

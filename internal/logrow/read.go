@@ -118,7 +118,7 @@ func (r *reader) readText() error {
 			return header.read()
 		case r.parsePrinted(line):
 			if !in.comment() {
-				err = r.emit()
+				header, err = nil, r.emit()
 			}
 		case count <= maxTitleLines:
 			header = cmp.Or(r.newTable(in.text), header)

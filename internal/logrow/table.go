@@ -61,8 +61,8 @@ func (t *table) fits(line []byte) bool {
 	if err := t.split(line); err != nil {
 		return startsNumber(line) // a quoted field may run on
 	}
-	if t.separator == ' ' && len(t.fields) != len(t.header) {
-		return false
+	if t.separator == ' ' { // any sentence would pass for such a header
+		return len(t.fields) == len(t.header) && !slices.ContainsFunc(t.fields, func(field []byte) bool { return !plainNumber(field) })
 	}
 	for i, field := range t.fields[:min(len(t.fields), len(t.header))] {
 		if _, err := (&Cell{Name: t.header[i], Text: field}).Number(); err == nil && t.header[i].Role != Other {
@@ -115,6 +115,10 @@ func (t *table) splitQuoted(record []byte) error {
 // read reads the rows from the current line on.
 func (t *table) read() error {
 	in := t.in
+	t.names.headings = nil // the words of titles are no columns
+	for _, name := range t.header {
+		t.names.headings = append(t.names.headings, name.Text)
+	}
 	for more := true; more; more = in.next() {
 		t.row.begin("line", in.number)
 		if in.comment() && !in.long() {

@@ -83,22 +83,7 @@ func (c *column) compare(other *column) (shared, same bool) {
 }
 
 // beside yields the indexes at which two columns have values in the same row.
-func (c *column) beside(other *column) iter.Seq2[int, int] {
-	return func(yield func(i, j int) bool) {
-		for i, j := 0, 0; i < c.rows.len && j < other.rows.len; {
-			switch a, b := c.rows.at(i), other.rows.at(j); {
-			case a < b:
-				i++
-			case a > b:
-				j++
-			case !yield(i, j):
-				return
-			default:
-				i, j = i+1, j+1
-			}
-		}
-	}
-}
+func (c *column) beside(other *column) iter.Seq2[int, int] { return matches(&c.rows, &other.rows) }
 
 // checkComplete lists all that a run lacks.
 func (o Options) checkComplete(h *history, needsLoss bool) error {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradregime/gradregime/regime/schedule"
@@ -53,11 +54,13 @@ func (c *course) index(step int) int {
 	return i
 }
 
-// level returns the median of three values around the i-th, which a spike does not move.
-func (c *course) level(i int) float64 {
-	from := max(0, min(i-1, len(c.logs)-3))
-	return median(c.logs[from:min(len(c.logs), from+3)])
+// around returns the median of so many values around the i-th, which a spike does not move.
+func (c *course) around(i, width int) float64 {
+	from := max(0, min(i-width/2, len(c.logs)-width))
+	return median(c.logs[from:min(len(c.logs), from+width)])
 }
+
+func (c *course) level(i int) float64 { return c.around(i, 3) }
 
 func (c *course) mean(from, to int) float64 { return stat.Mean(c.logs[from:to], nil) }
 
@@ -83,7 +86,7 @@ func (c *course) checkStandstill(rates []float64) error {
 		if moves >= 0 {
 			to = c.index(c.at[from] + moves + 1)
 		}
-		if third := max(1, (to-from)/3); to-from > 2 && c.mean(from, from+third)-c.mean(to-third, to) > 0.01+6*c.scatter/math.Sqrt(float64(third)) {
+		if third := max(1, (to-from)/3); to-from > 2 && c.mean(from, from+third)-c.mean(to-third, to) > leastFall+6*c.scatter/math.Sqrt(float64(third)) {
 			return refuse("the loss falls from %.4g to %.4g between steps %d and %d, where the rate is logged as 0; "+
 				"log the rate that the optimiser uses, with more digits, or put a table of step and lr in a folder with this log",
 				math.Exp(c.logs[from]), math.Exp(c.logs[to-1]), c.at[from], c.at[to-1])
@@ -103,8 +106,13 @@ func noiseRatio(run schedule.Run, from, to int) float64 {
 	return ratio
 }
 
-// The least jump of the log loss that marks lost weights, and the least stair that marks memorising.
-const leastJump, leastStair = 0.1, 0.03
+// The least changes of the log loss, beyond its scatter, that mark a fault.
+const (
+	leastJump  = 0.1  // lost weights
+	leastStair = 0.03 // memorising
+	leastRise  = 0.01 // overfitting
+	leastFall  = 0.01 // a rate that is not 0
+)
 
 // checkJumps refuses a loss that jumps up and has to be learnt again. A spike is
 // gone much sooner, though distant losses cannot show that. A jump of less than
@@ -145,19 +153,19 @@ func checkOverfit(held, trained *course, rates []float64) error {
 	if held == nil || trained == nil || len(held.logs) < 3 {
 		return nil
 	}
-	level, scatter := held.level, held.scatter
+	width := max(3, len(held.logs)/8|1)
+	scatter := held.scatter * math.Sqrt(3/float64(width))
 	if len(held.logs) < 8 { // too few to smooth, or to tell their scatter from their bend
-		level, scatter = func(i int) float64 { return held.logs[i] }, min(scatter, 0.01)
+		width, scatter = 1, min(scatter, 0.01)
 	}
-	last, best := len(held.logs)-1, 0
-	for i := range last {
-		if level(i) < level(best) {
-			best = i
-		}
+	levels := make([]float64, len(held.logs))
+	for i := range levels {
+		levels[i] = held.around(i, width)
 	}
+	last, best := len(levels)-1, floats.MinIdx(levels)
 	from, to := trained.index(held.at[best]), min(len(trained.at), trained.index(held.at[last])+1)
 	third := (to - from) / 3
-	if third == 0 || level(last)-level(best) <= 0.01+3*scatter || trained.mean(from, from+third) <= trained.mean(to-third, to)+trained.scatter {
+	if third == 0 || levels[last]-levels[best] <= leastRise+3*scatter || trained.mean(from, from+third) <= trained.mean(to-third, to)+trained.scatter {
 		return nil
 	}
 	through := ""
@@ -165,7 +173,7 @@ func checkOverfit(held, trained *course, rates []float64) error {
 		through = ", through a cooldown,"
 	}
 	return refuse("%s rose%s from %.4g at step %d to %.4g at step %d while the training loss fell, so the run overfits, which the law does not describe; "+
-		"train on more data, or for fewer steps", held.name, through, math.Exp(level(best)), held.at[best], math.Exp(level(last)), held.at[last])
+		"train on more data, or for fewer steps", held.name, through, math.Exp(levels[best]), held.at[best], math.Exp(levels[last]), held.at[last])
 }
 
 // checkStairs refuses a training loss that drops as each epoch begins. Where the

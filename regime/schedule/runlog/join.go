@@ -86,6 +86,12 @@ func inOrder(parts []*history) {
 		return digits.ReplaceAllStringFunc(h.file, func(n string) string { return fmt.Sprintf("%020s", n) })
 	}
 	pattern := func(h *history) string { return digits.ReplaceAllString(h.file, "0") }
+	start := func(first, last int) int {
+		if first <= last/10 {
+			return 0
+		}
+		return first
+	}
 	numbered := !slices.ContainsFunc(parts, func(h *history) bool { return pattern(h) != pattern(parts[0]) })
 	slices.SortStableFunc(parts, func(a, b *history) int {
 		if numbered {
@@ -93,7 +99,8 @@ func inOrder(parts []*history) {
 		}
 		firstA, lastA := a.span()
 		firstB, lastB := b.span()
-		return cmp.Or(cmp.Compare(firstA, firstB), cmp.Compare(lastA, lastB))
+		// Of records that all begin near the start, the longest counts, and then the finest.
+		return cmp.Or(cmp.Compare(start(firstA, lastA), start(firstB, lastB)), cmp.Compare(lastA, lastB), cmp.Compare(firstB, firstA))
 	})
 }
 
@@ -109,7 +116,7 @@ func join(from origin, parts []*history) (*history, error) {
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return stepless(h) && len(parts) > 1 })
 	inOrder(parts)
 	whole := &history{origin: from}
-	for _, kind := range []int{examples, tokens, heldOut, training, rates} {
+	for _, kind := range []int{examples, tokens, heldOut, training, rates} { // the losses look at the rates
 		dropLesser(parts, kind)
 	}
 	var files []string
@@ -212,43 +219,6 @@ func (h *history) append(part *history) error {
 	h.epochs, h.byEpoch = cmp.Or(part.epochs, h.epochs), h.byEpoch || part.byEpoch
 	if part.trainer.deviceBatch > 0 || h.trainer.deviceBatch == 0 {
 		h.trainer = part.trainer
-	}
-	return nil
-}
-
-// covers says whether a series begins where an earlier one does.
-func covers(later, earlier *series) bool {
-	return earlier.len() > 1 && later.len() > 1 && later.steps.at(0) <= max(earlier.steps.at(0), min(earlier.steps.at(1), earlier.lastStep()/10))
-}
-
-// checkOneRun refuses a later series that covers an earlier one from its start
-// and differs from it, unless the earlier stopped short, as an attempt that failed does.
-func checkOneRun(earlier, later *series, file string) error {
-	if !covers(later, earlier) {
-		return nil
-	}
-	share, tolerance := 0.9, 0.002 // printed losses are rounded
-	if later.Role == logrow.Rate {
-		share, tolerance = 0.2, 0.02
-	}
-	if float64(earlier.lastStep()) < share*float64(later.lastStep()) {
-		return nil
-	}
-	scale, shared, differing := slices.Max(earlier.values), 0, 0
-	for i := range earlier.len() {
-		c := earlier.corner(i)
-		if j := later.steps.below(c.step); j < later.len() && later.steps.at(j) == c.step {
-			if later.Role != logrow.Rate {
-				scale = c.value
-			}
-			if shared++; math.Abs(later.values[j]-c.value) > tolerance*scale {
-				differing++
-			}
-		}
-	}
-	if later.Role == logrow.Rate && differing > 0 || 2*differing > shared {
-		return fmt.Errorf("%q in %s differs from %q of another log over the same steps, and a folder is read as one run; name each run's file or folder, or the column to read",
-			later.name, file, earlier.name)
 	}
 	return nil
 }

@@ -95,8 +95,8 @@ func (o Options) logOf(h *history, kind int) (Log, error) {
 
 // log returns what a run and a schedule have in common.
 func (h *history) log(updates int) Log {
-	log := Log{File: h.file, Name: h.origin.String(), Columns: Columns{Step: h.stepName, Rate: h.series[rates].name}}
-	log.Rates, log.Warmup, log.Notes = h.rates, warmupOf(h.rates), h.notes
+	log := Log{File: h.file, Columns: Columns{Step: h.stepName, Rate: h.series[rates].name}}
+	log.Name, log.Rates, log.Warmup, log.Notes = h.origin.String(), h.rates, warmupOf(h.rates), h.notes
 	if h.batch != nil {
 		log.Columns.Batch, log.Batches = h.batch.name, h.batch.held(updates)
 	}

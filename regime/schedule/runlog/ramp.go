@@ -1,6 +1,9 @@
 package runlog
 
-import "sort"
+import (
+	"iter"
+	"sort"
+)
 
 // A ramp is a sequence of numbers, stored as stretches of equal differences.
 // Steps, rows and batches then take next to no room.
@@ -76,4 +79,22 @@ func (r *ramp[T]) all() []T {
 		}
 	}
 	return all
+}
+
+// matches yields the indexes at which two rising ramps hold the same number.
+func matches(a, b *ramp[int]) iter.Seq2[int, int] {
+	return func(yield func(i, j int) bool) {
+		for i, j := 0, 0; i < a.len && j < b.len; {
+			switch x, y := a.at(i), b.at(j); {
+			case x < y:
+				i++
+			case x > y:
+				j++
+			case !yield(i, j):
+				return
+			default:
+				i, j = i+1, j+1
+			}
+		}
+	}
 }

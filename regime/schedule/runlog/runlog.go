@@ -47,12 +47,12 @@ type Options struct {
 	Flags bool  // messages name the flags of the command plan, and not these fields
 }
 
-// A Log is one run, with how it was read. Its Batches are nil if the logs do not give them.
+// A Log is one run, with how it was read. Its Name is File, with the run's own if
+// File holds several. Its Batches are nil if the logs do not give them.
 type Log struct {
 	schedule.Run
 
 	File    string // the path that was given
-	Name    string // File, and the run's own name if File holds several
 	Columns Columns
 	Warmup  int      // the updates of the first rise to near the peak
 	Notes   []string // what was assumed, left out or moved, in sentences
