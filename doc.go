@@ -3,24 +3,37 @@
 // step size, batch size, momentum and clipping each do about it. The code is in
 // the packages below; the examples here are the recipes of the [manual].
 //
-//   - How noisy are these gradients, and how sure is that?
+// # The chapter
+//
+// Five packages implement chapter 13 of Heman Shakeri, Deep Learning: Making It
+// Trainable (2026), and take it to real gradients. Equation numbers are the book's.
+//
+//   - How noisy are these gradients (Equation 13.1), and how sure is that?
 //     [github.com/gradregime/gradregime/estimator]
-//   - Does the next step descend?
+//   - Does the next step descend (Equations 13.2 and 13.3)?
 //     [github.com/gradregime/gradregime/regime]
-//   - Over hundreds of steps, should I cool down, grow the batch or keep going?
-//     [github.com/gradregime/gradregime/regime/forecast]
-//   - Over a whole run, what loss will a schedule reach?
-//     [github.com/gradregime/gradregime/regime/schedule]
-//   - Is momentum stable here, and where does the loss settle?
+//   - Is momentum stable here (Equation 13.4), and where does the loss settle?
 //     [github.com/gradregime/gradregime/momentum]
 //   - What does clipping cost in bias, and save in variance?
 //     [github.com/gradregime/gradregime/clipping]
-//   - How do I draw NumPy's random stream in Go?
+//   - How do I draw the NumPy stream of the chapter's experiments?
 //     [github.com/gradregime/gradregime/seeds]
 //
 // Closed forms answer "what if". Estimators answer "what is", with 95% intervals,
-// and say so when the data cannot tell. Equation numbers are those of chapter 13
-// of Heman Shakeri, Deep Learning: Making It Trainable (2026).
+// and say so when the data cannot tell.
+//
+// # Beyond one step
+//
+//   - Over a whole run, should I decay the step or grow the batch? Which peak,
+//     batch and cooldown are best, and what loss will they reach?
+//     [github.com/gradregime/gradregime/regime/schedule]
+//   - How do I load the logs of earlier runs, from which those answers come?
+//     [github.com/gradregime/gradregime/regime/schedule/runlog]
+//   - Over a few hundred steps from this checkpoint, which setting does best?
+//     [github.com/gradregime/gradregime/regime/forecast]
+//
+// The commands diagnose, track and plan answer from a shell: see
+// [github.com/gradregime/gradregime/examples].
 //
 // # Errors and infinity
 //
@@ -47,5 +60,5 @@
 // changes no ratio, interval or warning. Results do not depend on GOMAXPROCS or
 // on the alignment of slices.
 //
-// [manual]: https://github.com/gradregime/gradregime/blob/main/docs/diagnosing.md
+// [manual]: https://github.com/gradregime/gradregime/tree/main/docs
 package gradregime

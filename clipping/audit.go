@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 )
@@ -103,7 +104,8 @@ func checkEqualSizes(d rows.Design) error {
 // rawNoise estimates the rows before clipping, with the passes that j has made, and
 // refuses identical ones.
 func rawNoise(s estimator.Sample, c estimator.Contract, j *jackknife.Jackknife) (estimator.Noise, error) {
-	noise, err := estimator.Estimate(estimator.Sample(rows.WithPasses(rows.View(s), j)), c)
+	opaque.Set(&s, rows.WithPasses(opaque.Open(s), j))
+	noise, err := estimator.Estimate(s, c)
 	if err == nil && noise.Moments.ExampleVariance == 0 {
 		return estimator.Noise{}, check.Invalidf("no variance to keep: %v", estimator.WarnIdenticalRows)
 	}

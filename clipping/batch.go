@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep/jackknife"
 	"github.com/gradregime/gradregime/seeds"
@@ -76,7 +77,7 @@ type BatchOptions struct {
 // [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
 func EstimateBatch(ctx context.Context, s estimator.Sample, c estimator.Contract, threshold float64, b BatchOptions, g *seeds.Generator) (BatchAudit, error) {
 	b.Draws = cmp.Or(b.Draws, defaultDraws)
-	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
+	v, d, err := rows.For(opaque.Open(s), rows.Contract(c), 2)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), check.Present("generator", g != nil), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err
 	}

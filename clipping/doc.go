@@ -9,9 +9,15 @@
 //	audit, err := clipping.Exact(law, 4)          // Bias −0.756, ClippedVariance 2.55
 //	threshold, err := clipping.Threshold(law, 0.1) // 397: from there on, |Bias| ≤ 0.1
 //
-// [Exact] and [Threshold] start from a known law of one coordinate, and
-// [ParetoBias] is the chapter's formula for one such law.
+// [Exact] and [Threshold] start from a known law of one coordinate. [ParetoBias] is
+// the chapter's formula for a Pareto law of shape a, scale s and mean m, which is
+// centred and then clipped to [−C, C]:
+//
+//	bias = −sᵃ(m + C)^(1−a)/(a − 1)    for C ≥ m − s
+//
 // [ByValue], [ByNorm] and [ByGlobalNorm] do the clipping itself.
+//
+// # Real gradients
 //
 // Two audits start from real gradient rows instead, and both give a [BatchAudit]
 // of 95% intervals. Which one applies depends on where the run clips:

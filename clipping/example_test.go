@@ -13,6 +13,26 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
+// Noise of mean 0 and infinite variance. Clipping makes the variance finite, at
+// the price of a bias that only a far higher threshold removes.
+func Example() {
+	law := estimator.Pareto{Shape: 1.5, Scale: 1}
+	audit, err := clipping.Exact(law, 4)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("Clipping at 4 takes the variance from %v to %.2f, and moves the mean by %.3f.\n", audit.Variance, audit.ClippedVariance, audit.Bias)
+
+	threshold, err := clipping.Threshold(law, 0.1)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("A bias within 0.1 takes a threshold of %.0f.\n", threshold)
+	// Output:
+	// Clipping at 4 takes the variance from +Inf to 2.55, and moves the mean by -0.756.
+	// A bias within 0.1 takes a threshold of 397.
+}
+
 // The chapter's two-point estimator. Clipping removes most of its variance,
 // and with it the contract of Equation 13.1: the mean is no longer the gradient.
 func ExampleExact() {

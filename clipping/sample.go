@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -39,7 +40,7 @@ const minRowsClipped = 5
 //
 // [method]: https://github.com/gradregime/gradregime/blob/main/docs/clipping.md
 func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (BatchAudit, error) {
-	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
+	v, d, err := rows.For(opaque.Open(s), rows.Contract(c), 2)
 	if err := cmp.Or(rows.Contract(c).Unweighted("clipping.Estimate", "give the rows as they are clipped, or use EstimateBatch"), err, check.Positive("threshold", threshold)); err != nil {
 		return BatchAudit{}, err
 	}

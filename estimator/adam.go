@@ -2,6 +2,7 @@ package estimator
 
 import (
 	"github.com/gradregime/gradregime/internal/adam"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -58,7 +59,7 @@ func (a Adam) Precondition(dst []float64, s Sample, c Contract) ([]float64, erro
 		}
 		κ = rows.ClipFactor(a.Clip, rows.BatchNorm(m.ExampleVariance, m.Signal, a.Batch))
 	}
-	precondition, err := adam.State(a).Precondition(rows.View(s), rows.Contract(c), κ)
+	precondition, err := adam.State(a).Precondition(opaque.Open(s), rows.Contract(c), κ)
 	if err != nil {
 		return nil, err
 	}

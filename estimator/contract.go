@@ -1,6 +1,9 @@
 package estimator
 
-import "github.com/gradregime/gradregime/internal/rows"
+import (
+	"github.com/gradregime/gradregime/internal/opaque"
+	"github.com/gradregime/gradregime/internal/rows"
+)
 
 // A Contract says how the rows of a [Sample] were made. The zero value means
 // one independent example a row. Whatever the contract, results describe a
@@ -46,5 +49,5 @@ type Contract struct {
 // designOf checks a sample and its contract, and drops empty rows. At least
 // minRows must be left.
 func designOf(s Sample, c Contract, minRows int) (rows.View, rows.Design, error) {
-	return rows.For(rows.View(s), rows.Contract(c), minRows)
+	return rows.For(opaque.Open(s), rows.Contract(c), minRows)
 }

@@ -1,13 +1,31 @@
 // Package estimator answers the question: how noisy is this gradient, and how
 // sure can we be?
 //
-// Equation 13.1 of the chapter asks two things of a gradient estimator g: that
-// its mean is the gradient ∇f, and that its variance is at most σ². ("Variance"
-// of a vector always means the trace of its covariance.) With V the variance of
-// one example's gradient and G = ‖∇f‖², the noise scale B = V/G is the batch
-// size at which noise and gradient balance, so that χ = B/b at batch size b.
+// # The chapter
 //
-// # A worked path
+// The equations are from chapter 13 of Heman Shakeri, Deep Learning: Making It
+// Trainable (2026). The variance of a vector always means the trace of its covariance.
+//
+// A [Claim] is Equation 13.1, which asks two things of an estimator g of the gradient ∇f:
+//
+//	E g = ∇f        E‖g − ∇f‖² ≤ σ²
+//
+// [Claim.Audit] tests any estimator against it, and its examples show five ways to break it.
+//
+// [Batch.Variance] is the batch law, with its exceptions. For the mean of b
+// independent examples, each of variance V,
+//
+//	σ² = V/b
+//
+// [SimulateBatches] is the chapter's experiment on that law. It draws its noise from
+// a [Law], which is a [Gaussian], [StudentT], [Pareto] or [Discrete].
+//
+// [Moments.NoiseScale] is the batch size B at which noise and gradient balance. With
+// the signal G = ‖∇f‖², it gives the χ of Equation 13.3:
+//
+//	B = V/G        χ = σ²/‖∇f‖² = B/b
+//
+// # Real gradients
 //
 // Take per-example gradients at one set of weights, view them as a [Sample],
 // and say in a [Contract] how they were made:
@@ -16,37 +34,27 @@
 //	noise, err := estimator.Estimate(sample, estimator.Contract{})
 //	// noise.NoiseScale holds B with a 95% interval; noise.Warnings, any doubts.
 //
-// Package regime turns the [Noise] into a verdict for a batch size.
-//
-// # Which one to use
-//
-//	Estimate      one sample in memory: an interval, and every check
-//	Probe         fresh rows at the same weights, until the interval is narrow
-//	Measure       one training step's rows: moments alone, in one pass
-//	Accumulator   the same, for rows that arrive one at a time or on several workers
-//	Monitor       the moments of every step: an interval that keeps up with the run
-//	Tracker       the same for a steady run, with a narrower interval
-//
-// Late in training one sample can only say that B is large. A [Probe] then takes
-// fresh rows until its interval is narrow. To follow B through a run, take the
-// cheaper [Moments] at every step, and pool them in a [Monitor]:
-//
-//	moments, gradient, err := estimator.MeasureMean(gradient, sample, contract)
-//	err = monitor.Add(moments)
-//	noise, err := monitor.Noise()
-//
-// Moments also come from [FromNorms], when only two scalars can cross the
-// network, and from [Moments.Join], when a model is sharded. [EstimateLayers] says
-// which layers the noise comes from. [Adam.Precondition] gives the contract under
+// Package regime turns the [Noise] into a verdict for a batch size. [EstimateLayers]
+// says which layers the noise comes from. [Adam.Precondition] gives the contract under
 // which the rows vary as that optimiser's updates do.
 //
-// # Laws and claims
+// # Which one to take
 //
-// A [Law] is a distribution of noise to draw from. [Batch.Variance] is the σ²/b
-// law with its exceptions, and [SimulateBatches] the chapter's experiment on it.
-// [Claim.Audit] tests any estimator against Equation 13.1; its examples show
-// five ways to break that equation.
+// Three tools give B with an interval:
 //
-// The chapter is chapter 13 of Heman Shakeri, Deep Learning: Making It
-// Trainable (2026).
+//   - Take [Estimate] for one sample that fits in memory. It makes every check.
+//   - Take a [Probe] when you can draw fresh rows at fixed weights. It goes on until
+//     the interval is narrow, even late in training, when one sample can only say
+//     that B is large.
+//   - Take a [Monitor] to follow B through a run. It pools the [Moments] of every
+//     step, which are V and G with no interval.
+//
+// Three give a Monitor those moments:
+//
+//   - Take [Measure] when a step's rows are in memory, or [MeasureMean] to get the
+//     step's gradient from the same pass.
+//   - Take an [Accumulator] when they arrive one at a time, or on several workers.
+//   - Take [FromNorms] when only two scalars can cross the network.
+//
+// [Moments.Join] puts together the moments of a model's shards.
 package estimator

@@ -8,19 +8,28 @@ import "github.com/gradregime/gradregime/internal/check"
 var (
 	// ErrInvalidArgument marks an argument outside its domain, a malformed
 	// Sample or Contract, or a damaged checkpoint.
-	ErrInvalidArgument = check.ErrInvalidArgument
+	ErrInvalidArgument error
 
 	// ErrNonFinite marks NaN or ±Inf in data. The text gives its place,
 	// counting from 0.
-	ErrNonFinite = check.ErrNonFinite
+	ErrNonFinite error
 
 	// ErrTooFewRows marks data too small for even a point estimate.
-	ErrTooFewRows = check.ErrTooFewRows
+	ErrTooFewRows error
 
 	// ErrInfiniteVariance marks a request for χ or σ²/b where σ² is infinite.
-	ErrInfiniteVariance = check.ErrInfiniteVariance
+	ErrInfiniteVariance error
 
 	// ErrOutOfRange marks valid input whose result overflows or underflows
 	// float64. The same problem in other units will do.
-	ErrOutOfRange = check.ErrOutOfRange
+	ErrOutOfRange error
 )
+
+// Godoc would show an initialiser, and with it a package that users cannot import.
+func init() {
+	ErrInvalidArgument = check.ErrInvalidArgument
+	ErrNonFinite = check.ErrNonFinite
+	ErrTooFewRows = check.ErrTooFewRows
+	ErrInfiniteVariance = check.ErrInfiniteVariance
+	ErrOutOfRange = check.ErrOutOfRange
+}

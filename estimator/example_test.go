@@ -176,7 +176,7 @@ func ExampleAccumulator() {
 	// Output: V = 7.333, G = 11.167
 }
 
-// A step of 8 rows cannot resolve a noise scale of 100. Hundreds of steps can.
+// New code should use a Monitor, as in its example.
 func ExampleTracker() {
 	const rows, dim = 8, 100
 	g := seeds.New(seeds.Derive("tracker-example"))

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
-	"github.com/gradregime/gradregime/internal/rows"
+	"github.com/gradregime/gradregime/internal/opaque"
 )
 
 // A Layer is a named block of columns.
@@ -78,7 +78,7 @@ func EstimateLayers(layers []Layer, c Contract) (Breakdown, error) {
 func (l Layer) checkBeside(first Layer) error {
 	n, _ := l.Sample.Dims()
 	want, _ := first.Sample.Dims()
-	err := rows.View(l.Sample).Err()
+	err := opaque.Open(l.Sample).Err()
 	if err == nil && n != want {
 		return check.Invalidf("it has %d rows, layer %.80q has %d", n, first.Name, want)
 	}

@@ -23,7 +23,7 @@ type Moments struct {
 
 	// Unequal Contract.Weights leave V too low and G too high, by about these
 	// amounts. That is small beside one sample's interval, but pooling does
-	// not shrink it, so a Tracker or Monitor allows for it.
+	// not shrink it, so a Monitor allows for it.
 	VarianceShortfall float64 `json:"variance_shortfall,omitzero"`
 	SignalExcess      float64 `json:"signal_excess,omitzero"`
 }

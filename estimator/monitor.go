@@ -23,11 +23,11 @@ const (
 	maxBlocks       = blocksPerLength*40 + 1
 )
 
-// A Monitor is a [Tracker] that chooses its own window, and is the way to follow
-// the noise scale through a training run. It pools the moments of the newest
-// steps: as many as agree with each other and are needed, and at most a fifth of
-// the run. So it has no decay to tune, keeps up with a change, and rids its
-// interval of a spike within about 25 steps.
+// A Monitor follows the noise scale through a training run, and resolves a signal
+// that no single step can. It pools the moments of the newest steps: as many as
+// agree with each other and are needed, and at most a fifth of the run. So it has
+// nothing to tune, keeps up with a change, and rids its interval of a spike within
+// about 25 steps.
 //
 // Its interval is for ΣV/ΣG over the newer half of the window, and at least the
 // last 20 steps: see [Noise].RecentSteps. Noise can hide a change, so call
@@ -181,11 +181,11 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 // and a 95% interval for their ratio. Steps is the length of the window, and
 // Changed says that a longer one disagreed with it.
 //
-// The interval is that of [Tracker.Noise], widened for the jitter of G within a
-// long window, or for a jump of V within a short one. With fewer than 10 steps,
-// or no spread, its bounds are 0 and +Inf and a warning says why. So they are,
-// with [WarnIdenticalRows], if the last 20 steps were all passed over, or over 2
-// of them that had a signal; a Tracker counts such steps. The tail is never
+// The interval is Fieller's, with margins from the spread of V and G between steps.
+// They are widened for the jitter of G within a long window, or for a jump of V
+// within a short one. With fewer than 10 steps, or no spread, the bounds are 0 and
+// +Inf and a warning says why. So they are, with [WarnIdenticalRows], if the last
+// 20 steps were all passed over, or over 2 of them that had a signal. The tail is never
 // checked, but [WarnRecurringSpikes] withholds High between spikes that keep coming.
 //
 // An empty monitor gives [ErrTooFewRows].

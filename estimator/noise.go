@@ -8,7 +8,13 @@ import (
 
 // A Float is a figure of a result that may be +Inf. JSON has no infinity, and
 // writes it as null.
-type Float = encode.Float
+type Float float64
+
+// MarshalJSON writes +Inf as null.
+func (f Float) MarshalJSON() ([]byte, error) { return encode.Float(f).MarshalJSON() }
+
+// UnmarshalJSON reads null as +Inf.
+func (f *Float) UnmarshalJSON(data []byte) error { return (*encode.Float)(f).UnmarshalJSON(data) }
 
 // An Interval is an estimate with its 95% bounds. Estimate and High are +Inf
 // where the data set no limit; JSON writes that as null.
@@ -30,7 +36,7 @@ func (i *Interval) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSO
 
 // Noise is a measurement of gradient noise with what is needed to judge it.
 // [Estimate] makes one from a sample, a [Probe] from a stream of rows, and a
-// [Monitor] or a [Tracker] from many steps.
+// [Monitor] from many steps.
 type Noise struct {
 	Moments Moments `json:"moments"`
 
@@ -44,8 +50,8 @@ type Noise struct {
 	// needed. It is 0 where High has one, and where the rows cannot tell.
 	MoreExamples int `json:"more_examples,omitzero"`
 
-	// Steps counts the steps that were pooled: all of a Tracker's, or those in
-	// a Monitor's window. It is 0 at one set of weights.
+	// Steps counts the steps that were pooled: those in a Monitor's window.
+	// It is 0 at one set of weights.
 	Steps int `json:"steps,omitzero"`
 
 	// RecentSteps is set by a Monitor: its interval claims to hold ΣV/ΣG over this
@@ -98,7 +104,7 @@ const (
 	// bounded gradients often earn it late in training.
 	TailHeavy
 
-	// TailNotChecked comes from a [Monitor], [Tracker] or [Probe], which keep no rows.
+	// TailNotChecked comes from a [Monitor] or a [Probe], which keep no rows.
 	TailNotChecked
 )
 

@@ -7,18 +7,16 @@ import (
 )
 
 // A Tracker pools the moments of many training steps with a fixed decay, in O(1)
-// time and memory. It resolves a signal that no single step can, and needs no
-// rows, so it also serves [Accumulator] and [FromNorms].
-//
-// Choose it for a steady run, where its interval is about half as wide as that
-// of a [Monitor]. Otherwise choose the Monitor: a Tracker describes its window,
-// which lags a changing run by about 1/(1 − decay) steps, and it takes many
-// times that long to forget a spike.
+// time and memory.
 //
 // Step t has the weight wₜ ∝ decay^age. V and G are averaged separately and
 // divided last; averaging each step's ratio, or flooring G, is badly biased.
 //
 // The zero Tracker is empty and has a decay of 1. A copy is an independent tracker.
+//
+// Deprecated: Use a [Monitor], which has the same Add and Noise. A Tracker lags a
+// changing run by about 1/(1 − decay) steps, and takes many times that long to
+// forget a spike, so on real runs its interval often misses the present noise scale.
 type Tracker struct{ state trackerState }
 
 // trackerState is also the payload of a checkpoint. It holds roots where
@@ -54,6 +52,8 @@ func (s *series) add(x, share float64) (old, fresh float64) {
 
 // NewTracker returns an empty tracker with 0 < decay ≤ 1. A decay of 1 weighs
 // all steps alike, and 0.99 about the last 200.
+//
+// Deprecated: Use the zero [Monitor].
 func NewTracker(decay float64) (*Tracker, error) {
 	if !(decay > 0 && decay <= 1) {
 		return nil, check.Invalidf("decay is %v, must be in (0, 1]", decay)

@@ -1,8 +1,15 @@
 // Package momentum answers the question: on a quadratic loss, what does momentum
 // gain in speed, and what does it cost in noise?
 //
-// A quadratic splits into independent directions, each a [Mode], and on each a
-// [Method] is a linear map. So the answers here are exact, and need no sampling:
+// A [Method] is the chapter's heavy ball (Equation 13.4), or Nesterov's variant. With
+// a step α, a momentum β and a gradient estimate g, on a direction of curvature λ:
+//
+//	v ← βv + g,  w ← w − αv        the update
+//	r² − (1 + β − αλ)r + β = 0     Method.Roots
+//	0 < αλ < 2(1 + β)              Method.MaxCurvature, the stable range
+//
+// A quadratic splits into such directions, each a [Mode], and on each the update
+// is a linear map. So the answers here are exact, and need no sampling:
 //
 //	modes := []momentum.Mode{
 //		{Curvature: 0.01, Start: 1, EstimatorVariance: 0.04},

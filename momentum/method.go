@@ -15,7 +15,9 @@ var half, one, two = wide.Of(0.5), wide.Of(1), wide.Of(2)
 // ErrUnstable marks a request for a stationary quantity of a mode that has
 // none, because its curvature is 0 or at least [Method.MaxCurvature]. The other
 // kinds of error are those of package estimator.
-var ErrUnstable = check.ErrUnstable
+var ErrUnstable error
+
+func init() { ErrUnstable = check.ErrUnstable } // here, to keep the internal name out of godoc
 
 // A Method is gradient descent with momentum, as torch.optim.SGD has it without
 // dampening. With α = Step, β = Beta and g the gradient estimate at w:

@@ -57,9 +57,8 @@ func (p *Point) UnmarshalJSON(data []byte) error { return encode.UnmarshalJSON(d
 // sooner. Unstable stages are no error. An entry that overflows is +Inf and one
 // that underflows is 0, and neither spoils the entries after it.
 //
-// For a real model, whose modes are not known, see [forecast.Spectrum.Path].
-//
-// [forecast.Spectrum.Path]: https://pkg.go.dev/github.com/gradregime/gradregime/regime/forecast#Spectrum.Path
+// For a real model, whose modes are not known, see
+// [github.com/gradregime/gradregime/regime/forecast.Spectrum.Predict].
 func Trace(modes []Mode, schedule []Stage) ([]Point, error) {
 	if err := cmp.Or(validateModes(modes), validateEach("schedule", schedule, Stage.validate)); err != nil {
 		return nil, err

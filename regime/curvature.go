@@ -6,6 +6,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 	"github.com/gradregime/gradregime/regime/internal/lanczos"
 	"github.com/gradregime/gradregime/seeds"
@@ -56,15 +57,15 @@ const productLimit = 1000
 // NaN or ±Inf from the caller's function is an [estimator.ErrNonFinite]. If ctx
 // ends first, TopCurvature returns its error. After any error g is as it was.
 func TopCurvature(ctx context.Context, h Hessian, maxProducts int, g *seeds.Generator) (Curvature, error) {
-	if err := cmp.Or(check.Present("ctx", ctx != nil), hessian.Source(h).Err(), check.Present("generator", g != nil)); err != nil {
+	if err := cmp.Or(check.Present("ctx", ctx != nil), opaque.Open(h).Err(), check.Present("generator", g != nil)); err != nil {
 		return Curvature{}, err
 	}
 	if maxProducts < 1 || maxProducts > productLimit {
 		return Curvature{}, check.Invalidf("maxProducts is %d, must be from 1 to %d", maxProducts, productLimit)
 	}
-	stream, start := *g, make([]float64, hessian.Source(h).Dim())
+	stream, start := *g, make([]float64, opaque.Open(h).Dim())
 	stream.FillNormal(start, 0, 1)
-	l, err := lanczos.New(ctx, hessian.Source(h), nil, [][]float64{start})
+	l, err := lanczos.New(ctx, opaque.Open(h), nil, [][]float64{start})
 	var c Curvature
 	for err == nil && !c.Converged && c.Products < maxProducts {
 		// Solving at geometric intervals wastes at most a sixteenth of the products.

@@ -12,6 +12,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/internal/wide"
@@ -64,12 +65,12 @@ func (p *Prediction) UnmarshalJSON(data []byte) error { return encode.UnmarshalJ
 // With c.Precondition = P, which must not be negative, the step is w ← w − αPg,
 // and the terms become ∇fᵀP∇f, ∇fᵀPHP∇f and tr(PHPΣ). Pass h without P.
 func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c estimator.Contract, batch int) (Prediction, error) {
-	v, d, err := rows.For(rows.View(s), rows.Contract(c), 2)
-	if err := cmp.Or(check.Present("ctx", ctx != nil), hessian.Source(h).Err(), err, check.AtLeast("batch", batch, 1)); err != nil {
+	v, d, err := rows.For(opaque.Open(s), rows.Contract(c), 2)
+	if err := cmp.Or(check.Present("ctx", ctx != nil), opaque.Open(h).Err(), err, check.AtLeast("batch", batch, 1)); err != nil {
 		return Prediction{}, err
 	}
 	_, cols := v.Dims()
-	if err := hessian.Source(h).Fits(cols); err != nil {
+	if err := opaque.Open(h).Fits(cols); err != nil {
 		return Prediction{}, err
 	}
 	noise, err := estimateSlope(s, c)
@@ -80,7 +81,7 @@ func PredictThreshold(ctx context.Context, h Hessian, s estimator.Sample, c esti
 	if err != nil {
 		return Prediction{}, err
 	}
-	m := hessian.NewMultiplier(hessian.Source(h))
+	m := hessian.NewMultiplier(opaque.Open(h))
 	alongGradient, alongNoise, err := curvatureTerms(ctx, m, v, d, mean)
 	if err != nil {
 		return Prediction{}, err

@@ -20,6 +20,27 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// The chapter's equations, for a step of 0.5 from w = 1 on f = w²/2. The gradient
+// points downhill, and yet the noise lifts the expected loss from 0.5.
+func Example() {
+	s := regime.State{GradNorm: 1, EstimatorVariance: 4, Smoothness: 1}
+	chi := must(s.NoiseToSignal())
+	fmt.Printf("χ = %v, which is %v\n", chi, must(regime.Classify(chi)))
+	fmt.Println("Equation 13.2 bounds the next loss by", must(s.DescentBound(0.5, 0.5)))
+
+	q := regime.Quadratic{Curvature: 1, Start: 1, EstimatorVariance: 4}
+	fmt.Println("On the quadratic it is exactly", must(q.NextLoss(0.5)).Loss)
+
+	fmt.Println("Equation 13.3 promises descent below a step of", must(s.SafeStep()))
+	fmt.Println("A batch of 16 raises that to", must(must(s.Batched(16)).SafeStep()))
+	// Output:
+	// χ = 4, which is noise-dominated
+	// Equation 13.2 bounds the next loss by 0.625
+	// On the quadratic it is exactly 0.625
+	// Equation 13.3 promises descent below a step of 0.4
+	// A batch of 16 raises that to 1.6
+}
+
 // From gradient rows to a report. The true noise scale here is 1/0.1² = 100.
 func ExampleDiagnose() {
 	const rows, dim = 512, 50

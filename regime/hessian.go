@@ -1,6 +1,9 @@
 package regime
 
-import "github.com/gradregime/gradregime/regime/internal/hessian"
+import (
+	"github.com/gradregime/gradregime/internal/opaque"
+	"github.com/gradregime/gradregime/regime/internal/hessian"
+)
 
 // A Hessian is the second derivative H of a loss at fixed weights, known only
 // by its products with vectors. Make one with [Products] or [Differences]. A
@@ -11,12 +14,14 @@ import "github.com/gradregime/gradregime/regime/internal/hessian"
 // return an error, which ends the call that asked for the product. If the context
 // has ended when it returns, what it wrote is not used. Its first argument starts
 // at 0, so it may add to that; a function that writes nothing there is an error.
-type Hessian hessian.Source
+type Hessian struct{ sealedSource }
+
+type sealedSource = opaque.Box[hessian.Source]
 
 // Products returns the dim × dim Hessian for which product sets dst to Hv, as
 // automatic differentiation can. Prefer it to [Differences].
 func Products[F ~func(dst, v []float64) | ~func(dst, v []float64) error](product F, dim int) Hessian {
-	return Hessian(hessian.Products(hessian.FuncOf(product), dim))
+	return Hessian{opaque.Hold(hessian.Products(hessian.FuncOf(product), dim))}
 }
 
 // Differences returns the Hessian at the given weights w of a loss known by its
@@ -36,5 +41,5 @@ func Products[F ~func(dst, v []float64) | ~func(dst, v []float64) error](product
 // that out, grad is called up to nine more times, on weights that are up to a sixteenth
 // larger and smaller.
 func Differences[F ~func(grad, x []float64) | ~func(grad, x []float64) error](grad F, weights []float64, spacing float64) Hessian {
-	return Hessian(hessian.Differences(hessian.FuncOf(grad), weights, spacing))
+	return Hessian{opaque.Hold(hessian.Differences(hessian.FuncOf(grad), weights, spacing))}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/examples/internal/tensorfile"
 	"github.com/gradregime/gradregime/internal/adam"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 )
 
@@ -115,7 +116,7 @@ func (o optimizer) preconditionByAdam(c estimator.Contract, batch int, kappa flo
 	for _, l := range o {
 		state.SecondMoments = append(state.SecondMoments, l.adam.SecondMoments...)
 	}
-	precondition, err := state.Precondition(rows.View(sampleOf(o.arrays()...)), rows.Contract(c), kappa)
+	precondition, err := state.Precondition(opaque.Open(sampleOf(o.arrays()...)), rows.Contract(c), kappa)
 	if err != nil {
 		return err
 	}

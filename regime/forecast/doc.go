@@ -15,7 +15,7 @@
 //	comparison, err := spectrum.Compare(forecast.Budget{Examples: 12800}, now.Levers(4))
 //	fmt.Println(comparison)
 //
-// For a whole run, see package schedule.
+// For a whole run, see [github.com/gradregime/gradregime/regime/schedule].
 //
 // # The model
 //
@@ -52,19 +52,33 @@
 //
 // # The model's own error
 //
-// Intervals add an empirical allowance to the margin for sampling the rows. With S
-// a setting's sum of steps, and S₀ that of the run so far, it is
+// A real loss is no quadratic, so intervals add empirical allowances to the margin
+// for sampling the rows. Let f be the present loss, S a setting's sum of step
+// sizes, and S₀ that of the run so far.
 //
-//	on either side:  0.2·|drift| + 0.4·noise
-//	further down:    0.15·f·ln(1 + S/S₀)
+//   - On both sides, 0.2·|drift| + 0.4·noise, because the curvature and the noise
+//     change as the run goes.
+//   - Below, 0.15·f·ln(1 + S/S₀), because a network keeps learning after the
+//     quadratic's gradient is used up. If S₀ is unknown, this lets the loss fall at
+//     today's slope for the whole run.
+//   - Above, |drift|·c/(1 + c), where the run fits c directions for each of the
+//     [Options.CurvatureExamples]. Some of those directions only seem flat.
 //
-// The second part is for what a network goes on learning after the quadratic's
-// gradient is used up. The difference between two settings takes the differences
-// of drift, of noise, and of the second part, which favours the one that goes further.
+// A forecast starts from rest, where a real run keeps its velocity. That brings
+// three more allowances, which add to the others in quadrature:
 //
-// The intervals also allow for a run that keeps its velocity, where a forecast starts
-// from rest, and for a curvature that comes from [Options.CurvatureExamples].
+//   - Below, the gain from starting at full speed.
+//   - Above, a multiple of the noise in runs shorter than about 3/(1 − β) updates,
+//     because the velocity holds the noise of earlier batches.
+//   - On either side, the effect of that lag on AdamW's decay. The first moment
+//     offsets the old decay, which may not be the setting's.
+//
+// For the difference between two settings, each allowance is taken of the difference.
+// A difference is never surer than 2% of the smaller |drift| + noise.
 //
 // A [Warning] marks where the error was found to be larger still, and no best is
 // then named. Like χ, a forecast needs several times the noise scale in examples.
+// The manual says how often forecasts are [right].
+//
+// [right]: https://github.com/gradregime/gradregime/blob/main/docs/forecast-method.md
 package forecast

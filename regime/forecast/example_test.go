@@ -18,7 +18,8 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-func ExampleTrial() {
+// A paired trial of the chapter's three levers and a cooldown, from one checkpoint.
+func Example() {
 	start := make([]float64, digits.Dim) // softmax regression, after 1000 steps of SGD
 	digits.SGD(start, 1000, 0.5, 32, seeds.New(0))
 

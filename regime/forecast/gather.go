@@ -13,6 +13,7 @@ import (
 	"github.com/gradregime/gradregime/internal/adam"
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/margin"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/internal/sweep"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
@@ -38,7 +39,7 @@ type gathered struct {
 }
 
 func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c estimator.Contract, o Options) (g gathered, err error) {
-	if g.view, g.design, err = rows.For(rows.View(s), rows.Contract(c), minRows); err != nil {
+	if g.view, g.design, err = rows.For(opaque.Open(s), rows.Contract(c), minRows); err != nil {
 		return g, err
 	}
 	_, columns := g.view.Dims()
@@ -58,7 +59,7 @@ func gather(ctx context.Context, source hessian.Source, s estimator.Sample, c es
 	}
 	if a := o.Adam; a != nil {
 		κ := rows.ClipFactor(a.Clip, rows.BatchNorm(plain.ExampleVariance, plain.Signal, a.Batch))
-		if precondition, err = adam.State(*a).Precondition(rows.View(s), rows.Contract(c), κ); err != nil {
+		if precondition, err = adam.State(*a).Precondition(opaque.Open(s), rows.Contract(c), κ); err != nil {
 			return g, err
 		}
 	}

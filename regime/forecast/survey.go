@@ -9,6 +9,7 @@ import (
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/opaque"
 	"github.com/gradregime/gradregime/internal/rows"
 	"github.com/gradregime/gradregime/regime"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
@@ -39,7 +40,7 @@ const (
 // gradients in float64. The errors are those of [estimator.Estimate],
 // [estimator.Adam.Precondition] and [regime.TopCurvature].
 func Survey(ctx context.Context, h regime.Hessian, s estimator.Sample, c estimator.Contract, o Options) (Spectrum, error) {
-	source := hessian.Source(h)
+	source := opaque.Open(h)
 	if err := cmp.Or(check.Present("ctx", ctx != nil), source.Err(), o.check(c)); err != nil {
 		return Spectrum{}, err
 	}

@@ -1,3 +1,5 @@
+//lint:file-ignore SA1019 Programs that use a Tracker must keep working.
+
 package main
 
 import (
