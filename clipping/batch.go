@@ -56,7 +56,8 @@ type BatchOptions struct {
 //
 // Under c.Weights a batch's gradient is Σwᵢgᵢ/Σwᵢ over its own rows, as for a mean
 // over its tokens, or 0 if none has weight. ∇f is the mean of that, which for a
-// small batch is not quite the weighted mean of all rows.
+// small batch is not quite the weighted mean of all rows. b.Size then counts
+// sequences, not tokens.
 //
 // Batches are simulated by drawing rows, and an interval is the range of 39 repeats
 // on subsets of them and of two with larger gradients. The manual has the [method]

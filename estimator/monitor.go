@@ -188,7 +188,7 @@ func (m *Monitor) Reset() { *m = Monitor{} }
 // 20 steps were all passed over, or over 2 of them that had a signal. The tail is never
 // checked, but [WarnRecurringSpikes] withholds High between spikes that keep coming.
 //
-// An empty monitor gives [ErrTooFewRows].
+// MaxPrecondition is the largest in the window. An empty monitor gives [ErrTooFewRows].
 func (m *Monitor) Noise() (Noise, error) {
 	if m.count == 0 {
 		return Noise{}, check.Errorf(ErrTooFewRows, "the Monitor has had no step whose rows differ")

@@ -112,7 +112,7 @@ func (s trackerState) possible() bool {
 // m < 5, or no spread, its bounds are 0 and +Inf and a warning says why. The
 // tail is never checked.
 //
-// An empty tracker gives [ErrTooFewRows].
+// Each step's MaxPrecondition fades by the decay. An empty tracker gives [ErrTooFewRows].
 func (t *Tracker) Noise() (Noise, error) {
 	s := t.state
 	return pool{

@@ -39,6 +39,8 @@ type Run struct {
 // few steps that dominate a pool. A heavy tail or uneven weights leave the lower
 // end standing, and so withhold only [GradientDominated] and [DescentPromised].
 //
+// The noise scale holds for these weights. It is no "critical batch size" for a whole run.
+//
 // A Noise that no measurement could have given is an error. The zero Noise is
 // an [estimator.ErrTooFewRows].
 func Diagnose(n estimator.Noise, r Run) (Report, error) {

@@ -1,5 +1,3 @@
-// Package adam makes the preconditioner of estimator.Adam. It takes clipping's κ from
-// its caller, who may have measured the rows already.
 package adam
 
 import (

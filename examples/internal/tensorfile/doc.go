@@ -22,10 +22,4 @@
 // than they do; 16-bit floats are widened to float32, and so double. Pickles
 // are never interpreted. Errors are one line, and quote any text that they take
 // from the file.
-//
-// # Why not npyio
-//
-// The established Go reader, codeberg.org/sbinet/npyio, at v0.14.0 converts
-// float16 subnormals wrongly, panics on cut headers, and allocates whatever a
-// header claims. Gradients saved as float16 are often subnormal.
 package tensorfile

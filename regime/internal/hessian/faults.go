@@ -55,7 +55,7 @@ const coarseShare = 1.0 / 32
 // checkRounding looks for a gradient that does not follow moves as small as the
 // spacing. It moves all weights by one share of themselves, so that none is
 // spared by being near 0. Rounding shows as a slope that is steady over a few
-// percent, and far from that at the spacing.
+// percent, to within a factor of 1.5, and under half or over twice that at the spacing.
 func (m *Multiplier) checkRounding(ctx context.Context) error {
 	share := m.source.spacing / floats.Norm(m.source.weights, 2)
 	if !(share < coarseShare) {

@@ -28,7 +28,7 @@ func FuncOf[F ~func(dst, argument []float64) | ~func(dst, argument []float64) er
 	}
 }
 
-// A Source is where products come from. A regime.Hessian converts to it.
+// A Source is where products come from. A regime.Hessian holds one.
 type Source struct {
 	dim     int
 	product Func
