@@ -141,6 +141,8 @@ func (o Options) scheduleOf(h *history, past schedule.Run) (Log, error) {
 	}
 	if h.batch = cmp.Or(h.series[examples], h.series[tokens]); h.batch != nil && h.batch.err != nil {
 		return Log{}, h.batch.err
+	} else if h.batch != nil && h.batch.len() == 0 {
+		return Log{}, fmt.Errorf("%s is never positive; give the batches, or leave out the column", h.batch.name)
 	}
 	if first := rate.corner(0); done > 0 {
 		h.rates = rate.lines(updates)

@@ -7,10 +7,12 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
+const maxRate = 1e100 // so that no line through the rates overflows
+
 func checkRates(s *series) error {
 	for i, rate := range s.values {
-		if rate < 0 || math.IsInf(rate, 1) {
-			return fmt.Errorf("%s is %g at step %d, must be finite and not negative", s.name, rate, s.steps.at(i))
+		if rate < 0 || rate > maxRate {
+			return fmt.Errorf("%s is %g at step %d, must be from 0 to %g", s.name, rate, s.steps.at(i), maxRate)
 		}
 	}
 	return nil

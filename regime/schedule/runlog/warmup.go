@@ -74,6 +74,9 @@ func meeting(s *series, i int, rise func(step int) float64) int {
 
 // loggedLate says whether each rate stands one step late, as Hugging Face logs it.
 func loggedLate(s *series) bool {
+	if s.steps.at(0) == 1 {
+		return s.len() > 1 && s.values[0] == 0
+	}
 	return s.steps.at(0) > 1 && (risesFrom(s, 1) && !risesFrom(s, 0) || !isRound(extendBack(s, 0, 0)) && isRound(extendBack(s, 0, 1)))
 }
 
