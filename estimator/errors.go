@@ -23,6 +23,8 @@ var (
 	// ErrOutOfRange marks valid input whose result overflows or underflows
 	// float64. The same problem in other units will do.
 	ErrOutOfRange error
+
+	_ bool // without a second type here, go doc lists constructors apart from their types
 )
 
 // Godoc would show an initialiser, and with it a package that users cannot import.

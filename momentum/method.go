@@ -15,7 +15,11 @@ var half, one, two = wide.Of(0.5), wide.Of(1), wide.Of(2)
 // ErrUnstable marks a request for a stationary quantity of a mode that has
 // none, because its curvature is 0 or at least [Method.MaxCurvature]. The other
 // kinds of error are those of package estimator.
-var ErrUnstable error
+var (
+	ErrUnstable error
+
+	_ bool // without a second type here, go doc lists constructors apart from their types
+)
 
 func init() { ErrUnstable = check.ErrUnstable } // here, to keep the internal name out of godoc
 
