@@ -9,6 +9,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gomlx/compute"
 	"github.com/gomlx/compute/dtypes"
@@ -181,7 +182,7 @@ func contractOf(batches []train.Batch) (c estimator.Contract, err error) {
 // examples, without dropout. Do not train while it is in use.
 //
 // It differentiates a backward pass. Where GoMLX cannot, products give an error
-// that names the operation.
+// that names the operation. If that is a fused one, set GOMLX_FUSION=false.
 func (a *Adapter) GaussNewton(batches []train.Batch) regime.Hessian {
 	return regime.Products(func(dst, v []float64) error { return a.product(dst, v, batches) }, a.dim)
 }
@@ -275,7 +276,7 @@ func (a *Adapter) forward(batch []*graph.Node, training bool) (labels, predictio
 	a.store.SetTraining(g, training)
 	predictions = a.model(a.store.RootScope(), nil, batch[:a.inputs:a.inputs])
 	for v := range a.store.IterVariables() {
-		if v.ChangedInGraph(g) && v.Name() != model.RNGStateVariableName {
+		if v.ChangedInGraph(g) && !strings.HasPrefix(v.Name(), model.RNGStateVariableName) {
 			exceptions.Panicf("gomlx: the model updates %q as it runs, so measuring would change it", v.Path())
 		}
 	}
