@@ -1,4 +1,4 @@
-"""Measure what NoiseLog adds to a transformer's peak memory and to its step. It needs Linux and two idle cores.
+"""Measure what NoiseLog adds to a transformer's peak memory and to its step. It needs Linux.
 
 python examples/pytorch/demos/benchmark.py
 """
@@ -6,6 +6,7 @@ python examples/pytorch/demos/benchmark.py
 import argparse
 import ctypes
 import gc
+import itertools
 import resource
 import statistics
 import tempfile
@@ -35,7 +36,7 @@ WEIGHED_WIDTH, WEIGHED_MICRO_BATCHES = 512, [1, 1]
 M_MMAP_THRESHOLD = -3  # from malloc.h
 
 
-def trainer(arrangement: str, width: int, sizes: list[int], log: Path | None) -> Callable[[], None]:
+def trainer(arrangement: str, width: int, sizes: list[int], log: Path | None, every: int = 1) -> Callable[[], None]:
     """Return a function that takes one step of AdamW, with clipping."""
     transformer = Transformer(VOCABULARY, LENGTH, width, depth=4)
     if arrangement == "FSDP":
@@ -43,7 +44,8 @@ def trainer(arrangement: str, width: int, sizes: list[int], log: Path | None) ->
             fully_shard(module)
     model = DistributedDataParallel(transformer) if arrangement == "DDP" else transformer
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4)
-    noise = NoiseLog(model, log) if log else None
+    noise = NoiseLog(model, log, every=every) if log else None
+    steps = itertools.count(1)
     batches = [sequences(size, VOCABULARY, LENGTH) for size in sizes]
 
     def step() -> None:
@@ -53,7 +55,7 @@ def trainer(arrangement: str, width: int, sizes: list[int], log: Path | None) ->
                 loss = token_loss(model(inputs), targets)
                 (loss / len(sizes)).backward()
         if noise:
-            noise.write(1, sizes, lr=1e-4, loss=loss)
+            noise.write(next(steps), sizes, lr=1e-4, loss=loss)
         nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
 
@@ -71,18 +73,25 @@ def peak_mib(arrangement: str, folder: Path, logged: bool) -> list[float]:
 
 
 def seconds(arrangement: str, folder: Path) -> list[float]:
-    """Return the median time of a plain step, and of what a logged step next to it takes more."""
-    steps = [trainer(arrangement, TIMED_WIDTH, TIMED_MICRO_BATCHES, log) for log in (None, folder / "log")]
+    """Return the median time of a plain step, and of what a step next to it takes more, without norms and with.
+
+    It is the processor's time, as on a shared host the clock's varies by more than the log costs.
+    """
+    steps = [trainer(arrangement, TIMED_WIDTH, TIMED_MICRO_BATCHES, log, every=2) for log in (None, folder / "log")]
     pairs = []
-    for pair in range(2 + TIMED_PAIRS):
+    for pair in range(2 + 2 * TIMED_PAIRS):
         times = [0.0, 0.0]
-        for i in (0, 1) if pair % 2 else (1, 0):
-            start = time.perf_counter()
+        for i in (0, 1) if pair // 2 % 2 else (1, 0):
+            start = time.process_time()
             steps[i]()
-            times[i] = time.perf_counter() - start
+            times[i] = time.process_time() - start
         pairs.append(times)
-    warm = pairs[2:]
-    return [statistics.median(plain for plain, _ in warm), statistics.median(logged - plain for plain, logged in warm)]
+    extra = [logged - plain for plain, logged in pairs[2:]]
+    return [
+        statistics.median(plain for plain, _ in pairs[2:]),
+        statistics.median(extra[::2]),
+        statistics.median(extra[1::2]),
+    ]
 
 
 Measure = Callable[[str, Path], list[float]]
@@ -118,10 +127,15 @@ def print_memory() -> None:
 
 
 def print_time() -> None:
-    print(f"Time of a step, with {count_weights(TIMED_WIDTH):,} weights and micro-batches {TIMED_MICRO_BATCHES}")
+    print(
+        f"Processor time of a step, with {count_weights(TIMED_WIDTH):,} weights and micro-batches {TIMED_MICRO_BATCHES}"
+    )
     for arrangement in WORKERS:
-        plain, extra = in_new_processes(seconds, arrangement)
-        print(f"{arrangement:10}  {1e3 * plain:6.1f} ms  {1e3 * extra:+5.1f} ms  {extra / plain:+.1%}")
+        plain, other, measured = in_new_processes(seconds, arrangement)
+        shares = {"with norms": measured, "without": other, "at every=10": (measured + 9 * other) / 10}
+        print(
+            f"{arrangement:10}  {1e3 * plain:6.1f} ms", *(f"{k} {v / plain:+.1%}" for k, v in shares.items()), sep="  "
+        )
 
 
 if __name__ == "__main__":

@@ -16,11 +16,9 @@ from ._arrangement import Arrangement
 from ._ddp import Hook
 from ._lines import Evaluation, Lines, Step
 from ._norms import Norms
-from ._reading import Reading, can_read_later
+from ._reading import Number, Reading, can_read_later
 from ._totals import Totals, totals_of_rows
 from ._turns import Turns
-
-Number = float | Tensor
 
 # On a GPU the norms can make a step of small micro-batches 30% longer, which this spreads to 3%.
 CALLBACK_EVERY = 10
@@ -84,11 +82,11 @@ class NoiseLog:
         lr and loss are for the plan program. The log holds the mean of the workers' losses.
         """
         self._refuse_closed()
-        number, rate, own_loss = self._turns.step + 1, _vector(None), _vector(None)
+        number, rate, own_loss = self._turns.step + 1, _scalar(None), _scalar(None)
         try:
             number = int(step)
             self._lines.flush()  # whatever the last step failed to write
-            rate, own_loss = _vector(lr), _vector(loss)
+            rate, own_loss = _scalar(lr), _scalar(loss)
             totals = self._own_totals(micro_batches, loss_scale, weights)
         except Exception as cause:  # the other workers must not be left waiting
             totals, self._error = Totals(failures=1), self._error or cause
@@ -113,7 +111,7 @@ class NoiseLog:
     def write_evaluation(self, step: int, loss: Number) -> None:
         """Log the held-out loss after a step. Only the first worker's counts, and the others need not call."""
         self._refuse_closed()
-        self._lines.add(Evaluation(int(step), Reading(_vector(loss))))
+        self._lines.add(Evaluation(int(step), Reading(_scalar(loss))))
         self._lines.write(wait=False)
 
     def skip_norms(self) -> None:
@@ -138,17 +136,19 @@ class NoiseLog:
         self._turns.has_had_rows |= not is_one_row
         if is_one_row or not self.is_measuring:
             return Totals(examples=float(sum(sizes)))
-        counts = None if weights is None else [float(_vector(w)) for w in weights]
+        counts = None if weights is None else [float(_scalar(w)) for w in weights]
         if counts is not None and (len(counts) != len(sizes) or not all(0 <= w < math.inf for w in counts)):
             raise ValueError(f"{weights=} must hold a count of at least 0 for each of {len(sizes)} micro-batches")
         squares = [square / loss_scale**2 for square in self._norms.squares_of_rows(len(sizes))]
         return totals_of_rows(sizes, counts, squares, self._norms.square_of_sum() / loss_scale**2)
 
-    def _summed(self, loss: Tensor, totals: Totals) -> list[Tensor]:
-        parts = [loss, torch.tensor(totals, dtype=torch.float64, device="cpu")]
+    def _summed(self, loss: Number, totals: Totals) -> list[Number]:
         if self._workers == 1:
-            return parts
-        summed = torch.cat([part.to(self._device, torch.float64, non_blocking=part.is_cpu) for part in parts])
+            return [loss, *totals]
+        summed = torch.tensor([0, *totals], dtype=torch.float64, device="cpu").to(self._device, non_blocking=True)
+        if isinstance(loss, Tensor) and not loss.is_cpu:
+            loss = loss.to(self._device)
+        summed[:1].add_(loss)  # assigning a number from the host would wait for the device
         dist.all_reduce(summed, group=self._group)
         return [summed]
 
@@ -171,8 +171,8 @@ def _finish(norms: Norms, lines: Lines) -> None:
     lines.close()
 
 
-def _vector(number: Number | None) -> Tensor:
-    """Return a vector of the one number, without reading it from its device."""
+def _scalar(number: Number | None) -> Number:
+    """Check that it is one number, without reading it from its device."""
     if isinstance(number, Tensor):
-        return number.detach().reshape(1)
-    return torch.tensor([0 if number is None else float(number)], dtype=torch.float64, device="cpu")
+        return number.detach().reshape(()) if number.requires_grad or number.dim() else number
+    return 0.0 if number is None else float(number)

@@ -3,17 +3,27 @@
 import torch
 from torch import Tensor
 
+Number = float | Tensor
+
 
 def can_read_later(device: torch.device) -> bool:
     return device.type == "cuda"
 
 
 class Reading:
-    """The values that some vectors have now, on their way to the host."""
+    """The values that some numbers and vectors have now, on their way to the host."""
 
-    def __init__(self, *vectors: Tensor) -> None:
-        self.copies = [v.to("cpu", non_blocking=can_read_later(v.device), copy=True) for v in vectors]
-        self.events = [torch.cuda.current_stream(v.device).record_event() for v in vectors if can_read_later(v.device)]
+    def __init__(self, *values: Number) -> None:
+        self.copies: list[Number] = []
+        self.events: list[torch.cuda.Event] = []
+        for value in values:
+            if not isinstance(value, Tensor):
+                self.copies.append(value)
+            elif can_read_later(value.device):
+                self.copies.append(value.to("cpu", non_blocking=True, copy=True))
+                self.events.append(torch.cuda.current_stream(value.device).record_event())
+            else:
+                self.copies += _floats(value)
 
     def is_ready(self) -> bool:
         return all(event.query() for event in self.events)
@@ -21,4 +31,9 @@ class Reading:
     def wait(self) -> list[float]:
         for event in self.events:
             event.synchronize()
-        return [float(value) for copy in self.copies for value in copy.tolist()]
+        return [number for copy in self.copies for number in _floats(copy)]
+
+
+def _floats(value: Number) -> list[float]:
+    numbers = value.tolist() if isinstance(value, Tensor) else value
+    return numbers if isinstance(numbers, list) else [numbers]

@@ -70,7 +70,7 @@ class NoiseCallback(TrainerCallback):  # type: ignore[misc]
             scale * excess,
             weights=weights,
             lr=self.trainer.optimizer.param_groups[0]["lr"],
-            loss=torch.stack(step.losses).float().sum() / excess,
+            loss=torch.stack(step.losses).sum(dtype=torch.float32) / excess,
         )
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: Mapping[str, float], **_: Any) -> None:

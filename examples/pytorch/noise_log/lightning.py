@@ -10,7 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._log import CALLBACK_EVERY, NoiseLog, Number
+from ._log import CALLBACK_EVERY, NoiseLog
+from ._reading import Number
 
 # Lightning comes under two names, and each Trainer takes only the Callback of its own.
 _NAMES = [name for name in ("lightning.pytorch", "pytorch_lightning") if find_spec(name.partition(".")[0])]
@@ -66,7 +67,7 @@ class NoiseCallback(*(package.Callback for package in _PACKAGES)):  # type: igno
         (rate, scale), sizes, losses = update, self.sizes, self.losses
         self.sizes, self.losses = [], []
         share = len(sizes) / trainer.accumulate_grad_batches  # a short step is divided as a whole one is
-        loss = torch.stack(losses).float().sum() / share
+        loss = torch.stack(losses).sum(dtype=torch.float32) / share
         self.noise.write(trainer.global_step, sizes, scale * share, lr=rate, loss=loss)
 
     def on_validation_end(self, trainer: Any, module: Any) -> None:

@@ -130,7 +130,7 @@ def test_a_log_that_is_never_closed_loses_no_line(log: Path) -> None:
     with lagging_device():
         noise = NoiseLog(model, log, every=5)
         for step in (1, 2, 3):
-            take_step(model, noise, step)
+            take_step(model, noise, step, loss=torch.tensor(1.0))
         assert len(read(log)) == 1
         del noise
     assert len(read(log)) == 3
