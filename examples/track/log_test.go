@@ -9,7 +9,7 @@ import (
 	"testing/iotest"
 )
 
-// line writes an entry as noise_log.py does.
+// line writes an entry as noise_log does.
 func (e entry) line() string {
 	norms := []any{e.meanSquaredNorm, e.squaredNormOfMean}
 	if e.overflowed {

@@ -7,7 +7,7 @@
 // they end or it is interrupted. FILE may be a pipe, or "-" for standard input.
 // With no file it reads a log that train.py wrote. With -out it draws track.png.
 //
-// The class in noise_log.py writes the log from PyTorch. Each step is a JSON
+// The package noise_log writes the log from PyTorch. Each step is a JSON
 // object on a line, or a row of CSV, with
 //
 //	step                  its number
@@ -46,7 +46,7 @@ import (
 
 const usage = `usage: track [flags] [FILE]
 
-FILE is a log that noise_log.py wrote, the same columns as CSV, or "-" for
+FILE is a log that noise_log wrote, the same columns as CSV, or "-" for
 standard input. With no file, track reads a log of its own. To follow a run:
 
 	tail -n +1 -f noise.jsonl | track -
