@@ -15,7 +15,7 @@ import (
 	"github.com/gradregime/gradregime/internal/testkit"
 )
 
-var publicPackages = []string{"seeds", "estimator", "regime", "regime/forecast", "momentum", "clipping"}
+var publicPackages = []string{"seeds", "estimator", "regime", "regime/forecast", "regime/schedule", "regime/schedule/runlog", "momentum", "clipping"}
 
 // godoc returns a package as godoc shows it, with its unexported parts removed.
 func godoc(dir string) *doc.Package {

@@ -30,29 +30,45 @@ func (p *plan) fit(check bool) (err error) {
 	return p.judge(check)
 }
 
+// judge fails the law if half of its forecasts missed. Those of one kind share their
+// errors, so fewer misses may be one accident, unless they are bad ones.
 func (p *plan) judge(check bool) error {
-	// Of intervals that should hold 95%, a miss in more than one of four is no accident.
-	made, misses := p.backtest()
-	if p.Sound = 4*len(misses) <= made; p.Sound || check {
-		return nil
+	made, misses := p.backtest(kinds...)
+	p.Sound = misses == nil || 2*len(misses) < made
+	for _, without := range kinds {
+		made, misses := p.backtest(without)
+		slices.SortFunc(misses, func(a, b miss) int { return cmp.Compare(b.size(), a.size()) })
+		if 2*len(misses) <= made || misses[made/2].size() <= badMiss {
+			continue
+		}
+		if p.Sound = false; !check {
+			worst := misses[0]
+			return fmt.Errorf("%w: the law fails its back-test in %d of %d forecasts. %s reached %.4g, and a fit without %s said %s. "+
+				"Leave out a run that is unlike the others, add a longer one, or see the forecast all the same with -check",
+				schedule.ErrUndetermined, len(misses), made, worst.log.File, worst.log.Test.Reached, without.what, spell(worst.forecast, worst.log.Test.Reached))
+		}
 	}
-	worst := slices.MaxFunc(misses, func(a, b miss) int { return cmp.Compare(a.size(), b.size()) })
-	if worst.size() <= badMiss {
-		return nil
-	}
-	return fmt.Errorf("%w: the law fails its back-test in %d of %d forecasts. %s reached %.4g, and a fit without %s said %s. "+
-		"Add a longer run, or see the forecast all the same with -check",
-		schedule.ErrUndetermined, len(misses), made, worst.log.File, worst.log.Test.Reached, worst.without, spell(worst.forecast, worst.log.Test.Reached))
+	return nil
+}
+
+// A kind of back-test is what its fits leave out.
+type kind struct {
+	what     string
+	forecast func(schedule.Test) estimator.Interval
+}
+
+var kinds = []kind{
+	{"its end", func(t schedule.Test) estimator.Interval { return t.WithoutEnd }},
+	{"that log", func(t schedule.Test) estimator.Interval { return t.WithoutLog }},
 }
 
 // A miss is a forecast of a log's end that did not hold it.
 type miss struct {
 	log      source
-	without  string
 	forecast estimator.Interval
 }
 
-// badMiss is the size past which no forecast is given.
+// badMiss is the size past which, in most forecasts of a kind, no plan is given.
 const badMiss = 1.5
 
 // size is in half-widths.
@@ -61,14 +77,15 @@ func (m miss) size() float64 {
 }
 
 // backtest counts the forecasts that could be made, and returns those that missed.
-func (p *plan) backtest() (made int, misses []miss) {
+func (p *plan) backtest(kinds ...kind) (made int, misses []miss) {
 	for _, log := range p.Logs {
-		for _, m := range []miss{{log, "its end", log.Test.WithoutEnd}, {log, "that log", log.Test.WithoutLog}} {
-			if bounded(m.forecast) {
+		for _, kind := range kinds {
+			forecast := kind.forecast(log.Test)
+			if bounded(forecast) {
 				made++
 			}
-			if !holds(m.forecast, log.Test.Reached) {
-				misses = append(misses, m)
+			if !holds(forecast, log.Test.Reached) {
+				misses = append(misses, miss{log, forecast})
 			}
 		}
 	}

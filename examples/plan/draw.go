@@ -143,7 +143,8 @@ func (p *plan) cooldownPanel() (figure.Panel, error) {
 	const lengths = 25
 	panel := figure.Panel{
 		Title: "How long to cool down",
-		X:     figure.Axis{Label: fmt.Sprintf("cooldown, in %% of %d steps", p.Steps)}, Y: figure.Axis{Label: "final loss"},
+		X:     figure.Axis{Label: fmt.Sprintf("cooldown, in %% of %d steps", p.Steps), Include: []float64{0, 1}},
+		Y:     figure.Axis{Label: "final loss", Include: []float64{1.001 * p.FinalLoss.Estimate}},
 	}
 	for _, form := range []struct {
 		line  figure.Line

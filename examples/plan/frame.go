@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -23,13 +24,14 @@ type frame struct {
 	Target float64            `json:"target,omitzero"`
 	Needed estimator.Interval `json:"target_length,omitzero"` // in examples, or in steps if the logs give no batch
 
-	past schedule.Plan
-	best schedule.Recipe // the rest of the run, with the cooldown that ends lowest
+	past   schedule.Plan
+	moving bool            // the past ends while its rate is still rising or falling
+	best   schedule.Recipe // the rest of the run, with the cooldown that ends lowest
 }
 
 // fresh chooses a new run, as far as the flags and the user's schedule leave it open.
 func (p *plan) fresh(o options) (f frame, err error) {
-	within, steps := schedule.Recipe{Steps: cmp.Or(o.maxSteps, runlog.MaxSteps), Peak: o.peak, Batch: o.batch}, o.steps
+	within, steps := schedule.Recipe{Steps: o.maxSteps, Peak: o.peak, Batch: o.batch}, o.steps
 	if own := p.Own; own != nil {
 		if _, err := p.Law.ComparePlans(own.plan()); err != nil {
 			return f, fmt.Errorf("%s: %w", own.File, withFlags(err))
@@ -37,7 +39,7 @@ func (p *plan) fresh(o options) (f frame, err error) {
 		within.Peak, within.Batch, steps, o.warmup = own.Peak, own.Batch, own.Updates, own.warmup
 	}
 	if o.warmup != unknown {
-		p.Law.Best.Shape.Warmup = float64(o.warmup) / float64(p.Law.Best.Steps)
+		p.chooser.Best.Shape.Warmup = float64(o.warmup) / float64(p.Law.Best.Steps)
 	}
 	length := o.examples
 	switch {
@@ -53,22 +55,29 @@ func (p *plan) fresh(o options) (f frame, err error) {
 	}
 	choose := func() (err error) {
 		if f.Target = o.target; o.target > 0 {
-			f.best, f.Needed, err = p.Law.Shortest(o.target, within)
+			f.best, f.Needed, err = p.chooser.Shortest(o.target, within)
 		} else {
-			f.best, err = p.Law.Choose(length, within)
+			f.best, err = p.chooser.Choose(length, within)
+		}
+		if errors.Is(err, estimator.ErrInvalidArgument) && o.maxSteps > 0 {
+			return fmt.Errorf("-max-steps contradicts the length and the batch: %w; raise it, or change -examples, -steps or -batch", err)
 		}
 		return err
 	}
 	if err := choose(); err != nil {
 		return f, err
 	}
-	if batch := p.whole(f.best.Batch); within.Batch == 0 && batch != f.best.Batch {
+	if batch, chosen := p.whole(f.best.Batch), f.best.Final; within.Batch == 0 && batch != f.best.Batch {
 		if within.Batch, within.Ramp = batch, f.best.Ramp; choose() != nil {
 			within.Batch++ // rounding down may break the cap on the steps
 			if err := choose(); err != nil {
 				return f, err
 			}
 		}
+		f.best.Final.High = max(f.best.Final.High, chosen.High) // the batch was chosen all the same
+	}
+	if f.best.Steps > runlog.MaxSteps {
+		return f, fmt.Errorf("the run takes %d steps, over the limit of %d; shorten it, or give -max-steps or a larger -batch", f.best.Steps, runlog.MaxSteps)
 	}
 	f.Steps, f.Peak, f.Warmup = f.best.Steps, f.best.Peak, int(math.Round(f.best.Shape.Warmup*float64(f.best.Steps)))
 	f.Batch = f.best.Batch * (1 + f.best.Ramp.At(1-1/float64(f.Steps))) / 2
@@ -92,11 +101,14 @@ func (p *plan) continued(o options) (f frame, err error) {
 	if p.batched() { // the very last may be the short one of an epoch
 		batch = slices.Max(now.run.Batches[max(0, len(now.run.Batches)-2):])
 	}
-	if p.Own != nil {
-		f.Steps = p.Own.Updates
+	if own := p.Own; own != nil { // its rivals read as many examples
+		if f.Steps = own.Updates; p.batched() && own.Batch > 0 {
+			f.Steps = f.Done + max(1, int(min(math.Round((own.examples()-now.examples())/batch), runlog.MaxSteps)))
+		}
 	} else if o.examples > 0 {
 		f.Steps = f.Done + int(min((o.examples-now.examples())/batch, runlog.MaxSteps))
 	}
+	f.moving = math.Abs(now.run.Rates[f.Done-1-f.Done/50]/f.Peak-1) > 0.005 || now.warmup >= f.Done-1
 	switch {
 	case f.Steps <= f.Done && o.examples > 0:
 		return f, fmt.Errorf("-examples is %g, but %s has read %.0f; give the length of the whole run", o.examples, o.current, now.examples())
@@ -118,8 +130,12 @@ func (p *plan) continued(o options) (f frame, err error) {
 	return f, err
 }
 
-// then returns the whole run that goes on as a recipe.
+// then returns the whole run that goes on as a recipe. Its cooldown takes whole steps, as a trainer's does.
 func (f frame) then(rest schedule.Recipe) schedule.Plan {
+	rest.Shape.Share = math.Round(rest.Shape.Share*float64(rest.Steps)) / float64(rest.Steps)
+	if rest.Shape.Share == 0 {
+		rest.Shape = schedule.Shape{Warmup: rest.Shape.Warmup}
+	}
 	f.past.Then = rest
 	return f.past
 }

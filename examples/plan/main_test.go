@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"image/png"
@@ -100,11 +101,11 @@ func wantReal(t *testing.T, forecast estimator.Interval, name string) {
 
 func TestTheDemonstrationHoldsRunsThatItDidNotSee(t *testing.T) {
 	p := planOf(t)
-	if p.Steps != 8192 || p.Examples != 262_144 || p.Warmup != 100 || p.Peak != 0.004 || p.Batch != 32 || p.FinalLoss != p.named(bestName).Final {
+	if p.Steps != 4096 || p.Examples != 262_144 || p.Warmup != 100 || p.Peak != 0.002 || p.Batch != 64 || p.FinalLoss != p.named(bestName).Final {
 		t.Fatalf("got %+v and %v", p.frame, p.FinalLoss)
 	}
-	wantReal(t, p.named("linear20").Final, "cool_lr0.004_b32")
-	wantReal(t, p.FinalLoss, "sqrt40_lr0.004_b32")
+	wantReal(t, p.named("linear20").Final, "cool_lr0.002_b64")
+	wantReal(t, p.FinalLoss, "sqrt40_lr0.002_b64")
 	other := planOf(t, "-peak", "0.002", "-batch", "16")
 	wantReal(t, other.named("constant").Final, "keep_lr0.002_b16")
 	wantReal(t, other.named("cosine-tenth").Final, "cosine_lr0.002_b16")
@@ -158,14 +159,24 @@ func TestTheLeastLossAtEachBatch(t *testing.T) {
 }
 
 func TestAnEdgeNamesTheNextRun(t *testing.T) {
-	if next := planOf(t).Next; *next != (probe{Edge: "the highest peak", Peak: 0.008, Batch: 32, Steps: 2048}) {
-		t.Errorf("got %+v", next)
+	sweep := func(peaks ...string) (logs []string) {
+		for _, peak := range peaks {
+			logs = append(logs, logged("cool_lr"+peak+"_b32"))
+		}
+		return append(logs, "-batch", "32")
 	}
-	if next := planOf(t, "-peak", "0.002", "-max-steps", "2048").Next; next.Edge != "the largest batch" || next.Batch != 256 || next.Peak != 0.002 {
-		t.Errorf("under a cap, got %+v", next)
-	}
-	if next := planOf(t, "-peak", "0.002").Next; next != nil {
-		t.Errorf("inside the logs, got %+v", next)
+	for want, args := range map[probe][]string{
+		{Edge: "largest batch", Peak: 0.002, Batch: 128, Steps: 1000}: nil,
+		{Edge: "largest batch", Peak: 0.002, Batch: 256, Steps: 1000}: {"-peak", "0.002", "-max-steps", "2048"},
+		{Edge: "highest peak", Peak: 0.001, Batch: 32, Steps: 2048}:   sweep("0.00025", "0.0005"),
+		{Edge: "lowest peak", Peak: 0.002, Batch: 32, Steps: 2048}:    sweep("0.004", "0.008"),
+		{Edge: "only batch", Peak: 0.002, Batch: 64, Steps: 1000}:     {cooled, "-peak", "0.002"},
+		{}: sweep("0.00025", "0.001", "0.008"),
+	} {
+		got := cmp.Or(planOf(t, args...).Next, &probe{})
+		if got.Edge != want.Edge || got.Batch != want.Batch || got.Steps != want.Steps || got.Peak > want.Peak || 2*got.Peak < want.Peak {
+			t.Errorf("%q gives %+v, want %+v", args, got, want)
+		}
 	}
 }
 
@@ -265,6 +276,46 @@ func TestKeepDecayOrGrow(t *testing.T) {
 	}
 }
 
+func TestARunWhoseRateIsStillMoving(t *testing.T) {
+	for row, moving := range map[string]bool{"\n8320,": true, "": false} {
+		now := halfway(t)
+		if moving {
+			soFar, _, _ := strings.Cut(read(logged("cosine_lr0.002_b16")), row)
+			now = write(t, soFar+"\n")
+		}
+		text := testkit.Must(execute(append(demoLogs(), "-continue", now, "-steps", "16384")...))
+		if strings.Contains(text, "was still moving") != moving || strings.Contains(text, "For Hugging Face") == moving {
+			t.Error(text)
+		}
+	}
+}
+
+func TestTheRivalsOfOnesOwnScheduleReadAsMuch(t *testing.T) {
+	own := write(t, "step,lr,batch\n8192,0.002,64\n10240,0,64\n")
+	if p := planOf(t, append(demoLogs(), "-continue", halfway(t), "-predict", own)...); p.named(bestName).Steps != 16384 || p.named(ownName).Steps != 10240 {
+		t.Errorf("got %+v", p.Schedules)
+	}
+}
+
+func TestOneStepLeft(t *testing.T) {
+	p := planOf(t, "-continue", halfway(t), "-steps", "8193", "-out", t.TempDir(), logged("half_lr0.002_b16"))
+	wantText(t, testkit.Must(execute("-continue", halfway(t), "-steps", "9000", logged("half_lr0.002_b16"))), "judged (keep, decay)")
+	if !holds(p.FinalLoss, p.Logs[0].Test.Reached) {
+		t.Errorf("one step from %v, it says %v", p.Logs[0].Test.Reached, p.FinalLoss)
+	}
+}
+
+func TestAWarmupLeavesTheLawAlone(t *testing.T) {
+	if p := planOf(t, "-warmup", "1500"); p.Warmup != 1500 || p.Law != planOf(t).Law {
+		t.Errorf("got %+v and %+v", p.frame, p.Law.Best)
+	}
+	for warmup, warned := range map[string]bool{"49": true, "50": false} {
+		if text := testkit.Must(execute("-warmup", warmup)); strings.Contains(text, "instability") != warned {
+			t.Error(text)
+		}
+	}
+}
+
 func TestTheBacktest(t *testing.T) {
 	// The end of the log is lowered, by so many half-widths of its forecast from the rest.
 	table := read(logged("decay4_lr0.002_b16"))
@@ -285,13 +336,13 @@ func TestTheBacktest(t *testing.T) {
 	wantText(t, testkit.Must(execute(falling(1.55), "-check")), "forecast without the ends", ") missed")
 }
 
-func TestOneMissInFourIsSound(t *testing.T) {
+func TestHalfOfTheForecastsMustMissToFail(t *testing.T) {
 	held := schedule.Test{Reached: 2, WithoutEnd: estimator.Interval{Estimate: 2, Low: 1.9, High: 2.1}, WithoutLog: estimator.Interval{High: math.Inf(1)}}
 	missed := held
 	missed.Reached = 3
-	for logs, want := range map[int]bool{3: false, 4: true} {
+	for logs, want := range map[int]bool{2: false, 3: true} {
 		p := plan{Logs: append(slices.Repeat([]source{{Test: held}}, logs-1), source{Test: missed})}
-		if err := p.judge(false); p.Sound != want || (err == nil) != want {
+		if err := p.judge(false); p.Sound != want || err != nil {
 			t.Errorf("one miss in %d: %v", logs, err)
 		}
 	}
@@ -378,6 +429,10 @@ func TestMistakes(t *testing.T) {
 		{[]string{"-continue", constant, "-examples", "1000", cooled}, "has read 262144"},
 		{[]string{"-predict", cooled, "-batch", "9"}, "-predict contradicts -batch"},
 		{[]string{"-max-steps", "1000"}, "raise the cap"},
+		{[]string{"-max-steps", "5000", "-batch", "16"}, "-max-steps contradicts"},
+		{[]string{"-max-steps", "500", "-target", "0.87"}, "raise the cap on the steps"},
+		{[]string{"-target", "0.9", "-choose", "constant"}, "-target contradicts -choose"},
+		{[]string{"-target", "0"}, "must be a positive"},
 		{[]string{"-batch", "64", cooled}, "add a short run at 64"},
 		{[]string{"-examples", "1000", write(t, withoutBatch(read(cooled)))}, "the logs give none"},
 		{[]string{logged("short_lr0.002_b32"), strings.Replace(logged("short_lr0.002_b32"), demoModel, "bytes_3m_sudden", 1)}, "short_lr0.002_b32.csv disagree"},

@@ -39,7 +39,7 @@ func (o *options) flags() *flag.FlagSet {
 	}
 	size := func(to *float64, name, usage string) {
 		flags.Func(name, usage, func(text string) (err error) {
-			if *to, err = strconv.ParseFloat(text, 64); err != nil || !(*to >= 0) || math.IsInf(*to, 1) {
+			if *to, err = strconv.ParseFloat(text, 64); err != nil || !(*to > 0) || math.IsInf(*to, 1) {
 				return errors.New("it must be a positive and finite number")
 			}
 			return nil
@@ -81,12 +81,13 @@ var conflicts = []struct {
 	{"continue", []string{"peak", "batch"}, "a run goes on from its last rate and batch, unless -predict gives the rest of its schedule"},
 	{"continue", []string{"target", "max-steps"}, "the batch and the length are chosen only for a new run"},
 	{"target", []string{"steps", "examples"}, "the target sets the length"},
+	{"target", []string{"choose"}, "it is the best plan that reaches the target"},
 }
 
 func (o options) validate() error {
 	given := map[string]bool{
 		"predict": o.predict != "", "continue": o.current != "", "steps": o.steps > 0, "examples": o.examples > 0,
-		"target": o.target > 0, "max-steps": o.maxSteps > 0, "peak": o.peak > 0, "batch": o.batch > 0,
+		"target": o.target > 0, "max-steps": o.maxSteps > 0, "peak": o.peak > 0, "batch": o.batch > 0, "choose": o.choose != "",
 	}
 	for _, c := range conflicts {
 		for _, other := range c.others {

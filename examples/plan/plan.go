@@ -28,7 +28,8 @@ type plan struct {
 	Logs  []source     `json:"logs"`
 	Law   schedule.Law `json:"law"`
 
-	chosen candidate
+	chosen  candidate
+	chooser schedule.Law // Law, with the planned warm-up as that of its best log
 }
 
 const (
@@ -55,6 +56,7 @@ func newPlan(logs []source, o options) (*plan, error) {
 	if err := p.fit(o.check); err != nil {
 		return nil, err
 	}
+	p.chooser = p.Law
 	var err error
 	if o.current != "" {
 		p.frame, err = p.continued(o)
@@ -86,7 +88,7 @@ func (p *plan) survey(o options) (err error) {
 	if !p.batched() {
 		return nil
 	}
-	p.Batches, p.Critical, err = p.Law.ByBatch(p.Examples, schedule.Recipe{Peak: o.peak})
+	p.Batches, p.Critical, err = p.chooser.ByBatch(p.Examples, schedule.Recipe{Peak: o.peak})
 	if len(p.Batches) < 2 || errors.Is(err, schedule.ErrUndetermined) {
 		p.Batches, p.Critical, err = nil, estimator.Interval{}, nil
 	}

@@ -44,9 +44,17 @@ func (p *plan) answer() string {
 	}
 	if p.Done > 0 {
 		say("The run stands at step %d of %d, with a rate of %.4g%s.", p.Done, p.Steps, p.Peak, p.batchWords())
+		if p.moving && p.Own == nil {
+			say("That rate was still moving, and these plans start from it. To judge the run's own schedule, give the rest to -predict.")
+		}
 		say("%s", p.verdict())
+	} else if c.Name == ownName && p.batched() && p.Own.Batch > 0 {
+		say("It takes %d steps, with a peak rate of %.4g and a mean batch of %s.", p.Steps, p.Peak, count(p.Batch))
 	} else {
 		say("It takes %d steps, with a peak rate of %.4g%s.", p.Steps, p.Peak, p.batchWords())
+	}
+	if logged := math.Round(p.Law.Best.Shape.Warmup * float64(p.Law.Best.Steps)); p.Done == 0 && 2*float64(p.Warmup) < logged {
+		say("Its warm-up is under half of the logs' %.0f steps. The law cannot foresee the instability that this may cause.", logged)
 	}
 	if s := p.Settings; s != nil && p.Done > 0 {
 		say("Hold the rate for %d more steps, and decay it over %d.", s.Hold, s.Decay)
@@ -64,7 +72,8 @@ func (p *plan) answer() string {
 		if p.batched() {
 			batch = " and a batch of " + count(next.Batch)
 		}
-		say("The best lies at the edge of the logs, at %s. To look past it, run %d steps at a peak of %.3g%s, with a cooldown.", next.Edge, next.Steps, next.Peak, batch)
+		say("The plan lies at the edge of the logs, at their %s.", next.Edge)
+		say("To look past it, run %d steps at a peak of %.3g%s, with a cooldown.", next.Steps, next.Peak, batch)
 	}
 	return text.String()
 }
@@ -83,18 +92,22 @@ func (p *plan) batchWords() string {
 // verdict answers the chapter's question.
 func (p *plan) verdict() string {
 	var leader string
-	var rivals []string
+	var judged, rivals []string
 	for _, c := range p.Levers {
-		if c.Behind == (estimator.Interval{}) {
+		if c.Refusal != "" {
+			continue
+		}
+		if judged = append(judged, c.Name); c.Behind == (estimator.Interval{}) {
 			leader = c.Name
 		} else if c.Behind.Low <= 0 {
 			rivals = append(rivals, c.Name)
 		}
 	}
+	among := fmt.Sprintf("Of the levers that can be judged (%s), on equal examples, ", strings.Join(judged, ", "))
 	if len(rivals) == 0 {
-		return fmt.Sprintf("Of keep, decay and grow, on equal examples, %s is best.", leader)
+		return among + leader + " is best."
 	}
-	return fmt.Sprintf("Of keep, decay and grow, on equal examples, %s leads, but the logs cannot tell it from %s.", leader, strings.Join(rivals, " or "))
+	return among + leader + " leads.\nThe logs cannot tell it from " + strings.Join(rivals, " or ") + "."
 }
 
 func (p *plan) table(title string, candidates []candidate) string {
@@ -175,7 +188,7 @@ func (p *plan) grounds() string {
 		fmt.Fprintf(&text, "%s: %s\n", strings.Join(about[remark], ", "), remark)
 	}
 	fmt.Fprintln(&text, p.Law)
-	if made, misses := p.backtest(); made == 0 {
+	if made, misses := p.backtest(kinds...); made == 0 {
 		text.WriteString("Intervals are 95%. The logs are too few for a back-test.\n")
 	} else {
 		fmt.Fprintf(&text, "Intervals are 95%%. In the back-test of -check, %d of %d held.\n", made-len(misses), made)

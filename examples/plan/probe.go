@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 )
 
 // A probe is a short run past an edge of the logs.
 type probe struct {
-	Edge  string  `json:"edge"` // such as "the highest peak"
+	Edge  string  `json:"edge"` // such as "highest peak"
 	Peak  float64 `json:"peak"`
 	Batch float64 `json:"batch,omitzero"`
 	Steps int     `json:"steps"`
@@ -29,18 +30,23 @@ func (p *plan) probe(o options) *probe {
 	var probes []probe
 	for _, e := range []struct {
 		name        string
+		logged      []float64
 		reached     bool
 		peak, batch float64 // factors
 	}{
-		{"the highest peak", o.peak == 0 && near*p.Peak >= slices.Max(peaks), 2, 1},
-		{"the lowest peak", o.peak == 0 && p.Peak <= near*slices.Min(peaks), 0.5, 1},
-		{"the largest batch", freeBatch && near*p.Batch >= slices.Max(batches), 1, 2},
-		{"the least batch", freeBatch && p.Batch <= near*slices.Min(batches) && p.whole(p.Batch/2) < p.Batch && o.maxSteps == 0, 1, 0.5},
+		{"highest peak", peaks, o.peak == 0 && near*p.Peak >= slices.Max(peaks), 2, 1},
+		{"lowest peak", peaks, o.peak == 0 && p.Peak <= near*slices.Min(peaks), 0.5, 1},
+		{"largest batch", batches, freeBatch && near*p.Batch >= slices.Max(batches), 1, 2},
+		{"least batch", batches, freeBatch && p.Batch <= near*slices.Min(batches) && p.whole(p.Batch/2) < p.Batch && o.maxSteps == 0, 1, 0.5},
 	} {
 		if !e.reached {
 			continue
 		}
 		next := probe{Edge: e.name, Peak: e.peak * p.Peak, Batch: p.whole(e.batch * p.Batch)}
+		if slices.Max(e.logged) <= near*slices.Min(e.logged) {
+			_, kind, _ := strings.Cut(e.name, " ")
+			next.Edge = "only " + kind
+		}
 		next.Steps = max(int(min(slices.Min(lengths), cmp.Or(p.Examples, float64(p.Steps))/4)/cmp.Or(next.Batch, 1)), 5*p.Warmup, min(p.Steps, 1000))
 		halfway := p.best
 		halfway.Peak, halfway.Batch = halfway.Peak*math.Sqrt(e.peak), halfway.Batch*math.Sqrt(e.batch)

@@ -80,7 +80,7 @@ func (p *plan) levers() []candidate {
 	decay.Peak /= leverage
 	grow.Batch, grow.Steps = leverage*cmp.Or(keep.Batch, 1), max(1, (keep.Steps+leverage/2)/leverage)
 	return []candidate{
-		lever("keep", "as it is", keep),
+		lever("keep", fmt.Sprintf("a rate of %.4g from now on", keep.Peak), keep),
 		lever("decay", fmt.Sprintf("a rate of %.4g from now on", decay.Peak), decay),
 		lever("grow", fmt.Sprintf("%d times the batch from now on", leverage), grow),
 	}
@@ -98,7 +98,9 @@ func (p *plan) compare(all []candidate) (listed []candidate, err error) {
 		case c.Name == p.Chosen || !errors.Is(err, schedule.ErrUndetermined):
 			return nil, fmt.Errorf("the schedule %q: %w", c.Name, withFlags(err))
 		case c.lever:
-			c.Refusal = withFlags(err).Error()
+			if c.Refusal = withFlags(err).Error(); !p.batched() {
+				c.Refusal = "the logs give no batch; log it, or name its column with -batch-column"
+			}
 			c.Final.High, c.Behind.High = math.Inf(1), math.Inf(1)
 			listed = append(listed, c)
 		}

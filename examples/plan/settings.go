@@ -37,7 +37,7 @@ func (p *plan) settings(c candidate) *settings {
 		s.Decay = c.Steps - c.CoolsFrom
 	}
 	s.Hold = c.Steps - p.Done - s.Warmup - s.Decay
-	if p.Done > 0 && p.Peak != p.Logs[0].Peak {
+	if p.Done > 0 && (p.moving || p.Peak != p.Logs[0].Peak) {
 		return s // a resumed trainer takes its peak from the checkpoint
 	}
 	a := &arguments{Rate: p.Peak, Steps: c.Steps, Warmup: p.Warmup, Scheduler: "warmup_stable_decay"}

@@ -12,7 +12,7 @@ import (
 
 // Choose returns the peak, batch, ramp and cooldown that end lowest after so many
 // examples, among those that the logs can judge. If they gave no batches, examples
-// counts updates. Any Peak, Batch, Ramp or cooldown that within sets is kept, and its
+// counts updates. Any Peak, Batch, Ramp, warm-up or cooldown that within sets is kept, and its
 // Steps is a cap. Its zero value leaves everything open.
 //
 // Choose tries other peaks and batches only where the logs differ in them, and never
@@ -40,9 +40,9 @@ const roughly, closely = 10, 500
 
 // A search looks for the best recipe of one length.
 type search struct {
-	rough, exact *model
-	examples     float64
-	within       Recipe
+	rough, exact  *model
+	examples      float64
+	within, given Recipe // the second is as the caller gave it
 }
 
 func (l *Law) search(examples float64, within Recipe) (search, error) {
@@ -57,7 +57,7 @@ func (l *Law) search(examples float64, within Recipe) (search, error) {
 	case !l.reach().batched && (within.Batch > 0 || within.Ramp != Shape{}):
 		return search{}, errNoBatches
 	}
-	return search{l.model(modes.Coarse), l.model(modes.Fine), examples, within}, nil
+	return search{l.model(modes.Coarse), l.model(modes.Fine), examples, within, within}, nil
 }
 
 // peaks returns those to try: half an octave apart, from the highest logged to half the lowest.
@@ -97,62 +97,67 @@ func (s search) shapes() []Shape {
 	return append(cooldowns(1), Shape{})
 }
 
-// sized gives a recipe the steps that its examples take, and the logs' warm-up.
+// sized gives a recipe the steps that its examples take, and its warm-up.
 func (s search) sized(r Recipe) Recipe {
 	var growth float64
 	for i := range 100 {
 		growth += r.Ramp.at((float64(i)+0.5)/100) / 100
 	}
 	steps := min(max(math.Floor(s.examples/cmp.Or(r.Batch, 1)/growth*rounding), 1), math.MaxInt32)
-	r.Steps, r.Shape.Warmup = int(steps), min(math.Round(s.exact.Best.Shape.Warmup*float64(s.exact.Best.Steps))/steps, 1)
+	logged := math.Round(s.exact.Best.Shape.Warmup * float64(s.exact.Best.Steps))
+	r.Steps, r.Shape.Warmup = int(steps), cmp.Or(s.given.Shape.Warmup, min(logged/steps, 1))
 	return r
 }
 
 // check says why a recipe will not do.
 func (s search) check(r Recipe, pieces []course.Piece) error {
 	switch {
+	case s.within.Steps > 0 && r.Steps > s.within.Steps && s.given.Batch == 0 && s.exact.batched:
+		return check.Errorf(ErrUndetermined, "%s examples take %d steps at the largest batch that the logs can judge, over the cap of %d; "+
+			"raise the cap, or add a run at a larger batch", encode.Number(s.examples), r.Steps, s.within.Steps)
 	case s.within.Steps > 0 && r.Steps > s.within.Steps:
-		return check.Errorf(ErrUndetermined, "%s %s take %d steps at the largest batch that can be chosen, over the cap of %d; "+
-			"raise the cap, or add a run at a larger batch", encode.Number(s.examples), s.exact.unit(), r.Steps, s.within.Steps)
+		return check.Invalidf("the run takes %d steps, over the cap of %d", r.Steps, s.within.Steps)
 	case r.Shape.Warmup == 1:
 		return check.Errorf(ErrUndetermined, "a run of %d steps ends within its warm-up; lengthen the run or shorten the warm-up", r.Steps)
 	}
 	return s.exact.checkReach(pieces, r.highestRate())
 }
 
-// familiar returns the end of the best log, were it as long and as constrained as the plan.
-func (s search) familiar(m *model, count int) *ending {
-	r := m.Best
-	r.Peak, r.Batch, r.Shape = cmp.Or(s.within.Peak, r.Peak), cmp.Or(s.within.Batch, r.Batch), cmp.Or(s.within.Shape, r.Shape)
+// familiar returns the end of the best log, were it as long as the plan and so
+// constrained, under a shape.
+func (s search) familiar(m *model, within Recipe, shape Shape, count int) *ending {
+	r := Recipe{Peak: cmp.Or(within.Peak, m.Best.Peak), Batch: cmp.Or(within.Batch, m.Best.Batch), Shape: shape}
 	return m.finish(state{}, s.sized(r).pieces(count))
 }
 
-func (s search) choose() (best Recipe, err error) {
-	familiar := s.familiar(s.rough, roughly)
-	price := func(r Recipe) float64 {
-		pieces := r.pieces(roughly)
-		end := s.rough.finish(state{}, pieces)
-		switch {
-		case end.clock < s.rough.Start:
-			return math.MaxFloat64
-		case familiar.clock < s.rough.Start:
-			return end.loss()
-		}
-		// The law overrates a ramp, so each factor of e in it must also pay for a misfit.
-		ramp := s.rough.Misfit * math.Abs(math.Log(r.Ramp.at(1))) * end.loss()
-		return end.loss() + caution*s.rough.differenceMargin(end, familiar)/normal95 + ramp
+// price is the final loss of a recipe, and what it must pay for being unfamiliar.
+func (s search) price(r Recipe) float64 {
+	m := s.rough
+	end, familiar := m.finish(state{}, r.pieces(roughly)), s.familiar(m, s.within, r.Shape, roughly)
+	switch {
+	case end.clock < m.Start:
+		return math.MaxFloat64
+	case familiar.clock < m.Start:
+		return end.loss()
 	}
+	// The law overrates a ramp, so each factor of e in it must also pay for a misfit.
+	ramp := m.Misfit * math.Abs(math.Log(r.Ramp.at(1))) * end.loss()
+	return end.loss() + caution*m.differenceMargin(end, familiar)/normal95 + ramp
+}
+
+func (s search) choose() (best Recipe, err error) {
 	lowest := math.Inf(1)
 	for _, batch := range s.batches() {
 		for _, ramp := range s.ramps() {
 			r := s.sized(Recipe{Peak: cmp.Or(s.within.Peak, s.exact.Best.Peak), Shape: s.shapes()[0], Batch: batch, Ramp: ramp})
 			if refusal := s.check(r, r.pieces(roughly)); refusal != nil {
-				if ramp == s.within.Ramp {
-					err = refusal // that of the largest steady batch
+				// Of the steady batches, the largest comes nearest to a cap, and the least to a warm-up.
+				if ramp == s.within.Ramp && (err == nil || r.Shape.Warmup < 1) {
+					err = refusal
 				}
 				continue
 			}
-			if r, cost := s.tune(r, price); cost < lowest {
+			if r, cost := s.tune(r); cost < lowest {
 				best, lowest = r, cost
 			}
 		}
@@ -165,7 +170,7 @@ func (s search) choose() (best Recipe, err error) {
 }
 
 // tune finds the cooldown that ends lowest and the peak of least price, in turn. They barely interact.
-func (s search) tune(r Recipe, price func(Recipe) float64) (Recipe, float64) {
+func (s search) tune(r Recipe) (Recipe, float64) {
 	loss := func(r Recipe) float64 {
 		if end := s.rough.finish(state{valuesOnly: true}, r.pieces(roughly)); end.clock >= s.rough.Start {
 			return end.loss()
@@ -184,15 +189,15 @@ func (s search) tune(r Recipe, price func(Recipe) float64) (Recipe, float64) {
 	}
 	coolDown()
 	for range 2 {
-		lowest, other := price(r), r
+		lowest, other := s.price(r), r
 		for _, other.Peak = range s.peaks() {
-			if cost := price(other); cost < lowest {
+			if cost := s.price(other); cost < lowest {
 				r, lowest = other, cost
 			}
 		}
 		coolDown()
 	}
-	return r, price(r)
+	return r, s.price(r)
 }
 
 // judge gives a chosen recipe its final loss.
@@ -203,7 +208,7 @@ func (s search) judge(r Recipe) (Recipe, *ending, error) {
 		return Recipe{}, nil, err
 	}
 	r.Outcome = s.exact.outcome(end, end)
-	if familiar := s.familiar(s.exact, closely); familiar.clock >= s.exact.Start {
+	if familiar := s.familiar(s.exact, s.given, cmp.Or(s.given.Shape, s.exact.Best.Shape), closely); familiar.clock >= s.exact.Start {
 		r.Final.High += max(0, familiar.loss()-end.loss())
 	}
 	return r, end, nil

@@ -47,9 +47,9 @@ func TestChooseFindsTheBestOfAGrid(t *testing.T) {
 }
 
 func TestChooseKeepsWhatIsGiven(t *testing.T) {
-	given := schedule.Recipe{Peak: 0.003, Batch: 20, Shape: schedule.Cosine(0.1), Ramp: schedule.Ramp(3)}
+	given := schedule.Recipe{Peak: 0.003, Batch: 20, Shape: schedule.Cosine(0.1).WithWarmup(0.1), Ramp: schedule.Ramp(3)}
 	got := testkit.Must(truth.Choose(80_000, given))
-	if got.Steps != 2000 || got.Peak != given.Peak || got.Batch != given.Batch || got.Ramp != given.Ramp || got.Shape.Form != "cosine" || got.Shape.Final != 0.1 {
+	if got.Steps != 2000 || got.Peak != given.Peak || got.Batch != given.Batch || got.Ramp != given.Ramp || got.Shape.Form != "cosine" || got.Shape.Final != 0.1 || got.Shape.Warmup != 0.1 {
 		t.Errorf("got %+v", got)
 	}
 	one := testkit.Must(testkit.Must(schedule.Fit(cooldownLog())).Choose(64_000, schedule.Recipe{}))
@@ -70,9 +70,17 @@ func TestChoosePrefersTheFamiliar(t *testing.T) {
 	if got := testkit.Must(law.Choose(128_000, schedule.Recipe{})); got.Batch == 64 && got.Peak == 0.0025 {
 		t.Errorf("an exact law stays at %+v", got)
 	}
-	law.Misfit = 0.05
+	law.Misfit = 0.2
 	if got := testkit.Must(law.Choose(128_000, schedule.Recipe{})); got.Batch != 64 || got.Peak != 0.0025 || got.Ramp != (schedule.Shape{}) {
 		t.Errorf("a poor law moves to %+v", got)
+	}
+}
+
+// Of these real runs the highest peak ended worst, as it does at four times the length.
+func TestChooseDoesNotLeaveTheBestLogForNothing(t *testing.T) {
+	law := testkit.Must(schedule.Fit(trained("short_lr0.001_b32 short_lr0.002_b32 short_lr0.004_b32")...))
+	if got := testkit.Must(law.Choose(262_144, schedule.Recipe{})); got.Peak != 0.002 {
+		t.Errorf("got %+v", got)
 	}
 }
 

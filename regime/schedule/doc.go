@@ -29,4 +29,10 @@ import "github.com/gradregime/gradregime/internal/check"
 
 // ErrUndetermined marks a question that the logs cannot answer. The text of the
 // error goes on to say what would settle it.
-var ErrUndetermined = check.ErrUndetermined
+var (
+	ErrUndetermined error
+
+	_ bool // without a second type here, go doc lists constructors apart from their types
+)
+
+func init() { ErrUndetermined = check.ErrUndetermined } // here, to keep the internal name out of godoc

@@ -38,9 +38,9 @@ func Example() {
 		fmt.Printf("%-5s  %d steps  forecast %v  reached %.3f\n", name, len(run.Rates), outcomes[i].Final, run.Losses[len(run.Losses)-1])
 	}
 	// Output:
-	// keep   16384 steps  forecast 0.97 (0.951 to 0.99)  reached 0.970
-	// decay  16384 steps  forecast 0.887 (0.848 to 0.928)  reached 0.892
-	// grow   10240 steps  forecast 0.92 (0.895 to 0.945)  reached 0.908
+	// keep   16384 steps  forecast 0.969 (0.949 to 0.99)  reached 0.970
+	// decay  16384 steps  forecast 0.889 (0.846 to 0.933)  reached 0.892
+	// grow   10240 steps  forecast 0.917 (0.889 to 0.946)  reached 0.908
 }
 
 func ExampleShape() {
@@ -73,7 +73,7 @@ func ExampleFit() {
 	}
 	fmt.Println("predicted", curve.At(len(long.Rates)), "and reached", long.Losses[len(long.Losses)-1])
 	// Output:
-	// predicted 0.857 (0.824 to 0.891) and reached 0.8505
+	// predicted 0.859 (0.824 to 0.895) and reached 0.8505
 }
 
 // At a constant rate and batch, noise cannot be told from the trend.

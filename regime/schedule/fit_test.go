@@ -52,6 +52,21 @@ func TestFitRecoversOtherPeaksAndBatches(t *testing.T) {
 	}
 }
 
+// These three real runs, each of another length, peak and batch, lead the law to
+// overrate a small batch. The interval of its choice must still reach what can be had.
+func TestAChoiceFromAFewVariedLogs(t *testing.T) {
+	law := testkit.Must(schedule.Fit(trained("keep_lr0.002_b16 short_lr0.002_b32 sqrt40_lr0.002_b64")...))
+	requireHolds(t, "the best of all real runs", testkit.Must(law.Choose(262_144, schedule.Recipe{})).Final, last(trained("sqrt70_lr0.002_b8")[0]))
+}
+
+// Real runs of 512 updates end a tenth above the law of longer ones.
+func TestABriefRunIsInDoubt(t *testing.T) {
+	law := testkit.Must(schedule.Fit(trained("half_lr0.002_b16 half_lr0.002_b64 short_lr0.001_b32 short_lr0.004_b32")...))
+	for _, run := range trained("short_lr0.002_b128 short_lr0.001_b128") {
+		requireHolds(t, run.Name, outcomeOf(law, schedule.Plan{Rates: run.Rates, Batches: run.Batches}).Final, last(run))
+	}
+}
+
 func TestAGrowingBatchShowsTheNoise(t *testing.T) {
 	law := testkit.Must(schedule.Fit(logOf(stair(2000, 1, 4), 60)))
 	requireHolds(t, "a decay instead", outcomeOf(law, stair(2000, 0.25, 1)).Final, finalLoss(stair(2000, 0.25, 1)))
@@ -82,8 +97,13 @@ func TestFitFindsThePowersOfSGD(t *testing.T) {
 		}
 		return run
 	}
-	cooldown := schedule.Cooldown(0.3)
-	law := testkit.Must(schedule.Fit(train(cooldown, 0.05, 2), train(cooldown, 0.05, 8), train(cooldown, 0.1, 4), train(cooldown, 0.2, 16)))
+	var grid []schedule.Run
+	for _, peak := range []float64{0.05, 0.1, 0.2} {
+		for _, batch := range []float64{2, 6, 16} {
+			grid = append(grid, train(schedule.Cooldown(0.3), peak, batch))
+		}
+	}
+	law := testkit.Must(schedule.Fit(grid...))
 	if kappa, delta := law.Dynamics[4], law.Dynamics[5]; math.Abs(kappa) > 0.1 || math.Abs(delta-1) > 0.1 {
 		t.Errorf("κ is %v and δ is %v, want 0 and 1", kappa, delta)
 	}
@@ -119,7 +139,7 @@ func TestFitAndChoiceIgnoreUnits(t *testing.T) {
 		return testkit.Must(testkit.Must(schedule.Fit(runs...)).Choose(1e6*batchUnit, schedule.Recipe{}))
 	}
 	want := choose(1, 1, 1)
-	for _, units := range [][3]float64{{1e-30, 1, 1}, {3e7, 1, 1}, {1, 1e-9, 1}, {1, 777, 1}, {1, 1, 1e-6}} {
+	for _, units := range [][3]float64{{1e-30, 1, 1}, {3e7, 1, 1}, {1, 1e-9, 1}, {1, 777, 1}, {1, 1, 1e-200}, {1, 1, 1e200}} {
 		got := choose(units[0], units[1], units[2])
 		testkit.Close(t, "peak", got.Peak/units[0], want.Peak, 1e-9)
 		testkit.Close(t, "batch", got.Batch/units[1], want.Batch, 1e-9)

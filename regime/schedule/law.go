@@ -78,8 +78,8 @@ type Law struct {
 
 	// Covariance is that of log f∞, log A, log a, s₀/N, log C, log τ and log γ. Coupling
 	// has the further rows, for log(T₁/T₀), −log T₁, log h, κ + δ, δ, −log c and log ε.
-	Covariance [outer][outer]float64      `json:"covariance"`
-	Coupling   [inner][parameters]float64 `json:"coupling,omitzero"`
+	Covariance [7][7]float64  `json:"covariance"`
+	Coupling   [7][14]float64 `json:"coupling,omitzero"`
 }
 
 // The places of the parameters in a vector, on the scales of Law.Covariance. The

@@ -1,12 +1,16 @@
 package schedule
 
-import "math"
+import (
+	"math"
+
+	"github.com/gradregime/gradregime/regime/schedule/internal/course"
+)
 
 // Most of a prediction's error is the law's own, which no covariance shows. These
-// standard errors allow for it. They were set on the runs of docs/schedules.md.
+// standard errors allow for it. They were set on the runs of docs/schedule-law.md.
 const (
 	runError    = 0.0015 // of the loss, from one run to the next
-	variedError = 0.006  // of the loss, from one peak or batch to the next
+	variedError = 0.004  // of the loss, from one peak or batch to the next
 	noiseError  = 0.025  // of what noise adds at a level of 1
 
 	// The logarithm of the clock is in doubt by a fixed amount, by more as the
@@ -16,7 +20,8 @@ const (
 	// A model in its first updates may be on a plateau, which it will leave without
 	// warning. Past its logs the log loss is in doubt by up to this much for each
 	// factor of e in length, and by less as they near youngUpdates.
-	plateauError, youngUpdates = 0.3, 1000
+	plateauError, youngUpdates = 0.3, course.YoungUpdates
+	briefError                 = 0.1 // the same, for a run that is shorter than the logs
 
 	// Two schedules share most of their error. This share of the difference in each
 	// of their parts remains, and this share of the loss.
@@ -25,7 +30,7 @@ const (
 	// Runs at other peaks or batches share less: for each factor of e between them, so
 	// many misfits remain. A few logs can all be fitted by a wrong law, so it is at least
 	// this share of the loss, over the root of their number.
-	settingMisfits, settingError = 2, 0.018
+	settingMisfits, settingError = 1.5, 0.014
 
 	normal95 = 1.96
 )
@@ -54,14 +59,14 @@ func (l *Law) earliness(loss float64) float64 {
 // margin returns the half-width of the interval of the log loss, once the law holds.
 // The allowances for its form are those of one log, and shrink as more bear it out.
 func (m *model) margin(s *state, p *point) float64 {
-	logs, beyond := m.logs, m.beyond(s)
-	form := square(noiseError*m.Noise) + square(p.slope)*(square(clockError)+m.clockVariance(s))
-	variance := (m.variance(&p.gradient) + form/logs) / square(p.loss())
-	misfit := m.Misfit * (m.earliness(p.loss()) + 4*beyond/(1+logs))
+	loss, beyond := p.loss(), m.beyond(s)
+	form := square(noiseError*m.Noise/loss) + square(p.slope/loss)*(square(clockError)+m.clocvariedErrorariance(s))
+	misfit := m.Misfit * (m.earliness(loss) + 4*beyond/(1+m.logs))
+	variance := m.variance(p.gradient, loss) + form/m.logs + square(misfit) + square(runError)
 	if m.varied() {
 		variance += square(variedError)
 	}
-	return normal95 * math.Sqrt(variance+square(misfit)+square(runError)+square(plateauError*m.shortfall*beyond))
+	return normal95 * math.Sqrt(variance+square(plateauError*m.shortfall*beyond)+square(m.brevity(s)))
 }
 
 // differenceMargin returns the half-width of the interval of a's loss less b's.
@@ -70,18 +75,24 @@ func (m *model) differenceMargin(a, b *ending) float64 {
 	for i := range gradient {
 		gradient[i] = a.gradient[i] - b.gradient[i]
 	}
-	clock := a.slope*math.Sqrt(m.clockVariance(&a.state)) - b.slope*math.Sqrt(m.clockVariance(&b.state))
+	loss := b.loss()
+	clock := a.slope*math.Sqrt(m.clocvariedErrorariance(&a.state)) - b.slope*math.Sqrt(m.clocvariedErrorariance(&b.state))
 	parts := differenceError * math.Hypot(a.trend-b.trend, a.noise-b.noise)
 	apart := math.Hypot(math.Log(a.peak/b.peak), a.logBatch/a.examples-b.logBatch/b.examples)
 	settings := settingMisfits * m.Misfit * math.Sqrt(1-1/m.logs) // one log's misfit shows nothing of this
 	if m.varied() {
 		settings = max(settings, settingError/math.Sqrt(m.logs))
 	}
-	return normal95 * math.Sqrt(m.variance(&gradient)+square(clock)+square(parts)+square(settings*apart*b.loss())+square(leastDifference*b.loss()))
+	variance := m.variance(gradient, loss) + square(clock/loss) + square(parts/loss) + square(settings*apart)
+	return normal95 * loss * math.Sqrt(variance+square(m.brevity(&a.state)-m.brevity(&b.state))+square(leastDifference))
 }
 
-// variance returns the variance that the parameters give a quantity with that gradient.
-func (m *model) variance(gradient *vector) (sum float64) {
+// variance returns the variance that the parameters give a quantity with that
+// gradient, relative to a loss.
+func (m *model) variance(gradient vector, loss float64) (sum float64) {
+	for i := range gradient {
+		gradient[i] /= loss
+	}
 	for i := range gradient {
 		var row float64
 		for j, g := range gradient {
@@ -92,8 +103,14 @@ func (m *model) variance(gradient *vector) (sum float64) {
 	return max(sum, 0) // rounding may take it below
 }
 
-// clockVariance is the part of the log clock's variance that differs between schedules.
-func (m *model) clockVariance(s *state) float64 {
+// brevity is the doubt about a run that has fewer updates than the best log, and so
+// few that it may still be on a plateau which that log had left.
+func (m *model) brevity(s *state) float64 {
+	return briefError * max(0, 1-s.updates/youngUpdates) * math.Log(max(1, float64(m.Best.Steps)/s.updates))
+}
+
+// clocvariedErrorariance is the part of the log clock's variance that differs between schedules.
+func (m *model) clocvariedErrorariance(s *state) float64 {
 	return square(slowError*math.Log(s.steady/s.clock)) + square(lengthError*square(m.beyond(s)))
 }
 

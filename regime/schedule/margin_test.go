@@ -39,8 +39,9 @@ func TestAllowancesOfALoss(t *testing.T) {
 		"longer":        {func(l *schedule.Law) { l.Misfit = 0.01 }, 1, 4000, norm(run, noise/2.6, 0.25*norm(clock, 0.1*ln4*ln4)/2.6, 0.01*(1+2*ln4))},
 		"slower":        {func(*schedule.Law) {}, 0.25, 1000, norm(run, norm(noise, 0.5/math.Sqrt(slow)*norm(clock, 0.08*ln4))/(2+1/math.Sqrt(slow)+0.1*slow))},
 		"four logs":     {func(l *schedule.Law) { l.Misfit, l.Reach[4] = 0.01, 4 }, 1, 4000, norm(run, norm(noise, 0.25*norm(clock, 0.1*ln4*ln4))/2.6/2, 0.01*(1+0.8*ln4))},
-		"two batches":   {func(l *schedule.Law) { l.Reach = [7]float64{1, 0.5, 2, 1000} }, 1, 1000, norm(run, noise/3.1, 0.5*clock/3.1, 0.006)},
+		"two batches":   {func(l *schedule.Law) { l.Reach = [7]float64{1, 0.5, 2, 1000} }, 1, 1000, norm(run, noise/3.1, 0.5*clock/3.1, 0.004)},
 		"a short log":   {func(l *schedule.Law) { l.Reach[5] = 0.4 }, 1, 4000, norm(run, noise/2.6, 0.25*norm(clock, 0.1*ln4*ln4)/2.6, 0.12*ln4)},
+		"a brief run":   {func(l *schedule.Law) { l.Best.Steps = 1000 }, 1, 250, norm(run, noise/4.1, clock/4.1, 0.075*ln4)},
 		"an early loss": {func(l *schedule.Law) { l.Misfit, l.Best.Final.Estimate = 0.01, 3.1/1.4 }, 1, 1000, norm(run, noise/3.1, 0.5*clock/3.1, 0.01*math.Sqrt(17))},
 	} {
 		law := plain
@@ -69,12 +70,12 @@ func TestAllowancesOfAGap(t *testing.T) {
 	law.Misfit = 0.03
 	testkit.Close(t, "a lower peak", gap(steady(0.25, 1000)), lower, 1e-4)
 	law.Reach[4] = 4
-	testkit.Close(t, "a lower peak, from four logs", gap(steady(0.25, 1000)), norm(lower, 2*0.03*math.Log(4)*3.1*math.Sqrt(0.75)), 1e-4)
+	testkit.Close(t, "a lower peak, from four logs", gap(steady(0.25, 1000)), norm(lower, 1.5*0.03*math.Log(4)*3.1*math.Sqrt(0.75)), 1e-4)
 
 	// Logs at two batches that the law fits exactly. Here the batch changes nothing else.
 	law.Misfit, law.Reach = 0, [7]float64{1, 0.5, 2, 4000, 4}
 	outcomes := testkit.Must(law.ComparePlans(schedule.Plan{Rates: steady(1, 1000), Batches: []float64{1}}, schedule.Plan{Rates: steady(1, 1000), Batches: []float64{2}}))
-	testkit.Close(t, "another batch", outcomes[1].Behind.High/1.96, 4.1*norm(0.0005, 0.018/2*math.Ln2), 1e-4)
+	testkit.Close(t, "another batch", outcomes[1].Behind.High/1.96, 4.1*norm(0.0005, 0.014/2*math.Ln2), 1e-4)
 }
 
 func TestAShortLogWidensWhatLiesBeyondIt(t *testing.T) {

@@ -107,14 +107,14 @@ func TestLimitsOfALaw(t *testing.T) {
 			law               schedule.Law
 			refused, answered schedule.Plan
 		}{
-			"add a run that reaches it":   {truth, constant(0.0151, 32, 100), constant(0.015, 32, 100)},
-			"a short run at that peak":    {truth, constant(0.00024, 32, 100), constant(0.00025, 32, 100)},
-			"a short run at 257":          {truth, constant(0.01, 257, 100), constant(0.01, 256, 100)},
-			"a short run at 3.9":          {truth, constant(0.01, 3.9, 100), constant(0.01, 4, 100)},
-			"a short run at 36":           {oneBatch, constant(0.01, 36, 100), constant(0.01, 35, 100)},
-			"a short run at 29":           {oneBatch, constant(0.01, 29, 100), constant(0.01, 30, 100)},
-			"add a run of at least 64007": {truth, constant(0.01, 64, 10_001), constant(0.01, 64, 10_000)},
-			"fit runs as short":           {late, constant(0.005, 32, 25), constant(0.005, 32, 40)},
+			"add a run that reaches it": {truth, constant(0.0151, 32, 100), constant(0.015, 32, 100)},
+			"a short run at that peak":  {truth, constant(0.00024, 32, 100), constant(0.00025, 32, 100)},
+			"a short run at 257":        {truth, constant(0.01, 257, 100), constant(0.01, 256, 100)},
+			"a short run at 3.9":        {truth, constant(0.01, 3.9, 100), constant(0.01, 4, 100)},
+			"a short run at 36":         {oneBatch, constant(0.01, 36, 100), constant(0.01, 35, 100)},
+			"a short run at 29":         {oneBatch, constant(0.01, 29, 100), constant(0.01, 30, 100)},
+			"add a run a tenth as long": {truth, constant(0.01, 64, 10_001), constant(0.01, 64, 10_000)},
+			"fit runs as short":         {late, constant(0.005, 32, 25), constant(0.005, 32, 40)},
 		} {
 			testkit.Fails(t, ask(c.law, c.refused), schedule.ErrUndetermined, advice)
 			if err := ask(c.law, c.answered); err != nil {

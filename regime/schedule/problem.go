@@ -16,6 +16,11 @@ import (
 const (
 	response = 0.9 // p
 
+	// Runs at other peaks or batches lie high or low for reasons that the law lacks, and
+	// a few such logs could bend it far. Each is allowed this share of its loss, and
+	// less where there are over four, since many show their own spread in the misfit.
+	luck = 0.003
+
 	// Even a log that ends far above the others counts: its end is at most this early.
 	earliestEnd = 3
 
@@ -35,6 +40,9 @@ type problem struct {
 func newProblem(courses []course.Course) *problem {
 	p := &problem{law: outline(courses)}
 	p.Evaluate, p.Iterations = p.evaluate, 300
+	if r := p.law.reach(); r.varied() {
+		p.Luck = luck * min(1, 2/math.Sqrt(r.logs))
+	}
 	for _, c := range courses {
 		c = c.FromStart()
 		var earliness []float64
@@ -94,30 +102,40 @@ func (p *problem) evaluate(v *robust.Evaluation) {
 	}
 }
 
-// solve fits the law, and does so again where the prior did not suit.
+// solve fits the law with its floor left free, and then under the prior that suits.
 //
-// That prior is of models whose loss is mostly floor, so one whose loss heads for 0
-// gets more leeway. And where the trend is no power, as on a plateau, a huge noise
-// that is still building up can cancel its excess. That fits well and predicts
-// absurdly, so the noise is then held to a quick lag, unless varied logs bear it out.
+// The floor of a language model is near its losses, though young logs seldom show
+// that. A loss that heads for 0 is of another kind, and gets more leeway throughout.
+// And where the trend is no power, as on a plateau, a huge noise that is still building
+// up can cancel its excess. That fits well and predicts absurdly, so the noise is then
+// held to a quick lag, unless varied logs bear it out.
 func (p *problem) solve() (Law, error) {
-	law, err := p.minimise()
-	if err == nil && law.Floor < 0.4*law.Best.Final.Estimate {
+	free, _ := p.Solve(nil)
+	if free == nil {
+		return Law{}, errUnsettled
+	}
+	if p.lawAt(free.Z).Floor > 0.25*p.law.Best.Final.Estimate {
+		const near = 0.1
+		free.Z[floorAt], p.leeway[floorAt] = free.Z[floorAt]*p.leeway[floorAt]/near, near
+	} else {
 		for _, at := range []int{powerAt, offsetAt, tailAt, outer + growthAt} {
 			p.leeway[at] *= 3
 		}
-		law, err = p.minimise()
+		free = nil
 	}
+	law, err := p.minimise(free)
 	if err != nil {
 		return Law{}, err
 	}
 	if m := law.model(modes.Coarse); !m.varied() && !m.noiseSettles() {
 		p.usual[lagAt] = min(p.usual[lagAt], math.Log(m.length/50))
 		p.leeway[lagAt], p.leeway[tailAt], p.leeway[noiseAt] = 0.2, 0.2, 1
-		return p.minimise()
+		return p.minimise(nil)
 	}
 	return law, nil
 }
+
+var errUnsettled = check.Errorf(check.ErrUndetermined, "the search for a law did not settle; check that the runs are of one model and log the same loss")
 
 // noiseSettles reports whether, as a steady run goes from the logs' length to twice
 // that, noise takes back under a third of what the trend gains.
@@ -129,10 +147,10 @@ func (m *model) noiseSettles() bool {
 }
 
 // minimise returns the law at the minimum, with its start, misfit and covariance.
-func (p *problem) minimise() (Law, error) {
-	minimum, covariance := p.Solve()
+func (p *problem) minimise(from *robust.Evaluation) (Law, error) {
+	minimum, covariance := p.Solve(from)
 	if minimum == nil {
-		return Law{}, check.Errorf(ErrUndetermined, "the search for a law did not settle; check that the runs are of one model and log the same loss")
+		return Law{}, errUnsettled
 	}
 	law := p.lawAt(minimum.Z)
 	law.Start = math.Inf(1)

@@ -99,7 +99,7 @@ func (m *model) orOwn(batches ...float64) ([]float64, error) {
 	return []float64{m.batch}, nil
 }
 
-var errNoBatches = check.Errorf(ErrUndetermined, "the logs gave no batches; fit runs that do, or leave the batch out")
+var errNoBatches = check.Errorf(check.ErrUndetermined, "the logs gave no batches; fit runs that do, or leave the batch out")
 
 // checkReach refuses a run that is too unlike the logs.
 func (m *model) checkReach(pieces []course.Piece, peak float64) error {
@@ -127,8 +127,8 @@ func (m *model) checkReach(pieces []course.Piece, peak float64) error {
 		return check.Errorf(ErrUndetermined, "%s, so they cannot speak for %s %s; add a run at least twice as long",
 			tooYoung, n(examples), m.unit())
 	}
-	return check.Errorf(ErrUndetermined, "%s %s are over %d times the longest log, of %s; add a run of at least %s",
-		n(examples), m.unit(), longerRun, n(m.examples), n(math.Ceil(examples/longerRun)))
+	return check.Errorf(ErrUndetermined, "%s %s are over %d times the longest log, of %s; add a run a tenth as long as this one",
+		n(examples), m.unit(), longerRun, n(m.examples))
 }
 
 const tooYoung = "the fall of the loss was still gathering pace late in the logs, which have not reached their trend"

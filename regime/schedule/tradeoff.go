@@ -62,7 +62,8 @@ func (l Law) ByBatch(examples float64, within Recipe) (recipes []Recipe, critica
 
 // Shortest returns the run of fewest examples that ends at a loss, among those that
 // [Law.Choose] would consider. It also returns the examples that such a run needs.
-// Their upper bound is +Inf if no run that the logs can judge is sure to get there.
+// Their upper bound is +Inf if, with those settings, no length that the logs can judge
+// and the cap allows is sure to get there.
 //
 // The error is an [ErrUndetermined] if none is expected to, or if the shortest does already.
 func (l Law) Shortest(loss float64, within Recipe) (Recipe, estimator.Interval, error) {
@@ -77,8 +78,12 @@ func (l Law) Shortest(loss float64, within Recipe) (Recipe, estimator.Interval, 
 	s.examples = longest
 	best, err := s.choose()
 	if err == nil && best.Final.Estimate > loss {
-		err = check.Errorf(ErrUndetermined, "the longest run that can be judged, of %s %s, ends at %v and not at %.4g; add a longer run",
-			encode.Number(longest), s.exact.unit(), best.Final, loss)
+		remedy := "add a longer run"
+		if longest < s.exact.mostExamples() {
+			remedy = "raise the cap on the steps"
+		}
+		err = check.Errorf(ErrUndetermined, "the longest run that can be chosen, of %s %s, ends at %v and not at %.4g; %s",
+			encode.Number(longest), s.exact.unit(), best.Final, loss, remedy)
 	}
 	if err != nil {
 		return Recipe{}, estimator.Interval{}, err
@@ -125,23 +130,28 @@ func (s search) reaching(r Recipe, longest float64, bound func(estimator.Interva
 		s.examples = longest
 		longest *= min(1, float64(s.within.Steps)/float64(s.sized(r).Steps))
 	}
-	// An upper bound need not fall all along, so a scan comes before the bisection.
-	for halvings := 12.0; halvings >= 0; halvings -= 0.5 {
-		long := longest / math.Exp2(halvings)
-		if _, reached := at(long); !reached {
-			continue
+	// A bound need not fall all along, so a scan comes before the bisection. It finds
+	// the short end of the last stretch that is down to the target.
+	long, short := math.Inf(1), longest
+	for range 40 {
+		if _, reached := at(short); reached {
+			long = short
+		} else if long <= longest {
+			break
 		}
-		short := long / math.Sqrt2
-		for range 10 {
-			middle := short * math.Sqrt(long/short)
-			if _, reached := at(middle); reached {
-				long = middle
-			} else {
-				short = middle
-			}
-		}
-		bounded, _ = at(short)
-		return long, bounded
+		short /= math.Sqrt2
 	}
-	return math.Inf(1), false
+	if long > longest {
+		return long, false
+	}
+	for range 10 {
+		middle := short * math.Sqrt(long/short)
+		if _, reached := at(middle); reached {
+			long = middle
+		} else {
+			short = middle
+		}
+	}
+	bounded, _ = at(short)
+	return long, bounded
 }

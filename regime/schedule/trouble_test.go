@@ -60,6 +60,9 @@ func TestFitNamesLogsThatDisagree(t *testing.T) {
 		}
 	}
 	testkit.Fails(t, raised(1, 2), schedule.ErrUndetermined, "odd.csv", "100% higher")
+	grid := strings.Join(slices.DeleteFunc(testkit.Must(curves.Names("bytes_3m")), func(name string) bool { return !strings.HasPrefix(name, "short_lr") }), " ")
+	testkit.Fails(t, testkit.Err(schedule.Fit(trained(grid)...)),
+		schedule.ErrUndetermined, "_b128 and", "512 updates may be too few")
 	twoModels := append(trained("short_lr0.002_b32"), testkit.Must(curves.Load("bytes_3m_sudden", "short_lr0.002_b32"))...)
 	testkit.Fails(t, testkit.Err(schedule.Fit(twoModels...)), schedule.ErrUndetermined, "disagree")
 }

@@ -52,10 +52,10 @@ type state struct {
 	levels     modes.Levels
 	valuesOnly bool // only the values are wanted, and no derivatives
 
-	examples float64
-	steady   float64 // what the clock would be at ρ = 1, with no stall
-	peak     float64 // the highest rate so far
-	logBatch float64 // the sum over examples of log b
+	updates, examples float64
+	steady            float64 // what the clock would be at ρ = 1, with no stall
+	peak              float64 // the highest rate so far
+	logBatch          float64 // the sum over examples of log b
 }
 
 // advance takes the state through a piece of a run, by lines 1 to 4 of the law.
@@ -66,6 +66,7 @@ func (m *model) advance(s *state, p course.Piece) {
 	logEffective := math.Log(effective)
 	pace := math.Exp(m.speedUp * logEffective)
 
+	s.updates += p.Updates
 	s.examples += p.Updates * p.Batch
 	s.logBatch += p.Updates * p.Batch * logB
 	s.steady += p.Updates * pace

@@ -85,6 +85,7 @@ func (o Options) logOf(h *history, kind int) (Log, error) {
 	if err := h.fillRates(o, updates, true); err != nil {
 		return Log{}, err
 	}
+	h.steadyBatch(updates)
 	log := h.log(updates)
 	if err := h.checkCourse(kind, log.Run); err != nil {
 		return Log{}, err

@@ -62,7 +62,8 @@ type Observation struct {
 	Step, Pieces int // how many came before it
 	Examples     float64
 	LogLoss      float64
-	rate, batch  float64 // of the last piece
+	rate         float64 // of the last piece
+	batch        float64 // the mean since the observation before
 }
 
 // noisiness is what the chapter's noise floor is in proportion to.
@@ -134,9 +135,11 @@ func (r Run) follow(count int) (Course, error) {
 	for _, group := range groups(len(r.Steps), count) {
 		step, loss := average(r.Steps[group[0]:group[1]], r.Losses[group[0]:group[1]])
 		c.Pieces = Coarse.Cut(c.Pieces, plan, peak, now.Step, step)
+		var examples float64
 		for _, p := range c.Pieces[now.Pieces:] {
-			now.Examples, now.rate, now.batch = now.Examples+p.Updates*p.Batch, p.Rate, p.Batch
+			examples, now.rate = examples+p.Updates*p.Batch, p.Rate
 		}
+		now.Examples, now.batch = now.Examples+examples, examples/float64(step-now.Step)
 		if now.Step, now.Pieces, now.LogLoss = step, len(c.Pieces), math.Log(loss); step > 0 {
 			c.Observed = append(c.Observed, now)
 		}

@@ -1,6 +1,7 @@
 package course
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -57,6 +58,9 @@ const (
 	surgeRatio = 1.5
 	leastSurge = 0.01 // of the log loss
 )
+
+// YoungUpdates is the number within which a model may still be on its first plateau.
+const YoungUpdates = 1000
 
 // Young reports whether a surge came too late to show the trend after it.
 func (c Course) Young() bool { return 3*c.surge() > float64(c.Last().Step) }
@@ -124,9 +128,12 @@ func CheckAgreement(courses []Course, misses [][]float64) (err error) {
 				allowed = apartIfAlike
 			}
 			if gap := offsets[j] - offsets[i]; gap > allowed+doubts[i]+doubts[j] && gap > worst {
-				worst = gap
-				err = check.Errorf(check.ErrUndetermined, "%s and %s disagree: the first lies %s%% higher than their rates and batches explain; "+
-					"check that they are of one model, data and optimiser and log the same loss, or leave one out", a.Name, b.Name, encode.Number(100*math.Expm1(gap)))
+				remedy := "check that they are of one model, data and optimiser and log the same loss, or leave one out"
+				if steps := a.Last().Step; steps < min(YoungUpdates, b.Last().Step) {
+					remedy = fmt.Sprintf("its %d updates may be too few to reach the trend, so leave it out", steps)
+				}
+				worst, err = gap, check.Errorf(check.ErrUndetermined, "%s and %s disagree: the first lies %s%% higher than their rates and batches explain; %s",
+					a.Name, b.Name, encode.Number(100*math.Expm1(gap)), remedy)
 			}
 		}
 	}
