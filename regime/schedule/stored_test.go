@@ -78,6 +78,22 @@ func TestStoredLawPredictsWhatItDid(t *testing.T) {
 	}
 }
 
+// These files hold a law with every field, fitted to the runs of cross. They are never remade.
+func TestStoredLawWithBatchesKeepsItsMeaning(t *testing.T) {
+	law := fromJSON[schedule.Law](t, "law-batches.json")
+	if other := fromGob[schedule.Law](t, "law-batches.gob"); other != law {
+		t.Errorf("gob gives %#v, and JSON %#v", other, law)
+	}
+	if rewritten := testkit.Must(json.Marshal(law)); !bytes.Equal(rewritten, bytes.TrimSpace(testkit.Must(os.ReadFile("testdata/law-batches.json")))) {
+		t.Errorf("the law lost part of its file:\n%s", rewritten)
+	}
+	run := trained("grow4_lr0.001_b32")[0]
+	plan := schedule.Plan{Rates: run.Rates, Batches: run.Batches}
+	got := outcomeOf(law, plan).Final
+	testkit.Close(t, "against the formula", got.Estimate, last(logBy(law, plan, 1)), 1e-5)
+	requireHolds(t, "the real run", got, last(run))
+}
+
 func TestStoredShape(t *testing.T) {
 	if got := fromGob[schedule.Shape](t, "shape.gob"); got != schedule.Cosine(0.1).WithWarmup(0.02) {
 		t.Errorf("got %v", got)
