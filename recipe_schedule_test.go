@@ -43,12 +43,12 @@ func Example_schedule() {
 	check(err)
 	fmt.Printf("A cosine at a batch of 16 ends %v higher.\n", outcomes[1].Behind)
 	// Output:
-	// The law fits its logs to 0.15%.
+	// The law fits its logs to 0.21%.
 	// It can judge runs of up to 1.31e+06 examples, at peaks from 0.0002 to 0.003 and batches from 4 to 256.
-	// Over 2048 updates at a peak of 0.002, a 20% cooldown gains 0.0628 (0.0403 to 0.0852). Twice the length gains a further 0.0639 (0.0421 to 0.0856).
-	// Without its end, the first log was forecast to reach 0.921 (0.901 to 0.941). It reached 0.920.
-	// The best is 4096 steps at a batch of 64, with 2.44% warm-up, sqrt to 0 over the last 30%. It ends at 0.85 (0.826 to 0.879).
-	// The critical batch is at least 59.5.
-	// A loss of 0.87 takes 201070 (164395 to 308418) examples.
-	// A cosine at a batch of 16 ends 0.0125 (-0.0231 to 0.0481) higher.
+	// Over 2048 updates at a peak of 0.002, a 20% cooldown gains 0.062 (0.0391 to 0.085). Twice the length gains a further 0.0623 (0.04 to 0.0846).
+	// Without its end, the first log was forecast to reach 0.92 (0.897 to 0.943). It reached 0.920.
+	// The best is 4096 steps at a batch of 64, with 2.44% warm-up, sqrt to 0 over the last 30%. It ends at 0.851 (0.826 to 0.879).
+	// The critical batch is at least 64.8.
+	// A loss of 0.87 takes 206798 (169710 to 313787) examples.
+	// A cosine at a batch of 16 ends 0.0135 (-0.0199 to 0.0469) higher.
 }
