@@ -30,7 +30,7 @@ type Outcome struct {
 	Final estimator.Interval `json:"final"` // the loss after the last update
 
 	// Behind is that loss less the leader's, and exactly 0 for the leader. It is
-	// far surer than the two losses, whose errors mostly cancel. If Low is below 0,
+	// surer than the two losses where the plans share a peak and batch. If Low is below 0,
 	// the logs cannot tell this schedule from the leader.
 	Behind estimator.Interval `json:"behind"`
 }

@@ -22,7 +22,7 @@ type Curve struct {
 
 // At returns the loss after that many updates. The interval allows for the
 // parameters, for the law's own error, and for the scatter of logged losses, once
-// averaged over a 200th of a run. Outside the run it is from 0 to +Inf.
+// averaged as in the fit. Outside the run it is from 0 to +Inf.
 func (c Curve) At(step int) estimator.Interval {
 	if step < 0 || step >= min(len(c.Trend), len(c.Noise), len(c.Margin)) {
 		return interval(math.Inf(1), math.Inf(1))
