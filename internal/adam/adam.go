@@ -36,11 +36,20 @@ func (a State) Precondition(sample rows.View, c rows.Contract, κ float64) ([]fl
 	r, precondition := newRule(a, d), make([]float64, cols)
 	parts, err := sweep.OverPowers(v, d, func(from int, p sweep.Powers, unit float64) (e evidence) {
 		unit *= κ / d.Factor
-		var c column
-		for j, stored := range a.SecondMoments[from:][:len(p.First)] {
-			r.apply(&c, stored, p.First[j], p.Second[j], p.Fourth[j], unit)
-			e.note(&c, from+j, r.fresh)
-			precondition[from+j] = κ * c.inverse
+		stored, dst := a.SecondMoments[from:], precondition[from:]
+		var room [128]column // each step is a loop of its own, so that its divisions overlap
+		for first := 0; first < len(p.First); first += len(room) {
+			columns := room[:min(len(room), len(p.First)-first)]
+			for k := range columns {
+				j := first + k
+				r.apply(&columns[k], stored[j], p.First[j], p.Second[j], p.Fourth[j], unit)
+			}
+			for k := range columns {
+				c := &columns[k]
+				c.inverse = 1 / (math.Sqrt(c.moment) + a.Epsilon)
+				dst[first+k] = κ * c.inverse
+			}
+			e.note(columns, from+first, r.fresh)
 		}
 		return e
 	})

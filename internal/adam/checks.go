@@ -53,20 +53,23 @@ type evidence struct {
 	largestColumn int
 }
 
-// note takes in column j. Fresh is the next gradient's share of v̂.
-func (e *evidence) note(c *column, j int, fresh float64) {
-	variance := c.spread * c.inverse * c.inverse
-	e.storedSquares += c.v
-	e.rowSquares += c.robust
-	e.variance += variance
-	if variance > 0 {
-		e.freshVariance += variance * fresh * c.usual / ((1-fresh)*c.v + fresh*c.usual)
-	}
-	e.meanSquare += c.m1 * c.m1
-	e.spread += c.spread
-	e.squaredNorm += c.usual
-	if c.usual > e.largestSquare {
-		e.largestSquare, e.largestColumn = c.usual, j
+// note takes in the columns from the given one on. Fresh is the next gradient's share of v̂.
+func (e *evidence) note(columns []column, from int, fresh float64) {
+	for k := range columns {
+		c := &columns[k]
+		variance := c.spread * c.inverse * c.inverse
+		e.storedSquares += c.v
+		e.rowSquares += c.robust
+		e.variance += variance
+		if variance > 0 {
+			e.freshVariance += variance * fresh * c.usual / ((1-fresh)*c.v + fresh*c.usual)
+		}
+		e.meanSquare += c.m1 * c.m1
+		e.spread += c.spread
+		e.squaredNorm += c.usual
+		if c.usual > e.largestSquare {
+			e.largestSquare, e.largestColumn = c.usual, from+k
+		}
 	}
 }
 

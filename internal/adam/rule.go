@@ -48,6 +48,7 @@ type column struct {
 	m1, spread float64 // the rows' mean, and m₂ − m₁²
 	usual      float64 // a batch's mean square
 	robust     float64 // the same without the largest row, or 0 if that row is all there is
+	moment     float64 // v̂ with the next gradient in it
 	inverse    float64 // P/κ
 }
 
@@ -56,7 +57,7 @@ type column struct {
 func (r *rule) apply(dst *column, stored, first, second, fourth, unit float64) {
 	q, c, v := r.rowBatches, r.fresh, stored*r.now
 	if second == 0 {
-		*dst = column{v: v}
+		*dst = column{v: v, moment: math.Inf(1)} // so that P is 0
 		return
 	}
 	m1, m2 := first*r.perRow*unit, second*r.perRow*unit*unit
@@ -81,7 +82,7 @@ func (r *rule) apply(dst *column, stored, first, second, fourth, unit float64) {
 	if others > m2/100 {
 		robust = signal + q*positive(others-signal)
 	}
-	dst.v, dst.m1, dst.spread, dst.usual, dst.robust, dst.inverse = v, m1, spread, usual, robust, 1/(math.Sqrt(moment)+r.Epsilon)
+	dst.v, dst.m1, dst.spread, dst.usual, dst.robust, dst.moment = v, m1, spread, usual, robust, moment
 }
 
 // positive is max(x, 0), without that function's care for NaN and −0.
