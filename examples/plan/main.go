@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 
 	"github.com/gradregime/gradregime/examples/internal/cli"
 	"github.com/gradregime/gradregime/examples/internal/figure"
@@ -33,6 +34,7 @@ data and optimiser. With no log, plan works on runs of its own.
 `
 
 func main() {
+	debug.SetGCPercent(20) // a long log is a few huge slices of numbers, which cost nothing to mark
 	if err := run(os.Args[1:], os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "plan:", encode.Text(err.Error()))
 		os.Exit(1)

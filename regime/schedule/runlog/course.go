@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/regime/schedule"
 )
 
@@ -62,7 +63,12 @@ func (c *course) around(i, width int) float64 {
 
 func (c *course) level(i int) float64 { return c.around(i, 3) }
 
-func (c *course) mean(from, to int) float64 { return stat.Mean(c.logs[from:to], nil) }
+func (c *course) mean(from, to int) float64 { return mean(c.logs[from:to]) }
+
+func mean(values []float64) float64 {
+	mean, _ := margin.MeanSD(values)
+	return mean
+}
 
 // checkCourse refuses a run whose loss shows that something other than its schedule moved it.
 func (h *history) checkCourse(kind int, run schedule.Run) error {

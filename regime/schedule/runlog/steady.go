@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat"
+	"github.com/gradregime/gradregime/internal/margin"
 )
 
 // steadyBatch takes out of a log's batches what belongs to single updates. A row's
@@ -22,8 +22,8 @@ func (h *history) steadyBatch(updates int) {
 		}
 	}
 	if half := s.len() / 2; 3*len(turns) > s.len() && !endsEpochs(s.values) {
-		early, late := stat.Mean(s.values[:half], nil), stat.Mean(s.values[half:], nil)
-		if mean, deviation := stat.MeanStdDev(s.values, nil); math.Abs(late-early) < 6*deviation/math.Sqrt(float64(s.len())) {
+		early, late := mean(s.values[:half]), mean(s.values[half:])
+		if mean, deviation := margin.MeanSD(s.values); math.Abs(late-early) < 6*deviation/math.Sqrt(float64(s.len())) {
 			h.batch = constant(s.name, mean)
 			h.note("Its batch scatters from row to row, and is taken as its mean of %.6g.", mean)
 			return
