@@ -41,7 +41,8 @@ func (p *plan) judge(check bool) error {
 		if 2*len(misses) <= made || misses[made/2].size() <= badMiss {
 			continue
 		}
-		if p.Sound = false; !check {
+		accident := p.Sound && made == 1 // the only forecast of its kind, among others that held
+		if p.Sound = false; !check && !accident {
 			worst := misses[0]
 			return fmt.Errorf("%w: the law fails its back-test in %d of %d forecasts. %s reached %.4g, and a fit without %s said %s. "+
 				"Leave out a run that is unlike the others, add a longer one, or see the forecast all the same with -check",

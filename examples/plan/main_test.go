@@ -336,6 +336,18 @@ func TestTheBacktest(t *testing.T) {
 	wantText(t, testkit.Must(execute(falling(1.55), "-check")), "forecast without the ends", ") missed")
 }
 
+func TestOneBadMissAmongOthersIsFlaggedAndTwoAreRefused(t *testing.T) {
+	near := estimator.Interval{Estimate: 2, Low: 1.9, High: 2.1}
+	held, missed := schedule.Test{Reached: 2, WithoutEnd: near, WithoutLog: estimator.Interval{High: math.Inf(1)}}, schedule.Test{Reached: 2, WithoutEnd: near}
+	missed.WithoutLog = estimator.Interval{Estimate: 3, Low: 2.9, High: 3.1}
+	for misses, refused := range map[int]bool{1: false, 2: true} {
+		p := plan{Logs: append(slices.Repeat([]source{{Test: held}}, 5), slices.Repeat([]source{{Test: missed}}, misses)...)}
+		if err := p.judge(false); p.Sound || (err != nil) != refused {
+			t.Errorf("%d bad misses: %v", misses, err)
+		}
+	}
+}
+
 func TestHalfOfTheForecastsMustMissToFail(t *testing.T) {
 	held := schedule.Test{Reached: 2, WithoutEnd: estimator.Interval{Estimate: 2, Low: 1.9, High: 2.1}, WithoutLog: estimator.Interval{High: math.Inf(1)}}
 	missed := held
