@@ -38,9 +38,8 @@ class Lines:
         self.has_failure = False
 
     def open(self, path: str | os.PathLike[str]) -> None:
-        if os.path.isfile(path):  # a killed run can leave half a line, which would spoil the next
-            with open(path, "r+b") as log:
-                log.truncate(sum(len(line) for line in log if line.endswith(b"\n")))
+        if os.path.isfile(path):
+            _mend(path)
         self.file = open(path, "ab")  # noqa: SIM115
 
     def add(self, entry: Step | Evaluation) -> None:
@@ -89,6 +88,21 @@ class Lines:
         if entry.rounding is not None and totals.measurers == self.workers and totals.rows >= 2:
             line |= self.noise.columns(totals, entry.is_weighted, entry.rounding)
         return line
+
+
+def _mend(path: str | os.PathLike[str]) -> None:
+    """Drop the half line that a killed run can leave, which would spoil the next. Nothing else is cut."""
+    opening, longest = b'{"step": ', 1000
+    with open(path, "r+b") as log:
+        whole = sum(len(line) for line in log if line.endswith(b"\n"))
+        log.seek(whole)
+        rest = log.read().rstrip(b"\0")  # a machine that lost power may leave zeros
+        if not opening.startswith(rest[: len(opening)]) or len(rest) > longest:
+            raise FileExistsError(f"{os.fspath(path)} holds something other than a log; give another path")
+        log.seek(whole)
+        if b"}" in rest:  # only its line end is missing
+            log.write(rest + b"\n")
+        log.truncate()
 
 
 def _finite(number: float) -> float | None:

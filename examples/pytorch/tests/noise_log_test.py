@@ -577,14 +577,23 @@ def test_a_row_needs_tokens_and_a_step_needs_two_rows(log: Path) -> None:
     ]
 
 
-def test_resuming_drops_a_cut_line_and_keeps_the_rest(log: Path) -> None:
-    log.write_text('{"step": 1}\n{"step": 2, "wor')
+@pytest.mark.parametrize("end", ["", "\n", "\n{", '\n{"step": 2, "wor', '\n{"st\0\0\0', "\n\0\0\0", "\0\0\0"])
+def test_resuming_drops_a_cut_line_and_keeps_the_rest(log: Path, end: str) -> None:
+    log.write_text('{"step": 1}' + end)
     model = linear()
     noise = NoiseLog(model, log)
     for row in torch.randn(2, 4):
         model(row).backward()
     noise.write(2, [1, 1])
     assert [line["step"] for line in read(log)] == [1, 2]
+
+
+@pytest.mark.parametrize("text", ['{"lr": 0.1}', '{\n  "step": 1\n}', "step,loss\n1,2.5", '{"step": [' + "1, " * 2000])
+def test_a_file_of_another_kind_is_not_cut(log: Path, text: str) -> None:
+    log.write_text(text)
+    with pytest.raises(FileExistsError, match="something other than a log"):
+        NoiseLog(linear(), log)
+    assert log.read_text() == text
 
 
 def test_the_loop_for_ddp_remakes_the_embedded_log(log: Path, report: Report) -> None:
