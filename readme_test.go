@@ -23,7 +23,7 @@ func check(err error) {
 func Example_chapter() {
 	quadratic := regime.Quadratic{Curvature: 1, Start: 1, EstimatorVariance: 4}
 	state := regime.State{GradNorm: 1, EstimatorVariance: 4, Smoothness: 1}
-	fmt.Println(quadratic.NextLoss(0.5))                            // 0.625: noise lifts a loss of 0.5
+	fmt.Println(quadratic.NextLoss(0.5))                            // a Loss of 0.625: noise lifts it from 0.5
 	fmt.Println(state.DescentBound(0.5, 0.5))                       // 0.625: the bound of Equation 13.2
 	fmt.Println(state.SafeStep())                                   // 0.4: (2/L)/(1 + χ)
 	fmt.Println(estimator.Batch{Size: 16}.Variance(0.64))           // 0.04: σ²/b
@@ -57,7 +57,7 @@ func Example() {
 
 // From the logs of two short runs, whether a longer one should decay its step or grow its batch.
 func Example_plan() {
-	const folder = "examples/curves/data/bytes_3m/" // your logs go here
+	const folder = "examples/curves/data/bytes_3m/" // in the clone; your logs go here
 	logs, err := runlog.Load(runlog.Options{}, folder+"half_lr0.002_b16.csv", folder+"half_lr0.002_b64.csv")
 	check(err)
 	law, err := schedule.Fit(runlog.Runs(logs)...)

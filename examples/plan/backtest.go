@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/gradregime/gradregime/estimator"
 	"github.com/gradregime/gradregime/regime/schedule"
@@ -17,8 +18,8 @@ func (p *plan) fit(check bool) (err error) {
 	for _, log := range p.Logs {
 		runs = append(runs, log.run)
 	}
-	if p.Law, err = schedule.Fit(runs...); err != nil {
-		return err
+	if p.Law, err = schedule.Fit(runs...); err != nil { // the cause may lie in how a log was read
+		return fmt.Errorf("%w. %s", err, strings.Join(remarks(p.Logs), " "))
 	}
 	tests, err := p.Law.Backtest(runs...)
 	if err != nil {

@@ -180,6 +180,13 @@ func TestAnEdgeNamesTheNextRun(t *testing.T) {
 	}
 }
 
+func TestALogWithARampHasMoreThanOneBatch(t *testing.T) {
+	next := planOf(t, logged("linear40_lr0.002_b16to64"), "-peak", "0.002", "-max-steps", "4096").Next
+	if next == nil || next.Edge != "largest batch" {
+		t.Errorf("the next run is %+v, want one past the largest batch", next)
+	}
+}
+
 func TestATarget(t *testing.T) {
 	target := reached("sqrt40_lr0.004_b32")
 	p := planOf(t, "-target", fmt.Sprint(target))
@@ -433,6 +440,7 @@ func TestMistakes(t *testing.T) {
 		{[]string{"-continue", constant, "-predict", cooled}, "ends by step 16384"},
 		{[]string{"-steps", "100", cooled}, "within its warm-up"},
 		{[]string{"-steps", "100", "-warmup", "100"}, "-steps 100 ends within its -warmup 100"},
+		{[]string{"-max-steps", "100", "-warmup", "100"}, "-max-steps 100 ends within its -warmup 100"},
 		{[]string{"-steps", "9", "-examples", "9"}, "-steps and -examples"},
 		{[]string{"-steps", "9", "-max-steps", "8"}, "-steps 9 is over -max-steps 8"},
 		{[]string{"-examples", "90", "-batch", "10", "-max-steps", "8"}, "at -batch 10 take 9 steps, which is over -max-steps 8"},
@@ -451,6 +459,7 @@ func TestMistakes(t *testing.T) {
 		{[]string{"-choose", "wsd", cooled}, `must be one of ["best"`},
 		{[]string{cooled, negative}, negative + ": "},
 		{[]string{constant}, "cools down"},
+		{[]string{constant}, `It was read from the columns "step", "lr", "batch", "loss"`},
 	} {
 		t.Run(c.want, func(t *testing.T) { wantError(t, testkit.Err(execute(c.args...)), c.want) })
 	}

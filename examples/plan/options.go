@@ -105,6 +105,8 @@ func (o options) validate() error {
 		return fmt.Errorf("-examples %g at -batch %g take %.0f steps, which is over -max-steps %d", o.examples, o.batch, math.Floor(o.examples/o.batch), o.maxSteps)
 	case o.steps > 0 && o.current == "" && o.warmup >= o.steps:
 		return fmt.Errorf("-steps %d ends within its -warmup %d", o.steps, o.warmup)
+	case o.maxSteps > 0 && o.warmup >= o.maxSteps:
+		return fmt.Errorf("-max-steps %d ends within its -warmup %d", o.maxSteps, o.warmup)
 	case o.current != "" && o.predict == "" && o.steps == 0 && o.examples == 0:
 		return errors.New("-continue needs -steps or -examples, the length of the whole run")
 	}

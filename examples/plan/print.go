@@ -167,25 +167,8 @@ func (p *plan) grounds() string {
 	if p.Own != nil {
 		files = append(slices.Clone(files), *p.Own)
 	}
-	var remarks []string
-	about := map[string][]string{}
-	for _, file := range files {
-		c := file.Columns
-		names := slices.DeleteFunc([]string{c.Step, c.Rate, c.Batch, c.Loss}, func(name string) bool { return name == "" })
-		for j, name := range names {
-			names[j] = strconv.Quote(name)
-		}
-		for _, remark := range append([]string{"It was read from the columns " + strings.Join(names, ", ") + "."}, file.Notes...) {
-			if about[remark] = append(about[remark], encode.Text(file.File)); len(about[remark]) == 1 {
-				remarks = append(remarks, remark)
-			}
-		}
-	}
-	for _, remark := range remarks {
-		if len(about[remark]) == len(files) && len(files) > 1 {
-			about[remark] = []string{"Each file"}
-		}
-		fmt.Fprintf(&text, "%s: %s\n", strings.Join(about[remark], ", "), remark)
+	for _, remark := range remarks(files) {
+		fmt.Fprintln(&text, encode.Text(remark))
 	}
 	fmt.Fprintln(&text, p.Law)
 	if made, misses := p.backtest(kinds...); made == 0 {

@@ -21,10 +21,11 @@ type probe struct {
 // logs that the flags leave open. It is no longer than the shortest log, or than a quarter
 // of the plan, unless it needs more steps to get past its start.
 func (p *plan) probe(o options) *probe {
-	var peaks, batches, lengths []float64
+	var peaks, lengths []float64
 	for _, log := range p.Logs {
-		peaks, batches, lengths = append(peaks, log.Peak), append(batches, log.Batch), append(lengths, cmp.Or(log.examples(), float64(log.Updates)))
+		peaks, lengths = append(peaks, log.Peak), append(lengths, cmp.Or(log.examples(), float64(log.Updates)))
 	}
+	batches := p.Law.Reach[1:3] // the least and the largest, which one log with a ramp may hold
 	const near = 1.1
 	freeBatch := p.batched() && o.batch == 0 && o.steps == 0
 	var probes []probe

@@ -3,6 +3,8 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/gradregime/gradregime/examples/curves"
 	"github.com/gradregime/gradregime/regime/schedule"
@@ -40,6 +42,30 @@ func meanBatch(batches []float64) (mean float64) {
 }
 
 func (s source) examples() float64 { return s.Batch * float64(s.Updates) }
+
+// remarks says how the files were read. What holds for several is said once.
+func remarks(files []source) (remarks []string) {
+	about := map[string][]string{}
+	for _, file := range files {
+		c := file.Columns
+		names := slices.DeleteFunc([]string{c.Step, c.Rate, c.Batch, c.Loss}, func(name string) bool { return name == "" })
+		for j, name := range names {
+			names[j] = strconv.Quote(name)
+		}
+		for _, remark := range append([]string{"It was read from the columns " + strings.Join(names, ", ") + "."}, file.Notes...) {
+			if about[remark] = append(about[remark], file.File); len(about[remark]) == 1 {
+				remarks = append(remarks, remark)
+			}
+		}
+	}
+	for i, remark := range remarks {
+		if len(about[remark]) == len(files) && len(files) > 1 {
+			about[remark] = []string{"Each file"}
+		}
+		remarks[i] = strings.Join(about[remark], ", ") + ": " + remark
+	}
+	return remarks
+}
 
 const (
 	demoModel    = "bytes_3m"
