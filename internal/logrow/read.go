@@ -71,6 +71,7 @@ func (r *reader) emit() error {
 
 // holdOut renames the losses of a row of evaluation, unless they say what they are.
 func (r *reader) holdOut() {
+	r.row.heldOut = true
 	for i := range r.row.Cells {
 		c := &r.row.Cells[i]
 		if c.Role != Loss || c.HeldOut {

@@ -11,6 +11,7 @@ type Row struct {
 	Cells   []Cell
 	Ending  Ending
 	Restart bool // what came before no longer holds from this row's step on
+	heldOut bool // it says that it is of an evaluation
 
 	unit   string // line, entry or record
 	number int
@@ -40,7 +41,7 @@ func (r *Row) Find(role Role, usual string) (Cell, error) {
 }
 
 func (r *Row) begin(unit string, number int) {
-	r.Cells, r.Ending, r.Restart, r.unit, r.number = r.Cells[:0], Whole, false, unit, number
+	*r = Row{Cells: r.Cells[:0], unit: unit, number: number}
 }
 
 func (r *Row) add(name *Name, text []byte) {
@@ -63,3 +64,19 @@ func (r *Row) Has(role Role) bool {
 
 // measures says whether the row gives what a log is kept for.
 func (r *Row) measures() bool { return r.Has(Loss) || r.Has(Rate) || r.Has(MeanSquaredNorm) }
+
+// Phase says whether the row is of training, or else of an evaluation. It may be neither.
+func (r *Row) Phase() (trains, evaluates bool) {
+	for i := range r.Cells {
+		switch c := &r.Cells[i]; {
+		case c.Role != Rate && c.Role != Loss || c.Empty():
+		case r.heldOut:
+			return false, true
+		case c.Role == Rate || !c.HeldOut:
+			return true, false
+		default:
+			evaluates = true
+		}
+	}
+	return false, evaluates
+}

@@ -112,8 +112,8 @@ func (o Options) settleBatches(histories []*history) error {
 			unit = tokens
 		}
 	}
-	derived, err := batchesFromEpochs(without)
-	if err != nil || with == nil {
+	if with == nil {
+		derived, err := batchesFromEpochs(without)
 		takeBatches(without, derived)
 		return err
 	}
@@ -125,15 +125,16 @@ func (o Options) settleBatches(histories []*history) error {
 			return h.fault(h.batch.err)
 		}
 	}
-	if without == nil {
-		return nil
+	without, err := scaleBatches(with, without)
+	if err != nil || len(without) == 0 {
+		return err
 	}
-	if derived != nil && slices.Min(derived) != slices.Max(derived) {
+	if derived, err := batchesFromEpochs(without); err != nil || derived != nil && slices.Min(derived) != slices.Max(derived) {
 		return unknownRatio(without)
 	}
 	batch := with[0].usualBatch()
-	for _, h := range with {
-		if h.usualBatch() != batch {
+	for _, h := range histories {
+		if h.batch != nil && h.usualBatch() != batch {
 			return without[0].fault(fmt.Errorf("it gives no batch, and the other logs do not keep to one, as %s shows; %s", h.origin, addBatches))
 		}
 	}

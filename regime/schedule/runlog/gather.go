@@ -80,12 +80,12 @@ func (g *gatherer) add(row *logrow.Row) error {
 		t.restarts = append(t.restarts, restart{t.rows, step})
 		return err
 	}
-	afterTraining := t.trainer.follow(row)
+	afterTraining, ownBatch := t.trainer.follow(row), t.hasOwnBatch(row)
 	for i := range row.Cells {
 		switch cell := &row.Cells[i]; cell.Role {
 		case logrow.Run, logrow.Split, logrow.Fact, logrow.MeanSquaredNorm, logrow.SquaredNormOfMean:
 		default:
-			if afterTraining && cell.Role == logrow.Loss {
+			if afterTraining && cell.Role == logrow.Loss || ownBatch && cell.Role == logrow.Batch {
 				continue
 			}
 			c := g.columnOf(cell.Name)

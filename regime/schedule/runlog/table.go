@@ -17,6 +17,23 @@ type table struct {
 	restarts []restart
 	trainer  trainer
 	notes    []string
+
+	trained, evaluated bool // it has had a row of each kind
+}
+
+// hasOwnBatch says whether a row's batch would be that of an evaluation. In a
+// file of evaluations alone it is taken as the run's.
+func (t *table) hasOwnBatch(row *logrow.Row) bool {
+	trains, evaluates := row.Phase()
+	if trains && !t.trained && t.evaluated {
+		for _, c := range t.columns {
+			if c.Role == logrow.Batch {
+				*c = column{name: c.name, Meaning: c.Meaning}
+			}
+		}
+	}
+	t.trained, t.evaluated = t.trained || trains, t.evaluated || evaluates
+	return evaluates && t.trained
 }
 
 // A restart voids what came before a row, from a step on.

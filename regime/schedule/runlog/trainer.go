@@ -31,9 +31,8 @@ func (t *trainer) follow(row *logrow.Row) (afterTraining bool) {
 			sumsUp = t.learn(cell) || sumsUp
 		}
 	}
-	afterTraining = !trains && (t.ended || sumsUp)
-	t.ended = afterTraining || sumsUp
-	return afterTraining
+	t.ended = !trains && (t.ended || sumsUp) // where it counts tokens, every row of training has a train_runtime
+	return t.ended
 }
 
 // learn takes in a fact, and says whether it is part of the summary of training.
@@ -136,6 +135,32 @@ func takeBatches(histories []*history, batches []float64) {
 			h.note("From the logs' epochs, its batch is taken as %g, on the scale of %s.", batch, partial)
 		}
 	}
+}
+
+// scaleBatches gives a batch to each history whose epochs can be set against those
+// of one that has its own, and returns the others.
+func scaleBatches(with, without []*history) (rest []*history, err error) {
+	silent := func(h *history) bool { return !h.epochs.fractional && h.trainer.deviceBatch == 0 }
+	known, unknown := slices.DeleteFunc(slices.Clone(with), silent), slices.DeleteFunc(slices.Clone(without), silent)
+	if len(known) == 0 || len(unknown) == 0 {
+		return without, nil
+	}
+	ratios, err := batchesFromEpochs(slices.Concat(unknown, known))
+	if err != nil || ratios == nil {
+		return without, err
+	}
+	own := ratios[len(unknown):]
+	scale := known[0].usualBatch() / own[0]
+	for i, h := range known {
+		if !near(h.usualBatch(), scale*own[i], 0.05) {
+			return nil, unknownRatio(unknown)
+		}
+	}
+	for i, h := range unknown {
+		h.batch = constant("", known[0].usualBatch()*(ratios[i]/own[0]))
+		h.note("It gives no whole batch; set against %s by their epochs and train_batch_size, it is taken as %g.", known[0].origin, h.batch.values[0])
+	}
+	return slices.DeleteFunc(without, func(h *history) bool { return !silent(h) }), nil
 }
 
 // A spread is the range of the numbers that are known.
