@@ -35,6 +35,7 @@ type history struct {
 	countsCalls  bool            // its steps may count something else
 	ratesApart   bool            // its rates come from a file with no losses
 	reset        *reset          // where its steps start again and its loss does not
+	abandoned    attempt         // the furthest that it got before it began again
 	pending      [kinds]*setback // returns that await their first loss
 	resumesAt    int             // if not 0, earlier files are void from this step on
 

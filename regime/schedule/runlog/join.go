@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -77,33 +76,6 @@ func (h *history) span() (first, last int) {
 	return first, last
 }
 
-var digits = regexp.MustCompile(`\d+`)
-
-// inOrder sorts the parts of a run from the earlier to the later: by their
-// numbers if their names differ in nothing else, and otherwise by their steps.
-func inOrder(parts []*history) {
-	padded := func(h *history) string {
-		return digits.ReplaceAllStringFunc(h.file, func(n string) string { return fmt.Sprintf("%020s", n) })
-	}
-	pattern := func(h *history) string { return digits.ReplaceAllString(h.file, "0") }
-	start := func(first, last int) int {
-		if first <= last/10 {
-			return 0
-		}
-		return first
-	}
-	numbered := !slices.ContainsFunc(parts, func(h *history) bool { return pattern(h) != pattern(parts[0]) })
-	slices.SortStableFunc(parts, func(a, b *history) int {
-		if numbered {
-			return strings.Compare(padded(a), padded(b))
-		}
-		firstA, lastA := a.span()
-		firstB, lastB := b.span()
-		// Of records that all begin near the start, the longest counts, and then the finest.
-		return cmp.Or(cmp.Compare(start(firstA, lastA), start(firstB, lastB)), cmp.Compare(lastA, lastB), cmp.Compare(firstB, firstA))
-	})
-}
-
 // join makes one history of the parts of a run, the later over the earlier.
 func join(from origin, parts []*history) (*history, error) {
 	stepless := func(h *history) bool { return h.stepName == "" }
@@ -115,6 +87,9 @@ func join(from origin, parts []*history) (*history, error) {
 	}
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return stepless(h) && len(parts) > 1 })
 	inOrder(parts)
+	if err := checkTables(parts); err != nil {
+		return nil, from.fault(err)
+	}
 	whole := &history{origin: from}
 	for _, kind := range []int{examples, tokens, heldOut, training, rates} { // the losses look at the rates
 		dropLesser(parts, kind)
@@ -147,7 +122,7 @@ func dropLesser(parts []*history, kind int) {
 			return s.Rank / 4 // which passes over small differences of wording
 		case !h.lossless:
 			return unfit - 1
-		case s.len() == 0 || s.len() == 1 && s.lastStep() > 1: // a file of settings
+		case s.isSetting():
 			return unfit
 		default: // a table of rates or of batches was put there to be read
 			return s.Rank
@@ -215,6 +190,7 @@ func (h *history) append(part *history) error {
 	}
 	h.returned, h.returnedTo, h.end = h.returned || part.returned, cmp.Or(part.returnedTo, h.returnedTo), part.end
 	h.stepName, h.reset = cmp.Or(h.stepName, part.stepName), cmp.Or(h.reset, part.reset)
+	h.abandoned = h.abandoned.or(part.abandoned)
 	h.countsCalls, h.ratesApart = h.countsCalls || part.countsCalls, h.ratesApart || part.ratesApart
 	h.epochs, h.byEpoch = cmp.Or(part.epochs, h.epochs), h.byEpoch || part.byEpoch
 	if part.trainer.deviceBatch > 0 || h.trainer.deviceBatch == 0 {

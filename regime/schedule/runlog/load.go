@@ -72,7 +72,7 @@ func (o Options) logsOf(histories []*history) ([]Log, error) {
 
 func (o Options) logOf(h *history, kind int) (Log, error) {
 	rate, loss := h.series[rates], h.series[kind]
-	if err := cmp.Or(h.checkSteps(o), rate.checkOrder(), loss.checkOrder(), checkRates(rate)); err != nil {
+	if err := cmp.Or(h.checkSteps(o), rate.checkOrder(), loss.checkOrder(), h.checkAttempts(), checkRates(rate)); err != nil {
 		return Log{}, err
 	}
 	updates := loss.lastStep()

@@ -124,13 +124,7 @@ func (s *series) dropUnmeasured() (zeros, others int, err error) {
 		}
 	}
 	if zeros+others > 0 {
-		steps, values := s.steps, s.values
-		s.steps, s.values = ramp[int]{}, values[:0]
-		for i, loss := range values {
-			if measured(loss) {
-				s.put(steps.at(i), loss)
-			}
-		}
+		s.keepIf(measured)
 	}
 	return zeros, others, nil
 }

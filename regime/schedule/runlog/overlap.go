@@ -1,6 +1,7 @@
 package runlog
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -54,4 +55,44 @@ func lossesDiffer(a, b *series) bool {
 	}
 	mean, deviation := stat.MeanStdDev(gaps, nil)
 	return math.Abs(mean) > 0.002+4*deviation/math.Sqrt(float64(len(gaps)))
+}
+
+// checkTables refuses a table of rates that contradicts those logged beside the
+// losses. It may fill them in or sharpen them, but it may also be a mere plan.
+func checkTables(parts []*history) error {
+	for _, table := range parts {
+		if !table.lossless || table.series[rates].isSetting() {
+			continue
+		}
+		for _, log := range parts {
+			if log.lossless || log.series[rates].isSetting() || log.series[rates].err != nil {
+				continue
+			}
+			if at, found := contradiction(table.series[rates], log.series[rates]); found {
+				return fmt.Errorf("the rates in %s differ from those logged in %s, such as %g at step %d; if they are not this run's, move that file out of the folder; "+
+					"if they are the true ones, give their column a name of its own, and choose it as the rate's", table.file, log.file, at.value, at.step)
+			}
+		}
+	}
+	return nil
+}
+
+// contradiction returns a logged rate that lies off a table's lines, if over a fiftieth do.
+// It allows for rounding, for rates that are logged late or as 0, and for a stray one.
+func contradiction(table, logged *series) (at corner, found bool) {
+	slack, off := max(0.05*floats.Max(logged.values), 0.51*coarseUnit(logged)), 0
+	for i, rate := range logged.values {
+		here, previous := logged.corner(i), 0
+		if i > 0 {
+			previous = logged.steps.at(i - 1)
+		}
+		if rate == 0 || here.step < table.steps.at(0) {
+			continue
+		}
+		before, now, after := table.on(previous), table.on(here.step), table.on(here.step+1)
+		if rate < min(before, now, after)-slack || rate > max(before, now, after)+slack {
+			at, off = cmp.Or(at, here), off+1
+		}
+	}
+	return at, 50*off > logged.len()
 }

@@ -18,19 +18,53 @@ func checkRates(s *series) error {
 	return nil
 }
 
+// A rate is out of line if it is over this many times its neighbours and all that are in line.
+const outOfLine = 5
+
+// dropCutRates leaves out the rates that are out of line, as is one whose exponent
+// was never written. The first may be so high by design, and so may one of a few.
+func (h *history) dropCutRates() {
+	s := h.series[rates]
+	if s.len() < enoughValues/2 {
+		return
+	}
+	values, peak, highest := s.values, 0.0, 0.0
+	for i, rate := range values {
+		if highest = max(highest, rate); i == 0 || rate <= outOfLine*values[i-1] || i+1 < len(values) && rate <= outOfLine*values[i+1] {
+			peak = max(peak, rate)
+		}
+	}
+	if peak <= 0 || highest <= outOfLine*peak {
+		return
+	}
+	at := s.corner(floats.MaxIdx(values))
+	s.keepIf(func(rate float64) bool { return rate <= outOfLine*peak })
+	h.note("Rates left out as far above all the others, like a number that was cut short: %d, such as %g at step %d.", len(values)-s.len(), at.value, at.step)
+}
+
 // A rate that is printed to under this many parts of its peak loses the shape of its fall.
 const fewestLevels = 20
 
 // checkResolution refuses rates that were rounded into stairs of one in their last decimal.
 func checkResolution(s *series) error {
+	unit := coarseUnit(s)
+	if unit == 0 {
+		return nil
+	}
+	return refuse("its rates are too coarse: %s is rounded to multiples of %.3g, and its peak is %g, so true stairs look the same as a smooth fall; "+
+		"put a table of step and lr in a folder with this log, with only the schedule's corners and two rows at the step of each true jump, and give the folder; "+
+		"or log the rate with more digits", s.name, unit, floats.Max(s.values))
+}
+
+// coarseUnit returns the height of such stairs, or 0.
+func coarseUnit(s *series) float64 {
 	peak := floats.Max(s.values)
 	for unit := math.Pow(10, math.Ceil(math.Log10(peak/fewestLevels)-1e-9)); 0 < unit && unit/peak <= 1.001; unit *= 10 {
 		if roundedTo(s, unit, peak) {
-			return refuse("its rates are too coarse: %s is rounded to multiples of %.3g, and its peak is %g; log it with more digits, "+
-				"or put a table of step and lr in a folder with this log, with two rows at each true jump", s.name, unit, peak)
+			return unit
 		}
 	}
-	return nil
+	return 0
 }
 
 // roundedTo says whether all rates are multiples of a unit, and move by one in three stairs, or in one down to 0.
@@ -107,6 +141,7 @@ func (h *history) beginning(o Options, s *series, logged, updates int, isLog boo
 		h.note("It gives no rate before step %d; the warm-up is taken as a straight line from 0 to there.", logged)
 		return []corner{{}, first}, nil
 	}
-	return nil, fmt.Errorf("it gives no rate before step %d, so its warm-up is unknown: give the length with %s, which may be %s; "+
-		"or, if it branches from another run, append it to a copy of that run's log", logged, o.called(warmupOption), o.called(noWarmupOption))
+	return nil, fmt.Errorf("it gives no rate before step %d, so its warm-up is unknown: if it resumes or branches from another run, "+
+		"give a folder with both logs, such as the one above Lightning's version_N; only if it began at step 0, give the length with %s, which may be %s",
+		logged, o.called(warmupOption), o.called(noWarmupOption))
 }

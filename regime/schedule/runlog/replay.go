@@ -59,6 +59,9 @@ func (l loader) replay(t *table) (*history, error) {
 	for _, r := range restarts {
 		h.restart(r)
 	}
+	if !l.forSchedule {
+		h.dropCutRates()
+	}
 	h.conclude(feeds)
 	return h, nil
 }

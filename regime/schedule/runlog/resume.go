@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
@@ -103,7 +105,36 @@ func (h *history) goBack(step int) {
 			h.pending[kind] = &setback{reset{s.lastStep(), step}, s.values[s.steps.below(step)], median(s.values[s.len()-3:])}
 		}
 	}
+	// The last step may be that of a line that was cut, and ran into the next.
+	if s := h.series[rates]; s.len() > 3 && 10*step <= s.steps.at(s.len()-2) {
+		cooled := s.values[s.len()-1] <= 0.15*floats.Max(s.values) // a cosine often ends at a tenth
+		h.abandoned = h.abandoned.or(attempt{reset{s.lastStep(), step}, cooled})
+	}
 	h.keepBefore(step + 1)
+}
+
+// An attempt is a part of a log after which it returns to near the start.
+type attempt struct {
+	reset
+	cooled bool
+}
+
+// or returns the more complete of two attempts.
+func (a attempt) or(b attempt) attempt {
+	if b.cooled && !a.cooled || b.cooled == a.cooled && b.from > a.from {
+		return b
+	}
+	return a
+}
+
+// checkAttempts refuses to drop a run for a later one, unless it stopped short, as one that failed does.
+func (h *history) checkAttempts() error {
+	a := h.abandoned
+	if _, last := h.span(); a.from == 0 || !a.cooled && 10*a.from < 9*last {
+		return nil
+	}
+	return refuse("after step %d it starts again at step %d, and the earlier part is no mere false start, so it holds several runs; "+
+		"give each a file or folder of its own, or remove the one that you do not want", a.from, a.to)
 }
 
 // judgeReturn tells a run that started again from a counter that did, by the first loss that follows.

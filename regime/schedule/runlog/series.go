@@ -34,6 +34,9 @@ func (s *series) len() int {
 func (s *series) corner(i int) corner { return corner{s.steps.at(i), s.values[i]} }
 func (s *series) lastStep() int       { return s.steps.last() }
 
+// isSetting says whether a series is only what a file of settings gives.
+func (s *series) isSetting() bool { return s.len() == 0 || s.len() == 1 && s.lastStep() > 1 }
+
 func (s *series) put(step int, value float64) {
 	s.steps.add(step)
 	s.values = append(s.values, value)
@@ -47,6 +50,16 @@ func (s *series) keep(n int) {
 func (s *series) keepBefore(step int) {
 	if s.len() > 0 && s.lastStep() >= step {
 		s.keep(s.steps.below(step))
+	}
+}
+
+func (s *series) keepIf(sound func(float64) bool) {
+	steps, values := s.steps, s.values
+	s.steps, s.values = ramp[int]{}, values[:0]
+	for i, value := range values {
+		if sound(value) {
+			s.put(steps.at(i), value)
+		}
 	}
 }
 
@@ -107,10 +120,23 @@ func (s *series) lines(updates int) []float64 {
 	return all
 }
 
+// on returns the value at a step, on straight lines between the series' own, of which the outer ones hold.
+func (s *series) on(step int) float64 {
+	i := s.steps.below(step)
+	if i == 0 || i == s.len() {
+		return s.values[max(0, i-1)]
+	}
+	return lineAt(s.corner(i-1), s.corner(i), step)
+}
+
+func lineAt(from, to corner, step int) float64 {
+	return from.value + (to.value-from.value)*float64(step-from.step)/float64(to.step-from.step)
+}
+
 // draw puts the values from one corner up to another on a straight line.
 func draw(values []float64, from, to corner) {
 	for k := from.step; k < min(to.step, len(values)); k++ {
-		values[k] = from.value + (to.value-from.value)*float64(k-from.step)/float64(to.step-from.step)
+		values[k] = lineAt(from, to, k)
 	}
 }
 

@@ -144,28 +144,34 @@ func (e *epochs) measure(steps, epoch *column) {
 	}
 }
 
-// countsCalls says whether a column is the step of Weights & Biases, which rises by
-// one at each call of log unless it is told otherwise, and whether it does rise so.
+// countsCalls says whether a column is the step of Weights & Biases, which rises by one
+// at each call of log unless it is told otherwise, and whether it does rise so: mostly
+// by a few a row. Ten is far more often an interval than a number of calls.
 func (t *table) countsCalls(steps *column) (may, does bool) {
 	chart := steps.name == "Step" && slices.ContainsFunc(t.headings, func(name string) bool { return strings.HasSuffix(name, "__MIN") })
 	if steps.Given || steps.name != "_step" && !chart {
 		return false, false
 	}
-	ones := 0
-	for _, s := range steps.regular.stretches {
-		if s.stride == 1 {
-			ones += s.to - s.from
+	const mostCalls = 19
+	few, many, before := 0, 0, steps.at(0)
+	for i := range steps.regular.len {
+		step := steps.at(i)
+		if rise := step - before; rise > mostCalls || rise == 10 {
+			many++
+		} else if rise > 0 {
+			few++
 		}
+		before = step
 	}
-	return true, 2*ones > steps.regular.len
+	return true, few > many
 }
 
 // checkSteps refuses steps that may not be the run's.
 func (h *history) checkSteps(o Options) error {
 	switch {
 	case h.countsCalls:
-		return refuse("%q rises by one a row, so it may count calls of wandb.log and not updates; export the trainer's own step too, "+
-			"or, if each update was logged once, name it with %s", h.stepName, o.naming(logrow.Step))
+		return refuse("%q rises by only a few a row, so it may count calls of wandb.log and not updates; export the trainer's own step too, "+
+			"or, if it does count updates, name it with %s", h.stepName, o.naming(logrow.Step))
 	case h.reset != nil:
 		return refuse("after step %d its steps start again at %d while the loss carries on, so the counter was reset and not the run; "+
 			"add the step of the checkpoint to those of the later rows", h.reset.from, h.reset.to)
