@@ -10,8 +10,8 @@ import (
 	"github.com/gradregime/gradregime/seeds"
 )
 
-// Statistical, against closed forms: the coverage is held to the calibration's bar of 0.9,
-// with a standard error of 0.005. The jackknife's margins alone fall below it on both laws.
+// Statistical, against closed forms: the coverage is held to 0.95,
+// with a standard error of 0.0035. The jackknife's margins alone fall below it on both laws.
 func TestAllowancesMakeTheAuditCover(t *testing.T) {
 	const samples, n, threshold = 4000, 32, 1
 	for name, c := range map[string]struct {
@@ -39,7 +39,7 @@ func TestAllowancesMakeTheAuditCover(t *testing.T) {
 			}
 		}
 		t.Logf("%s: %d misses", name, misses)
-		if misses > samples/10 {
+		if misses > samples/20 {
 			t.Errorf("%s: %d of %d intervals miss", name, misses, samples)
 		}
 	}

@@ -185,7 +185,7 @@ func ExampleEstimate() {
 		fmt.Printf("%d rows: variance kept %v, bias %v\n", rows, audit.VarianceKept, audit.Bias)
 	}
 	// Output:
-	// 20 rows: variance kept 0.13, bias 0.757 (0 to 2.36)
+	// 20 rows: variance kept 0.13, bias 0.757 (0 to 3.3)
 	// 100000 rows: variance kept 0.13, bias 0.595 (0.582 to 0.609)
 }
 

@@ -15,6 +15,9 @@ import (
 // minRowsClipped is how many rows it takes to show what clipping does to those it catches.
 const minRowsClipped = 5
 
+// unseenRows is −ln 0.025. If a sample should hold this many rows of some kind, it holds none once in 40 times.
+const unseenRows = 3.689
+
 // Estimate audits clipping each row as [ByNorm] does, before any average, as in
 // private SGD. Most trainers clip the batch's gradient instead: for that, see
 // [EstimateBatch].
@@ -75,8 +78,8 @@ func Estimate(s estimator.Sample, c estimator.Contract, threshold float64) (Batc
 		Warnings:        noise.Warnings,
 	}
 	if !d.Census() {
-		// The bias is a mean of few, skewed terms. Allow for one more like the largest.
-		a.Bias.High += γ.mostCut / math.Abs(d.Factor) / float64(d.Rows)
+		// The bias is a mean of few, skewed terms. Allow for more like the largest.
+		a.Bias.High += unseenRows * γ.mostCut / math.Abs(d.Factor) / float64(d.Rows)
 	}
 	if !supportsBounds(noise) {
 		a.widen(unknown())
