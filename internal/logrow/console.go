@@ -42,6 +42,9 @@ func (r *reader) parsePrinted(line []byte) bool {
 	inDict := len(r.row.Cells)
 	evaluates := r.parsePairs(line)
 	if !r.row.measures() {
+		if len(r.row.Cells) == 1 && r.row.Has(Epoch) {
+			r.epoch = Cell{Name: r.row.Cells[0].Name, Text: append(r.epoch.Text[:0], r.row.Cells[0].Text...)}
+		}
 		return false
 	}
 	if evaluates && !r.row.Has(Rate) && !slices.ContainsFunc(r.row.Cells, func(c Cell) bool { return c.Role == Loss && c.HeldOut }) {
@@ -53,6 +56,9 @@ func (r *reader) parsePrinted(line []byte) bool {
 			r.row.Ending = c.ending()
 		}
 		c.recent.add(c.Text)
+	}
+	if r.epoch.Name != nil && len(r.row.Cells) > 0 && r.row.Cells[0].Name.Text == bareName && !r.row.Has(Epoch) { // a bar of progress through that epoch
+		r.row.add(r.epoch.Name, r.epoch.Text)
 	}
 	return r.row.Has(Step) || r.row.Has(Epoch) || r.row.Has(Loss) && (r.begun || r.row.Has(Rate))
 }

@@ -127,9 +127,10 @@ func (w words) only(lists ...[]string) bool {
 }
 
 var (
-	heldOutWords  = strings.Fields("eval evaluation val valid validation test dev heldout tel")
+	heldOutWords  = strings.Fields("eval evaluation val valid validation test dev heldout tel evaluate evaluated evaluating validate validating")
 	trainingWords = strings.Fields("train training trainer trl")
 	kindWords     = slices.Concat(heldOutWords, trainingWords)
+	phaseNames    = strings.Fields("train training eval evaluation val valid validation") // a run may well be called test
 	stepWords     = strings.Fields("step steps iter iters itr iteration iterations update updates")
 	lossWords     = strings.Fields("loss trl tel")
 	countWords    = strings.Fields("samples examples sequences tokens")

@@ -19,6 +19,11 @@ const maxTitleLines = 50
 // ErrNoRows is the error for a file that is no log, or whose names are all unknown.
 var ErrNoRows = errors.New("found no JSON, no header with two known columns, and no line with a step and a loss")
 
+// withRemedy is for a line that may be two, of which the first was never finished.
+func withRemedy(err error) error {
+	return fmt.Errorf("%w; if the run was killed while it wrote this line, delete the line", err)
+}
+
 // A reader makes the rows of one log.
 type reader struct {
 	names dictionary
@@ -31,6 +36,7 @@ type reader struct {
 	inJSON  bool  // the log is of JSON lines
 	cut     error // of a line that ended too soon, which is no fault unless more follows
 	entries int   // of JSON that is not one row a line
+	epoch   Cell  // of the last printed line that gave nothing else
 	scratch []byte
 }
 
@@ -56,10 +62,16 @@ func (r *reader) emit() error {
 	if r.names.known > maxColumns {
 		return errManyColumns
 	}
+	evaluates := false
 	for i := range r.row.Cells {
-		if c := &r.row.Cells[i]; c.Role == Split && slices.Contains(heldOutWords, string(c.Text)) {
-			r.holdOut()
+		c := &r.row.Cells[i]
+		if c.Role == Run && c.Name.Text == "name" && slices.Contains(phaseNames, string(c.Text)) {
+			c.Role = Split // from now on
 		}
+		evaluates = evaluates || c.Role == Split && slices.Contains(heldOutWords, string(c.Text))
+	}
+	if evaluates {
+		r.holdOut()
 	}
 	r.rows++
 	r.begun = r.begun || r.row.measures() && r.row.Has(Step) || r.row.Has(Loss) && r.row.Has(Epoch)
@@ -143,9 +155,9 @@ func (r *reader) readJSONLine(line []byte, first bool) error {
 		return r.emit()
 	case !r.inJSON && !first:
 	case err == errCut || r.in.last && line[0] == '{':
-		r.cut = r.in.fault(errCut)
+		r.cut = r.in.fault(withRemedy(errCut))
 	default:
-		return r.in.fault(err)
+		return r.in.fault(withRemedy(err))
 	}
 	return nil
 }

@@ -169,7 +169,7 @@ func (t *table) fill() error {
 	named := min(len(t.fields), len(t.header))
 	for _, extra := range t.fields[named:] {
 		if len(extra) > 0 {
-			return fmt.Errorf("it has %d cells, and the header has %d", len(t.fields), len(t.header))
+			return withRemedy(fmt.Errorf("it has %d cells, and the header has %d", len(t.fields), len(t.header)))
 		}
 	}
 	for i, text := range t.fields[:named] {

@@ -7,7 +7,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
@@ -17,15 +16,14 @@ const (
 	maxValues     = 20 * MaxSteps // in one file
 )
 
-// A gatherer sorts the cells of a file's rows into tables.
+// A gatherer sorts the cells of a file's rows into columns.
 type gatherer struct {
 	loader
-	meter   *meter
-	stem    string // of the file's name, which names a lone Value
-	tables  []*table
-	byRun   map[string]*table
-	current *table
-	values  int
+	*table
+	meter  *meter
+	stem   string // of the file's name, which names a lone Value
+	labels labels
+	values int
 }
 
 func (l loader) given() logrow.Given {
@@ -35,8 +33,8 @@ func (l loader) given() logrow.Given {
 }
 
 func (l loader) gather(name string, m *meter) ([]*table, error) {
-	g := gatherer{loader: l, meter: m, byRun: map[string]*table{}, current: &table{origin: origin{file: name}}}
-	g.tables, g.stem = []*table{g.current}, strings.TrimSuffix(path.Base(name), path.Ext(name))
+	g := gatherer{loader: l, meter: m, table: &table{origin: origin{file: name}}, labels: newLabels()}
+	g.stem = strings.TrimSuffix(path.Base(name), path.Ext(name))
 	if _, tag, ok := strings.Cut(g.stem, "-tag-"); ok { // as TensorBoard names a download
 		g.stem = tag
 	}
@@ -48,39 +46,29 @@ func (l loader) gather(name string, m *meter) ([]*table, error) {
 		return nil, fmt.Errorf("%w; name the columns with %s, %s and %s", err, l.naming(logrow.Step), l.naming(logrow.Rate), l.naming(logrow.Loss))
 	case err != nil:
 		return nil, err
-	case g.current.rows == 0:
+	case g.rows == 0:
 		return nil, errors.New("it has no rows")
 	}
-	for _, t := range g.tables {
-		t.headings = headings
+	g.headings = headings
+	tables, err := g.labels.split(g.table)
+	if len(tables) == 1 {
+		return g.splitChart(), nil
 	}
-	if len(g.tables) == 1 {
-		g.current.run = ""
-		return g.current.splitChart(), nil
-	}
-	return g.tables, nil
+	return tables, err
 }
 
 func (g *gatherer) add(row *logrow.Row) error {
 	if row.Ending == logrow.Cut || row.Ending == logrow.Short && !g.forSchedule { // people type short numbers
-		g.current.notes = append(g.current.notes, "Its last line has no line end and may be cut inside a number, so it is left out.")
+		g.notes = append(g.notes, "Its last line has no line end and may be cut inside a number, so it is left out.")
 		return nil
 	}
-	for i := range row.Cells {
-		if cell := &row.Cells[i]; cell.Role == logrow.Run && !cell.Empty() {
-			if err := g.turnTo(cell.Text); err != nil {
-				return err
-			}
-			break
-		}
-	}
-	t := g.current
+	t := g.table
 	if row.Restart && len(row.Cells) > 0 {
 		step, err := row.Cells[0].Count()
 		t.restarts = append(t.restarts, restart{t.rows, step})
 		return err
 	}
-	afterTraining, ownBatch := t.trainer.follow(row), t.hasOwnBatch(row)
+	afterTraining, ownBatch := g.labels.follow(row).trainer.follow(row), t.hasOwnBatch(row)
 	for i := range row.Cells {
 		switch cell := &row.Cells[i]; cell.Role {
 		case logrow.Run, logrow.Split, logrow.Fact, logrow.MeanSquaredNorm, logrow.SquaredNormOfMean:
@@ -103,23 +91,6 @@ func (g *gatherer) add(row *logrow.Row) error {
 	return nil
 }
 
-// turnTo makes a run the current one. Rows before any name belong to the first.
-func (g *gatherer) turnTo(run []byte) error {
-	if t := g.byRun[string(run)]; t != nil {
-		g.current = t
-		return nil
-	}
-	if len(g.tables) == maxRuns {
-		return fmt.Errorf("it names over %d runs; keep those that you need, or rename the column if it names something else", maxRuns)
-	}
-	if g.current.run != "" {
-		g.current = &table{origin: g.current.origin}
-		g.tables = append(g.tables, g.current)
-	}
-	g.current.run, g.byRun[string(run)] = string(run), g.current
-	return nil
-}
-
 func (g *gatherer) addCell(c *column, cell *logrow.Cell) error {
 	value, err := valueOf(c.Role, cell)
 	switch {
@@ -131,14 +102,10 @@ func (g *gatherer) addCell(c *column, cell *logrow.Cell) error {
 		if len(c.dense) == cap(c.dense) {
 			c.dense = append(make([]float64, 0, g.meter.expect(len(c.dense))), c.dense...)
 		}
-		c.rows.add(g.current.rows)
-		c.dense = append(c.dense, value)
+		c.put(g.rows, value)
 		g.values, g.meter.isLog = g.values+1, true
-		if check.IsFinite(value) {
-			c.good++
-		}
 	case 0 <= value && value <= 1<<53:
-		c.put(g.current.rows, value)
+		c.put(g.rows, value)
 		g.meter.isLog = g.meter.isLog || c.Role == logrow.Batch
 	default:
 		return fmt.Errorf("%s is %g, must be from 0 to 2⁵³", c.name, value)
@@ -165,7 +132,7 @@ func valueOf(role logrow.Role, cell *logrow.Cell) (float64, error) {
 
 // columnOf returns where a cell of the current row goes.
 func (g *gatherer) columnOf(name *logrow.Name) *column {
-	t := g.current
+	t := g.table
 	for len(t.byName) <= name.Index {
 		t.byName = append(t.byName, nil)
 	}

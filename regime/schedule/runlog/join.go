@@ -49,20 +49,30 @@ func joinRuns(folder string, parts []*history) (runs []*history, err error) {
 	return runs, nil
 }
 
-// pairHalves joins a lone file of losses with a lone file of rates, as TensorBoard exports them.
+// pairHalves joins a lone file of losses with a lone file of rates, as TensorBoard
+// exports them, or does so for each run that they name.
 func pairHalves(histories []*history) ([]*history, error) {
 	isHalf := func(h *history) bool { return !h.has(rates) || !h.has(training) && !h.has(heldOut) }
-	at := slices.IndexFunc(histories, isHalf)
-	halves := slices.DeleteFunc(slices.Clone(histories), func(h *history) bool { return !isHalf(h) })
-	if len(halves) != 2 || halves[0].has(rates) == halves[1].has(rates) || halves[0].stepName == "" || halves[1].stepName == "" {
-		return histories, nil
+	for at := 0; at < len(histories); at++ {
+		run := histories[at].run
+		ofRun := func(h *history) bool { return h.run == run && isHalf(h) }
+		if !ofRun(histories[at]) {
+			continue
+		}
+		halves := slices.DeleteFunc(slices.Clone(histories), func(h *history) bool { return !ofRun(h) })
+		if len(halves) != 2 || halves[0].has(rates) == halves[1].has(rates) || halves[0].stepName == "" || halves[1].stepName == "" {
+			continue
+		}
+		if halves[0].has(rates) {
+			slices.Reverse(halves)
+		}
+		whole, err := join(halves[0].origin, halves)
+		if err != nil {
+			return nil, err
+		}
+		histories = slices.Insert(slices.DeleteFunc(histories, ofRun), at, whole)
 	}
-	if halves[0].has(rates) {
-		slices.Reverse(halves)
-	}
-	rest := slices.DeleteFunc(histories, isHalf)
-	whole, err := join(halves[0].origin, halves)
-	return slices.Insert(rest, at, whole), err
+	return histories, nil
 }
 
 // span returns the first and the last step of a history.

@@ -54,7 +54,12 @@ func lossesDiffer(a, b *series) bool {
 		}
 	}
 	mean, deviation := stat.MeanStdDev(gaps, nil)
-	return math.Abs(mean) > 0.002+4*deviation/math.Sqrt(float64(len(gaps)))
+	return apart(mean, deviation, len(gaps))
+}
+
+// apart says whether so many gaps between log losses are more than rounding and scatter.
+func apart(mean, deviation float64, gaps int) bool {
+	return math.Abs(mean) > 0.002+4*deviation/math.Sqrt(float64(gaps))
 }
 
 // checkTables refuses a table of rates that contradicts those logged beside the

@@ -38,6 +38,12 @@ func (l loader) replay(t *table) (*history, error) {
 	if may, h.countsCalls = t.countsCalls(steps); may {
 		h.note("%q may count calls of wandb.log; it is taken to count updates.", steps.name)
 	}
+	steps = h.alignEpochs(steps, feeds)
+	for _, f := range feeds {
+		if f.Role == logrow.Loss && f.averageRepeats(steps) {
+			h.noteLoss(f.kind, "Each step has several losses, as from several workers, so their mean is taken.")
+		}
+	}
 	dropAfterthoughts(steps, feeds)
 
 	restarts := t.restarts

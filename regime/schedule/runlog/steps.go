@@ -23,7 +23,9 @@ func (l loader) clock(t *table, h *history) (*column, error) {
 	h.epochs.fractional = epoch != nil && slices.ContainsFunc(epoch.regular.stretches, func(s stretch[float64]) bool {
 		return s.first != math.Trunc(s.first) || s.to-s.from > 1 && s.stride != math.Trunc(s.stride)
 	})
-	found := t.best(func(c *column) bool { return c.Role == logrow.Step && (c.Given || !c.constant() || c.good == t.rows) })
+	found := t.best(func(c *column) bool {
+		return c.Role == logrow.Step && (c.Given || !c.constant() || c.good == t.rows && (epoch == nil || epoch.constant()))
+	})
 	if len(found) == 0 {
 		if epoch == nil || l.EpochSteps == 0 {
 			return nil, nil

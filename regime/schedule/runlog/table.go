@@ -1,8 +1,7 @@
 package runlog
 
 import (
-	"slices"
-
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
@@ -59,36 +58,13 @@ func (c *column) at(i int) float64 {
 	return c.regular.at(i)
 }
 
-// put adds to a column that is not dense.
 func (c *column) put(row int, value float64) {
-	c.rows.add(row)
-	c.regular.add(value)
-	c.good++
-}
-
-// splitChart parts a table whose columns are named after several runs, as in "run-a - loss".
-func (t *table) splitChart() []*table {
-	var runs []string
-	for _, c := range t.columns {
-		if run, _ := logrow.SplitRun(c.name); run != "" && c.Role == logrow.Loss && !slices.Contains(runs, run) {
-			runs = append(runs, run)
-		}
+	if c.rows.add(row); c.isDense() {
+		c.dense = append(c.dense, value)
+	} else {
+		c.regular.add(value)
 	}
-	if len(runs) < 2 {
-		return []*table{t}
+	if check.IsFinite(value) {
+		c.good++
 	}
-	tables := make([]*table, len(runs))
-	for i, run := range runs {
-		part := *t
-		part.run, part.columns = run, nil
-		for _, c := range t.columns {
-			if of, _ := logrow.SplitRun(c.name); of == run || of == "" {
-				own := *c
-				own.dense = slices.Clone(c.dense) // a replay uses them up
-				part.columns = append(part.columns, &own)
-			}
-		}
-		tables[i] = &part
-	}
-	return tables
 }
