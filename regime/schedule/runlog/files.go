@@ -143,5 +143,5 @@ func (l loader) readFolder(root string) ([]*history, error) {
 	if err != nil {
 		return nil, err
 	}
-	return joinRuns(root, parts)
+	return l.joinRuns(root, parts)
 }

@@ -26,7 +26,7 @@ func (h *history) holdOutIf(name string) {
 }
 
 // joinRuns joins the parts of a folder that have the same run's name.
-func joinRuns(folder string, parts []*history) (runs []*history, err error) {
+func (o Options) joinRuns(folder string, parts []*history) (runs []*history, err error) {
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return h.series == [kinds]*series{} })
 	if len(parts) == 0 {
 		return nil, errors.New("it holds no log: no table, JSON, printed lines or events with a rate or a loss")
@@ -40,7 +40,7 @@ func joinRuns(folder string, parts []*history) (runs []*history, err error) {
 				rest = append(rest, h)
 			}
 		}
-		run, err := join(origin{folder, parts[0].run}, own)
+		run, err := o.join(origin{folder, parts[0].run}, own)
 		if err != nil {
 			return nil, err
 		}
@@ -51,7 +51,7 @@ func joinRuns(folder string, parts []*history) (runs []*history, err error) {
 
 // pairHalves joins a lone file of losses with a lone file of rates, as TensorBoard
 // exports them, or does so for each run that they name.
-func pairHalves(histories []*history) ([]*history, error) {
+func (o Options) pairHalves(histories []*history) ([]*history, error) {
 	isHalf := func(h *history) bool { return !h.has(rates) || !h.has(training) && !h.has(heldOut) }
 	for at := 0; at < len(histories); at++ {
 		run := histories[at].run
@@ -66,7 +66,7 @@ func pairHalves(histories []*history) ([]*history, error) {
 		if halves[0].has(rates) {
 			slices.Reverse(halves)
 		}
-		whole, err := join(halves[0].origin, halves)
+		whole, err := o.join(halves[0].origin, halves)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func (h *history) span() (first, last int) {
 }
 
 // join makes one history of the parts of a run, the later over the earlier.
-func join(from origin, parts []*history) (*history, error) {
+func (o Options) join(from origin, parts []*history) (*history, error) {
 	stepless := func(h *history) bool { return h.stepName == "" }
 	if slices.ContainsFunc(parts, func(h *history) bool { return !stepless(h) && !h.lossless }) {
 		parts = slices.DeleteFunc(parts, stepless)
@@ -97,7 +97,7 @@ func join(from origin, parts []*history) (*history, error) {
 	}
 	parts = slices.DeleteFunc(parts, func(h *history) bool { return stepless(h) && len(parts) > 1 })
 	inOrder(parts)
-	if err := checkTables(parts); err != nil {
+	if err := o.checkTables(parts); err != nil {
 		return nil, from.fault(err)
 	}
 	whole := &history{origin: from}

@@ -42,7 +42,7 @@ func Read(o Options, name string, file io.Reader) ([]Log, error) {
 }
 
 func (o Options) logsOf(histories []*history) ([]Log, error) {
-	histories, err := pairHalves(histories)
+	histories, err := o.pairHalves(histories)
 	if err != nil {
 		return nil, err
 	}

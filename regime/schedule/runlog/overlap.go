@@ -64,7 +64,7 @@ func apart(mean, deviation float64, gaps int) bool {
 
 // checkTables refuses a table of rates that contradicts those logged beside the
 // losses. It may fill them in or sharpen them, but it may also be a mere plan.
-func checkTables(parts []*history) error {
+func (o Options) checkTables(parts []*history) error {
 	for _, table := range parts {
 		if !table.lossless || table.series[rates].isSetting() {
 			continue
@@ -75,7 +75,7 @@ func checkTables(parts []*history) error {
 			}
 			if at, found := contradiction(table.series[rates], log.series[rates]); found {
 				return fmt.Errorf("the rates in %s differ from those logged in %s, such as %g at step %d; if they are not this run's, move that file out of the folder; "+
-					"if they are the true ones, give their column a name of its own, and choose it as the rate's", table.file, log.file, at.value, at.step)
+					"if they are the true ones, give their column a name of its own, and choose it with %s", table.file, log.file, at.value, at.step, o.naming(logrow.Rate))
 			}
 		}
 	}

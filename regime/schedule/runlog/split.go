@@ -16,6 +16,7 @@ type label struct {
 	trainer trainer
 
 	hasRate, hasLoss bool
+	trains           bool    // it has a training loss
 	first, last      float64 // its lowest step and its highest
 	steps            int     // how many were higher than all before
 	run              *table
@@ -97,10 +98,14 @@ func (ls *labels) group(t *table) (runs []*table) {
 	}
 	ls.survey(t)
 	hasRates, hasLosses := len(t.where(ofRole(logrow.Rate))) > 0, len(t.where(ofRole(logrow.Loss))) > 0
+	complete := func(l *label) bool { return l.hasRate == hasRates && l.hasLoss == hasLosses }
+	if !slices.ContainsFunc(ls.all, complete) {
+		return nil
+	}
 	var soFar label // the last run
 	for i, l := range ls.all {
 		switch {
-		case l.hasRate != hasRates || l.hasLoss != hasLosses:
+		case !complete(l) && (!l.trains || l.steps <= 3): // a run that only lacks its rates is told so
 		case runs != nil && l.carriesOn(&soFar):
 			soFar.last, soFar.steps = l.last, soFar.steps+l.steps
 		default:
@@ -122,6 +127,7 @@ func (ls *labels) survey(t *table) {
 	for _, c := range t.where((*column).isDense) {
 		for i := range c.rows.len {
 			l := ls.at(c.rows.at(i))
+			l.trains = l.trains || c.Role == logrow.Loss && !c.HeldOut
 			l.hasRate, l.hasLoss = l.hasRate || c.Role == logrow.Rate, l.hasLoss || c.Role == logrow.Loss
 		}
 	}
