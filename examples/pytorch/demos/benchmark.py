@@ -79,12 +79,12 @@ def seconds(arrangement: str, folder: Path) -> list[float]:
     """
     steps = [trainer(arrangement, TIMED_WIDTH, TIMED_MICRO_BATCHES, log, every=2) for log in (None, folder / "log")]
     pairs = []
-    for pair in range(2 + 2 * TIMED_PAIRS):
-        times = [0.0, 0.0]
-        for i in (0, 1) if pair // 2 % 2 else (1, 0):
+    for _ in range(2 + 2 * TIMED_PAIRS):
+        times = []
+        for step in steps:  # by turns, since a model that steps twice in a row finds its weights in the cache
             start = time.process_time()
-            steps[i]()
-            times[i] = time.process_time() - start
+            step()
+            times.append(time.process_time() - start)
         pairs.append(times)
     extra = [logged - plain for plain, logged in pairs[2:]]
     return [
