@@ -60,7 +60,7 @@ func (l *Law) earliness(loss float64) float64 {
 // The allowances for its form are those of one log, and shrink as more bear it out.
 func (m *model) margin(s *state, p *point) float64 {
 	loss, beyond := p.loss(), m.beyond(s)
-	form := square(noiseError*m.Noise/loss) + square(p.slope/loss)*(square(clockError)+m.clocvariedErrorariance(s))
+	form := square(noiseError*m.Noise/loss) + square(p.slope/loss)*(square(clockError)+m.clockVariance(s))
 	misfit := m.Misfit * (m.earliness(loss) + 4*beyond/(1+m.logs))
 	variance := m.variance(p.gradient, loss) + form/m.logs + square(misfit) + square(runError)
 	if m.varied() {
@@ -76,7 +76,7 @@ func (m *model) differenceMargin(a, b *ending) float64 {
 		gradient[i] = a.gradient[i] - b.gradient[i]
 	}
 	loss := b.loss()
-	clock := a.slope*math.Sqrt(m.clocvariedErrorariance(&a.state)) - b.slope*math.Sqrt(m.clocvariedErrorariance(&b.state))
+	clock := a.slope*math.Sqrt(m.clockVariance(&a.state)) - b.slope*math.Sqrt(m.clockVariance(&b.state))
 	parts := differenceError * math.Hypot(a.trend-b.trend, a.noise-b.noise)
 	apart := math.Hypot(math.Log(a.peak/b.peak), a.logBatch/a.examples-b.logBatch/b.examples)
 	settings := settingMisfits * m.Misfit * math.Sqrt(1-1/m.logs) // one log's misfit shows nothing of this
@@ -109,8 +109,8 @@ func (m *model) brevity(s *state) float64 {
 	return briefError * max(0, 1-s.updates/youngUpdates) * math.Log(max(1, float64(m.Best.Steps)/s.updates))
 }
 
-// clocvariedErrorariance is the part of the log clock's variance that differs between schedules.
-func (m *model) clocvariedErrorariance(s *state) float64 {
+// clockVariance is the part of the log clock's variance that differs between schedules.
+func (m *model) clockVariance(s *state) float64 {
 	return square(slowError*math.Log(s.steady/s.clock)) + square(lengthError*square(m.beyond(s)))
 }
 
