@@ -30,7 +30,8 @@ func (l Law) Choose(examples float64, within Recipe) (Recipe, error) {
 	if err != nil {
 		return Recipe{}, err
 	}
-	return s.choose()
+	best, _, err := s.choose()
+	return best, err
 }
 
 const caution = 0.5 // standard errors
@@ -130,10 +131,10 @@ func (s search) familiar(m *model, within Recipe, shape Shape, count int) *endin
 	return m.finish(state{}, s.sized(r).pieces(count))
 }
 
-// price is the final loss of a recipe, and what it must pay for being unfamiliar.
-func (s search) price(r Recipe) float64 {
+// price is the final loss of a recipe, and what it must pay for being unlike the familiar run of its shape.
+func (s search) price(r Recipe, familiar *ending) float64 {
 	m := s.rough
-	end, familiar := m.finish(state{}, r.pieces(roughly)), s.familiar(m, s.within, r.Shape, roughly)
+	end := m.finish(state{}, r.pieces(roughly))
 	switch {
 	case end.clock < m.Start:
 		return math.MaxFloat64
@@ -145,7 +146,7 @@ func (s search) price(r Recipe) float64 {
 	return end.loss() + caution*m.differenceMargin(end, familiar)/normal95 + ramp
 }
 
-func (s search) choose() (best Recipe, err error) {
+func (s search) choose() (best Recipe, end *ending, err error) {
 	lowest := math.Inf(1)
 	for _, batch := range s.batches() {
 		for _, ramp := range s.ramps() {
@@ -163,10 +164,9 @@ func (s search) choose() (best Recipe, err error) {
 		}
 	}
 	if best.Steps == 0 {
-		return Recipe{}, err
+		return Recipe{}, nil, err
 	}
-	best, _, err = s.judge(best)
-	return best, err
+	return s.judge(best)
 }
 
 // tune finds the cooldown that ends lowest and the peak of least price, in turn. They barely interact.
@@ -189,15 +189,16 @@ func (s search) tune(r Recipe) (Recipe, float64) {
 	}
 	coolDown()
 	for range 2 {
-		lowest, other := s.price(r), r
+		familiar := s.familiar(s.rough, s.within, r.Shape, roughly)
+		lowest, other := s.price(r, familiar), r
 		for _, other.Peak = range s.peaks() {
-			if cost := s.price(other); cost < lowest {
+			if cost := s.price(other, familiar); cost < lowest {
 				r, lowest = other, cost
 			}
 		}
 		coolDown()
 	}
-	return r, s.price(r)
+	return r, s.price(r, s.familiar(s.rough, s.within, r.Shape, roughly))
 }
 
 // judge gives a chosen recipe its final loss.

@@ -26,12 +26,11 @@ func (l Law) ByBatch(examples float64, within Recipe) (recipes []Recipe, critica
 	}
 	var endings []*ending
 	for _, s.within.Batch = range s.batches() {
-		r, refusal := s.choose()
+		r, end, refusal := s.choose()
 		if refusal != nil {
 			err = refusal
 			continue
 		}
-		_, end, _ := s.judge(r)
 		recipes, endings = append(recipes, r), append(endings, end)
 	}
 	if len(recipes) == 0 {
@@ -76,7 +75,7 @@ func (l Law) Shortest(loss float64, within Recipe) (Recipe, estimator.Interval, 
 		longest = min(longest, float64(within.Steps)*cmp.Or(slices.Max(s.batches()), 1))
 	}
 	s.examples = longest
-	best, err := s.choose()
+	best, _, err := s.choose()
 	if err == nil && best.Final.Estimate > loss {
 		remedy := "add a longer run"
 		if longest < s.exact.mostExamples() {
@@ -92,7 +91,7 @@ func (l Law) Shortest(loss float64, within Recipe) (Recipe, estimator.Interval, 
 	estimate := func(final estimator.Interval) float64 { return final.Estimate }
 	for range 5 {
 		s.examples, _ = s.reaching(best, longest, estimate, loss)
-		next, err := s.choose()
+		next, _, err := s.choose()
 		if err != nil || next == s.judged(best) || next.Final.Estimate > loss {
 			break
 		}
