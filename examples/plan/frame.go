@@ -50,7 +50,7 @@ func (p *plan) fresh(o options) (f frame, err error) {
 		length = float64(steps)
 	case length == 0:
 		for _, log := range p.Logs {
-			length = max(length, cmp.Or(log.examples(), float64(log.Updates)))
+			length = max(length, log.length())
 		}
 	}
 	choose := func() (err error) {
@@ -147,6 +147,9 @@ func (f frame) shaped(shape schedule.Shape) schedule.Recipe {
 	rest.Shape.Share = min(shape.Share*(float64(f.Steps)/float64(rest.Steps)), 1)
 	return rest
 }
+
+// length is in the unit of [source.length].
+func (f frame) length() float64 { return cmp.Or(f.Examples, float64(f.Steps)) }
 
 // free is the share of the run in which a cooldown can take place.
 func (f frame) free() float64 { return float64(f.Steps-f.Warmup-f.Done) / float64(f.Steps) }

@@ -39,7 +39,7 @@ func (p *plan) landscapePanel() (figure.Panel, error) {
 		if !p.batched() && within.Batch == 1 {
 			within.Batch = 0
 		}
-		r, err := p.chooser.Choose(cmp.Or(p.Examples, float64(p.Steps)), within)
+		r, err := p.chooser.Choose(p.length(), within)
 		if losses[i] = r.Final.Estimate; errors.Is(err, schedule.ErrUndetermined) {
 			losses[i] = math.Inf(1)
 		} else if err != nil {

@@ -23,7 +23,7 @@ type probe struct {
 func (p *plan) probe(o options) *probe {
 	var peaks, lengths []float64
 	for _, log := range p.Logs {
-		peaks, lengths = append(peaks, log.Peak), append(lengths, cmp.Or(log.examples(), float64(log.Updates)))
+		peaks, lengths = append(peaks, log.Peak), append(lengths, log.length())
 	}
 	batches := p.Law.Reach[1:3] // the least and the largest, which one log with a ramp may hold
 	const near = 1.1
@@ -48,7 +48,7 @@ func (p *plan) probe(o options) *probe {
 			_, kind, _ := strings.Cut(e.name, " ")
 			next.Edge = "only " + kind
 		}
-		next.Steps = max(int(min(slices.Min(lengths), cmp.Or(p.Examples, float64(p.Steps))/4)/cmp.Or(next.Batch, 1)), 5*p.Warmup, min(p.Steps, 1000))
+		next.Steps = max(int(min(slices.Min(lengths), p.length()/4)/cmp.Or(next.Batch, 1)), 5*p.Warmup, min(p.Steps, 1000))
 		halfway := p.best
 		halfway.Peak, halfway.Batch = halfway.Peak*math.Sqrt(e.peak), halfway.Batch*math.Sqrt(e.batch)
 		halfway.Steps = int(float64(halfway.Steps) / math.Sqrt(e.batch))

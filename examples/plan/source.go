@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -42,6 +43,9 @@ func meanBatch(batches []float64) (mean float64) {
 }
 
 func (s source) examples() float64 { return s.Batch * float64(s.Updates) }
+
+// length is in examples, or in updates if there is no batch.
+func (s source) length() float64 { return cmp.Or(s.examples(), float64(s.Updates)) }
 
 // remarks says how the files were read. What holds for several is said once.
 func remarks(files []source) (remarks []string) {
