@@ -34,3 +34,8 @@ def report(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Any]:
 def log(tmp_path: Path) -> Path:
     torch.manual_seed(0)
     return tmp_path / "log.jsonl"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    return tmp_path_factory.mktemp("workers")

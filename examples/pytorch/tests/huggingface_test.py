@@ -166,11 +166,6 @@ def run_on_workers(folder: Path) -> dict[str, Witness]:
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    return tmp_path_factory.mktemp("workers")
-
-
-@pytest.fixture(scope="module")
 def workers(folder: Path) -> dict[str, list[Witness]]:
     return on_two_workers(run_on_workers, folder)
 
