@@ -75,7 +75,7 @@ func (a State) check(cols int) error {
 	}
 	for j, v := range a.SecondMoments {
 		switch {
-		case !(math.Abs(v) <= math.MaxFloat64):
+		case !check.IsFinite(v):
 			return check.Errorf(check.ErrNonFinite, "Adam.SecondMoments[%d] is %v", j, v)
 		case v < 0:
 			return check.Invalidf("Adam.SecondMoments[%d] is %v, must not be negative", j, v)

@@ -25,18 +25,13 @@ type sampled struct {
 // newSampled takes the margin to be scale·√Σ(x − x̄)² over the values x. It takes
 // over the values.
 func newSampled(estimate float64, values []float64, scale float64) sampled {
-	floats.AddConst(-mean(values), values)
+	floats.AddConst(-margin.Mean(values), values)
 	floats.Scale(scale, values)
 	return sampled{estimate: estimate, errors: values}
 }
 
 // student returns Student's t for the 95% margin of n values.
 func student(n int) float64 { return margin.Student(0.975, float64(n-1)) }
-
-func mean(values []float64) float64 {
-	mean, _ := margin.MeanSD(values)
-	return mean
-}
 
 // add sets s to s + weight·other. The zero value of s is an exact 0.
 func (s *sampled) add(weight float64, other sampled) {

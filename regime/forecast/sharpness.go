@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/regime/internal/hessian"
 )
 
@@ -56,7 +57,7 @@ func (g *gathered) suspect() (rarest suspect, found bool) {
 }
 
 func (g *gathered) largestRows() (indices []int) {
-	least := minSuspectSquare * mean(g.squares)
+	least := minSuspectSquare * margin.Mean(g.squares)
 	for i, square := range g.squares {
 		if square > least {
 			indices = append(indices, i)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gradregime/gradregime/internal/check"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/momentum"
 	"github.com/gradregime/gradregime/regime/schedule"
 	"github.com/gradregime/gradregime/seeds"
@@ -133,7 +134,7 @@ func measured(losses []float64, start float64) (f finding) {
 	for run, loss := range losses {
 		changes[run] = loss - start
 	}
-	f.change = newSampled(mean(changes), slices.Clone(changes), student(len(changes))/math.Sqrt(n*(n-1)))
+	f.change = newSampled(margin.Mean(changes), slices.Clone(changes), student(len(changes))/math.Sqrt(n*(n-1)))
 	f.change.runs = changes
 	f.warnings.addIf(f.change.overflowed(), WarnDiverged)
 	return f

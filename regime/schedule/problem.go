@@ -8,6 +8,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/regime/schedule/internal/course"
 	"github.com/gradregime/gradregime/regime/schedule/internal/modes"
 	"github.com/gradregime/gradregime/regime/schedule/internal/robust"
@@ -158,7 +159,7 @@ func (p *problem) minimise(from *robust.Evaluation) (Law, error) {
 	var along, ends float64 // the ends are what plans are judged by, so the misfit is no less than theirs
 	for i, c := range p.courses {
 		misses := minimum.Errors[i]
-		along, ends = along+square(course.Deviation(misses)), ends+square(course.Median(misses[max(len(misses)-3, 0):]))
+		along, ends = along+square(course.Deviation(misses)), ends+square(margin.Median(misses[max(len(misses)-3, 0):]))
 		law.Start = min(law.Start, m.finish(state{valuesOnly: true}, c.Pieces[:c.Observed[0].Pieces]).clock)
 		floats.Mul(misses, p.earliness[i])
 	}

@@ -3,6 +3,8 @@ package runlog
 import (
 	"iter"
 	"math"
+
+	"github.com/gradregime/gradregime/internal/check"
 )
 
 // alignEpochs returns the steps, where the rows of a rate or a loss that was
@@ -80,7 +82,7 @@ func (c *column) averageRepeats(steps *column) bool {
 		loss, step := c.dense[i], steps.at(j)
 		if step != stepBefore {
 			seen, before, stepBefore = seen+1, loss, step
-		} else if gap := math.Log(loss / before); gap != 0 && math.Abs(gap) < math.Inf(1) {
+		} else if gap := math.Log(loss / before); gap != 0 && check.IsFinite(gap) {
 			repeats, sum, squares = repeats+1, sum+gap, squares+gap*gap
 		}
 		if float64(seen) > 100+2*repeats {

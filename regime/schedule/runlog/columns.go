@@ -103,7 +103,7 @@ func (o Options) checkComplete(h *history, needsLoss bool) error {
 	if !h.has(rates) {
 		lack(logrow.Rate, "log it, which in Lightning takes a LearningRateMonitor; or put a table of step and lr in a folder with this log; or ")
 	}
-	if needsLoss && !h.has(training) && !h.has(heldOut) {
+	if needsLoss && !h.hasLoss() {
 		lack(logrow.Loss, "")
 	}
 	if needsLoss && len(o.BatchColumns) > 0 && !h.has(examples) && !h.has(tokens) {

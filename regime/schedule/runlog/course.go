@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/gradregime/gradregime/internal/margin"
 	"github.com/gradregime/gradregime/regime/schedule"
@@ -40,13 +39,9 @@ func courseOf(s *series) *course {
 		bends = append(bends, math.Abs(c.logs[i]-2*c.logs[i-1]+c.logs[i-2]))
 	}
 	if bends != nil { // second differences have √6 times the deviation, and half of normal errors lie within 0.6745 of theirs
-		c.scatter = median(bends) / 0.6745 / math.Sqrt(6)
+		c.scatter = margin.Median(bends) / 0.6745 / math.Sqrt(6)
 	}
 	return c
-}
-
-func median(values []float64) float64 {
-	return stat.Quantile(0.5, stat.Empirical, slices.Sorted(slices.Values(values)), nil)
 }
 
 // index returns the first value at or after a step.
@@ -58,17 +53,12 @@ func (c *course) index(step int) int {
 // around returns the median of so many values around the i-th, which a spike does not move.
 func (c *course) around(i, width int) float64 {
 	from := max(0, min(i-width/2, len(c.logs)-width))
-	return median(c.logs[from:min(len(c.logs), from+width)])
+	return margin.Median(c.logs[from:min(len(c.logs), from+width)])
 }
 
 func (c *course) level(i int) float64 { return c.around(i, 3) }
 
-func (c *course) mean(from, to int) float64 { return mean(c.logs[from:to]) }
-
-func mean(values []float64) float64 {
-	mean, _ := margin.MeanSD(values)
-	return mean
-}
+func (c *course) mean(from, to int) float64 { return margin.Mean(c.logs[from:to]) }
 
 // checkCourse refuses a run whose loss shows that something other than its schedule moved it.
 func (h *history) checkCourse(kind int, run schedule.Run) error {

@@ -46,6 +46,8 @@ type history struct {
 type reset struct{ from, to int }
 
 func (h *history) has(kind int) bool { return h.series[kind] != nil }
+func (h *history) hasLoss() bool     { return h.has(training) || h.has(heldOut) }
+func (h *history) empty() bool       { return h.series == [kinds]*series{} }
 
 func (h *history) note(format string, values ...any) {
 	if note := fmt.Sprintf(format, values...); !slices.Contains(h.notes, note) {

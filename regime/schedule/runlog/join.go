@@ -27,7 +27,7 @@ func (h *history) holdOutIf(name string) {
 
 // joinRuns joins the parts of a folder that have the same run's name.
 func (o Options) joinRuns(folder string, parts []*history) (runs []*history, err error) {
-	parts = slices.DeleteFunc(parts, func(h *history) bool { return h.series == [kinds]*series{} })
+	parts = slices.DeleteFunc(parts, (*history).empty)
 	if len(parts) == 0 {
 		return nil, errors.New("it holds no log: no table, JSON, printed lines or events with a rate or a loss")
 	}
@@ -52,7 +52,7 @@ func (o Options) joinRuns(folder string, parts []*history) (runs []*history, err
 // pairHalves joins a lone file of losses with a lone file of rates, as TensorBoard
 // exports them, or does so for each run that they name.
 func (o Options) pairHalves(histories []*history) ([]*history, error) {
-	isHalf := func(h *history) bool { return !h.has(rates) || !h.has(training) && !h.has(heldOut) }
+	isHalf := func(h *history) bool { return !h.has(rates) || !h.hasLoss() }
 	for at := 0; at < len(histories); at++ {
 		run := histories[at].run
 		ofRun := func(h *history) bool { return h.run == run && isHalf(h) }
@@ -106,7 +106,7 @@ func (o Options) join(from origin, parts []*history) (*history, error) {
 	}
 	var files []string
 	for _, part := range parts {
-		if !slices.ContainsFunc(part.series[:], func(s *series) bool { return s != nil }) {
+		if part.empty() {
 			continue
 		}
 		if err := whole.append(part); err != nil {

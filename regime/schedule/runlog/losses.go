@@ -3,14 +3,14 @@ package runlog
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"strings"
 
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
 // measured says whether a loss is one. Trainers write 0 for a step that they skipped.
-func measured(loss float64) bool { return loss != 0 && math.Abs(loss) <= math.MaxFloat64 }
+func measured(loss float64) bool { return loss != 0 && check.IsFinite(loss) }
 
 // commonLoss returns the kind of loss that all the logs have, since one curve
 // cannot pass through both kinds. Held-out losses are the less noisy.

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/logrow"
 )
 
@@ -49,7 +50,7 @@ func ratesDiffer(a, b *series) bool {
 func lossesDiffer(a, b *series) bool {
 	var gaps []float64
 	for i, j := range matches(&a.steps, &b.steps) {
-		if gap := math.Log(a.values[i] / b.values[j]); math.Abs(gap) < math.Inf(1) {
+		if gap := math.Log(a.values[i] / b.values[j]); check.IsFinite(gap) {
 			gaps = append(gaps, gap)
 		}
 	}

@@ -29,7 +29,7 @@ func (l loader) replay(t *table) (*history, error) {
 			feeds = append(feeds, &feed{column: c, kind: kind})
 		}
 	}
-	if h.lossless = !h.has(training) && !h.has(heldOut); steps == nil || steps.rows.len == 0 {
+	if h.lossless = !h.hasLoss(); steps == nil || steps.rows.len == 0 {
 		return h, nil
 	}
 	h.stepName = steps.name

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/gradregime/gradregime/internal/logrow"
+	"github.com/gradregime/gradregime/internal/margin"
 )
 
 // dropAfterthoughts drops what was logged once training was over, and would
@@ -102,7 +103,7 @@ type setback struct {
 func (h *history) goBack(step int) {
 	for _, kind := range []int{training, heldOut} {
 		if s := h.series[kind]; s.len() > 3 && 10*step <= s.lastStep() && !(h.has(training) && kind == heldOut) {
-			h.pending[kind] = &setback{reset{s.lastStep(), step}, s.values[s.steps.below(step)], median(s.values[s.len()-3:])}
+			h.pending[kind] = &setback{reset{s.lastStep(), step}, s.values[s.steps.below(step)], margin.Median(s.values[s.len()-3:])}
 		}
 	}
 	// The last step may be that of a line that was cut, and ran into the next.

@@ -22,7 +22,7 @@ func (h *history) steadyBatch(updates int) {
 		}
 	}
 	if half := s.len() / 2; 3*len(turns) > s.len() && !endsEpochs(s.values) {
-		early, late := mean(s.values[:half]), mean(s.values[half:])
+		early, late := margin.Mean(s.values[:half]), margin.Mean(s.values[half:])
 		if mean, deviation := margin.MeanSD(s.values); math.Abs(late-early) < 6*deviation/math.Sqrt(float64(s.len())) {
 			h.batch = constant(s.name, mean)
 			h.note("Its batch scatters from row to row, and is taken as its mean of %.6g.", mean)

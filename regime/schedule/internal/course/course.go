@@ -190,9 +190,6 @@ func average(steps []int, losses []float64) (step int, loss float64) {
 	return step / kept, loss / float64(kept)
 }
 
-// Median returns the middle value.
-func Median(values []float64) float64 { return quantile(0.5, slices.Clone(values)) }
-
 // quantile sorts the values.
 func quantile(p float64, values []float64) float64 {
 	slices.Sort(values)

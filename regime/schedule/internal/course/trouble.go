@@ -7,6 +7,7 @@ import (
 
 	"github.com/gradregime/gradregime/internal/check"
 	"github.com/gradregime/gradregime/internal/encode"
+	"github.com/gradregime/gradregime/internal/margin"
 )
 
 // This file finds what no law describes: a run that went wrong, a sudden fall of
@@ -117,7 +118,7 @@ const (
 func CheckAgreement(courses []Course, misses [][]float64) (err error) {
 	offsets, doubts := make([]float64, len(courses)), make([]float64, len(courses))
 	for i, c := range courses {
-		offsets[i] = Median(misses[i])
+		offsets[i] = margin.Median(misses[i])
 		doubts[i] = 3 * scatter(c.Observed) / math.Sqrt(float64(len(misses[i])))
 	}
 	var worst float64
